@@ -1,0 +1,33 @@
+"""Errors, sorted by who must act. Every message names the cause and the next step."""
+
+
+class MagallanesError(Exception):
+    """Something failed, and a person must mend it."""
+
+    exit_code = 1
+
+
+class InputError(MagallanesError):
+    """The brief, a source, an option or an id is wrong."""
+
+    exit_code = 2
+
+
+class BusyError(MagallanesError):
+    """Another process owns the run."""
+
+    exit_code = 4
+
+
+class ServiceError(MagallanesError):
+    """A model or a search service failed. The run can continue once it works again."""
+
+    exit_code = 3
+
+
+class AccessError(ServiceError):
+    """A service refuses every call: a bad key, a spent quota or an unknown model."""
+
+
+class ToolError(MagallanesError):
+    """The model asked for something wrong. It is told why, and tries again."""
