@@ -1,0 +1,343 @@
+"""A strict stand-in for OpenAI's chat completions, on loopback.
+
+A lenient fake lets through conversations that the real service refuses. This one refuses them too,
+with the same statuses and error bodies, and leaves the replies to a `brain`:
+
+    with ModelServer(lambda body: {"content": "Hello"}) as server:
+        ChatOpenAI(model="gpt-4o-mini", base_url=server.url, api_key="any").invoke("Hi")
+"""
+
+import hashlib
+import json
+import math
+import re
+import socket
+import sys
+import threading
+import time
+import traceback
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Final, Self
+
+from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+
+Json = dict[str, Any]
+
+PARAMETERS = frozenset(CompletionCreateParamsStreaming.__annotations__)
+ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+REASONING_MODEL = re.compile(r"o\d|gpt-5(?!.*-chat)")
+MAX_CALL_ID = 40
+
+
+@dataclass(frozen=True)
+class Fault:
+    """An error reply. `retry_after` is in seconds."""
+
+    status: int
+    message: str = ""
+    code: str | None = None
+    retry_after: float | None = None
+    param: str | None = None
+
+    def body(self) -> Json:
+        if self.status >= 500:
+            kind = "server_error"
+        elif self.status == 429:
+            kind = "insufficient_quota" if self.code == "insufficient_quota" else "requests"
+        else:
+            kind = "invalid_request_error"
+        message = self.message or f"The request failed with status {self.status}."
+        return {"error": {"message": message, "type": kind, "param": self.param, "code": self.code}}
+
+
+class Hang(Enum):
+    HANG = "never answer"
+
+
+HANG: Final = Hang.HANG
+Brain = Callable[[Json], Json | Fault | Hang]
+
+
+@dataclass
+class Request:
+    """One request. `status` is set just before its reply is written and `answered` just after."""
+
+    body: Json
+    key: str
+    prompt_tokens: int
+    received: float
+    answered: float | None = None
+    status: int | None = None
+
+
+class ModelServer:
+    """Serves `brain` inside a `with` block. Its attributes may be changed while it runs."""
+
+    def __init__(
+        self, brain: Brain, latency: float = 0.0, context_tokens: int = 128_000, api_key: str | None = None
+    ) -> None:
+        self.brain = brain
+        self.latency = latency
+        self.context_tokens = context_tokens
+        self.api_key = api_key
+        self.requests: list[Request] = []
+        self._closing = threading.Event()
+
+    def __enter__(self) -> Self:
+        self._closing.clear()
+        self._http = _HttpServer(self)
+        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closing.set()
+        self._http.close()
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self._http.server_port}/v1"
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The variables that point a client in another process at this server."""
+        return {"OPENAI_BASE_URL": self.url} | ({"OPENAI_API_KEY": self.api_key} if self.api_key else {})
+
+    def _record(self, body: Json) -> Request:
+        prompt = [body.get("messages"), body.get("tools")]
+        key = hashlib.sha256(json.dumps(prompt, sort_keys=True).encode()).hexdigest()
+        request = Request(body, key, _tokens(prompt), received=time.time())
+        self.requests.append(request)
+        return request
+
+    def _reply(self, request: Request, authorization: str | None) -> Json | Fault | Hang:
+        if self.api_key and authorization != f"Bearer {self.api_key}":
+            return Fault(401, "Incorrect API key provided.", "invalid_api_key")
+        if fault := next(_faults(request, self.context_tokens), None):
+            return fault
+        try:
+            reply = self.brain(request.body)
+        except Exception as error:
+            traceback.print_exc()
+            return Fault(500, f"The brain raised {error!r}.")
+        if self._closing.wait(None if reply is HANG else self.latency):
+            return HANG
+        return reply if isinstance(reply, Fault | Hang) else _completion(request, reply)
+
+
+class _HttpServer(ThreadingHTTPServer):
+    request_queue_size = 256  # with the default of 5, parallel clients stall for a second on connect
+
+    def __init__(self, model: ModelServer) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.model = model
+        self.connections: set[socket.socket] = set()
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        self.connections.add(request)
+        super().process_request(request, client_address)
+
+    def close_request(self, request: Any) -> None:
+        self.connections.discard(request)
+        super().close_request(request)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), OSError):  # killed clients are routine here
+            super().handle_error(request, client_address)
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+        for connection in self.connections.copy():  # kept-alive ones would outlive the listener
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _HttpServer
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self) -> None:
+        length = int(self.headers.get("Content-Length", 0))
+        payload = self.rfile.read(length)
+        if len(payload) < length:
+            self.close_connection = True
+        elif self.path != "/v1/chat/completions":
+            self._send(Fault(404, f"Invalid URL (POST {self.path})"))
+        elif (body := _parse(payload)) is None:
+            self._send(Fault(400, "We could not parse the JSON body of your request."))
+        else:
+            self._answer(self.server.model._record(body))
+
+    def _answer(self, request: Request) -> None:
+        reply = self.server.model._reply(request, self.headers.get("Authorization"))
+        # Writing to a dead client succeeds the first time, which would count as an answer.
+        if reply is HANG or self._client_is_gone():
+            self.close_connection = True
+            return
+        request.status = reply.status if isinstance(reply, Fault) else 200
+        self._send(reply)
+        request.answered = time.time()
+
+    def _client_is_gone(self) -> bool:
+        try:
+            return not self.connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            return False
+
+    def _send(self, reply: Json | Fault) -> None:
+        status, body = (reply.status, reply.body()) if isinstance(reply, Fault) else (200, reply)
+        payload = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(payload)))
+        if isinstance(reply, Fault) and reply.retry_after is not None:
+            self.send_header("Retry-After", f"{reply.retry_after:g}")
+        self.end_headers()
+        self.wfile.write(payload)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+def _parse(payload: bytes) -> Json | None:
+    try:
+        body = json.loads(payload)
+    except ValueError:
+        return None
+    return body if isinstance(body, dict) else None
+
+
+def _tokens(value: object) -> int:
+    return math.ceil(len(json.dumps(value, ensure_ascii=False, separators=(",", ":"))) / 4)
+
+
+def _completion(request: Request, reply: Json) -> Json:
+    message: Json = {"role": "assistant", "content": None, **reply}
+    finish_reason = message.pop("finish_reason", "tool_calls" if message.get("tool_calls") else "stop")
+    completion_tokens = _tokens(message)
+    return {
+        "id": f"chatcmpl-{uuid.uuid4().hex}",
+        "object": "chat.completion",
+        "created": int(request.received),
+        "model": request.body["model"],
+        "choices": [{"index": 0, "message": message, "finish_reason": finish_reason, "logprobs": None}],
+        "usage": {
+            "prompt_tokens": request.prompt_tokens,
+            "completion_tokens": completion_tokens,
+            "total_tokens": request.prompt_tokens + completion_tokens,
+        },
+    }
+
+
+def _invalid(param: str, problem: str, code: str | None = None) -> Fault:
+    return Fault(400, f"Invalid '{param}': {problem}", code, param=param)
+
+
+def _empty(param: str) -> Fault:
+    return _invalid(param, "empty array. Expected an array with minimum length 1.", "empty_array")
+
+
+def _faults(request: Request, context_tokens: int) -> Iterator[Fault]:
+    """OpenAI's objections. Only the first is read, so each check may rely on those before it."""
+    body = request.body
+    try:
+        yield from _parameter_faults(body)
+        yield from _tool_faults(body.get("tools"), body.get("tool_choice"))
+        for index, message in enumerate(body["messages"]):
+            yield from _message_faults(message, f"messages[{index}]")
+        yield from _pairing_faults(body["messages"])
+        wanted = request.prompt_tokens + (body.get("max_completion_tokens") or body.get("max_tokens") or 0)
+    except KeyError as missing:
+        yield Fault(400, f"Missing required parameter: {missing}.", "missing_required_parameter")
+    except (TypeError, AttributeError) as error:
+        yield Fault(400, f"Invalid type: {error}.", "invalid_type")
+    else:
+        if wanted > context_tokens:
+            text = (
+                f"This model's maximum context length is {context_tokens} tokens. However, your messages "
+                f"resulted in {wanted} tokens. Please reduce the length of the messages."
+            )
+            yield Fault(400, text, "context_length_exceeded", param="messages")
+
+
+def _parameter_faults(body: Json) -> Iterator[Fault]:
+    for name in sorted(body.keys() - PARAMETERS):
+        yield Fault(400, f"Unknown parameter: '{name}'.", "unknown_parameter", param=name)
+    if not body["messages"]:
+        yield _empty("messages")
+    if body.get("stream"):
+        yield _invalid("stream", "this stand-in does not stream.", "unsupported_value")
+    if REASONING_MODEL.match(body["model"]) and body.get("temperature") not in (None, 1):
+        text = (
+            f"Unsupported value: 'temperature' does not support {body['temperature']} with this model. "
+            "Only the default (1) value is supported."
+        )
+        yield Fault(400, text, "unsupported_value", param="temperature")
+    for name in ("tool_choice", "parallel_tool_calls"):
+        if body.get(name) is not None and body.get("tools") is None:
+            yield _invalid(name, f"'{name}' is only allowed when 'tools' are specified.")
+
+
+def _tool_faults(tools: list[Json] | None, choice: Json | str | None) -> Iterator[Fault]:
+    if tools == []:
+        yield _empty("tools")
+    names = [tool["function"]["name"] for tool in tools or ()]
+    for index, name in enumerate(names):
+        yield from _name_faults(name, f"tools[{index}].function.name")
+    if isinstance(choice, dict):
+        if (name := choice["function"]["name"]) not in names:
+            yield _invalid("tool_choice", f"no function named '{name}' was specified in 'tools'.")
+    elif choice not in (None, "none", "auto", "required"):
+        yield _invalid("tool_choice", "supported values are 'none', 'auto' and 'required'.", "invalid_value")
+
+
+def _name_faults(name: str, param: str) -> Iterator[Fault]:
+    if not TOOL_NAME.fullmatch(name):
+        yield _invalid(param, f"string does not match pattern '^{TOOL_NAME.pattern}$'.", "invalid_value")
+
+
+def _message_faults(message: Json, param: str) -> Iterator[Fault]:
+    if message["role"] not in ROLES:
+        yield _invalid(f"{param}.role", f"supported values are {ROLES}.", "invalid_value")
+    calls = message.get("tool_calls")
+    if calls == []:
+        yield _empty(f"{param}.tool_calls")
+    if message.get("content") is None and not calls:
+        yield _invalid(f"{param}.content", "expected a string, got null.")
+    for index, call in enumerate(calls or ()):
+        where = f"{param}.tool_calls[{index}]"
+        if len(call["id"]) > MAX_CALL_ID:
+            problem = f"string too long. Expected a string with maximum length {MAX_CALL_ID}."
+            yield _invalid(f"{where}.id", problem, "string_above_max_length")
+        if any(call["id"] == earlier["id"] for earlier in message["tool_calls"][:index]):
+            yield _invalid(f"{where}.id", f"duplicate value '{call['id']}'.")
+        yield from _name_faults(call["function"]["name"], f"{where}.function.name")
+        if not isinstance(call["function"]["arguments"], str):
+            yield _invalid(f"{where}.function.arguments", "expected a string.", "invalid_type")
+
+
+def _pairing_faults(messages: list[Json]) -> Iterator[Fault]:
+    waiting: list[str] = []
+    for index, message in enumerate(messages):
+        if message["role"] != "tool":
+            if waiting:
+                break
+            waiting = [call["id"] for call in message.get("tool_calls") or ()]
+        elif message["tool_call_id"] in waiting:
+            waiting.remove(message["tool_call_id"])
+        else:
+            problem = "messages with role 'tool' must be a response to a preceding message with 'tool_calls'."
+            yield _invalid(f"messages[{index}].role", problem)
+    if waiting:
+        text = (
+            "An assistant message with 'tool_calls' must be followed by tool messages responding to each "
+            "'tool_call_id'. The following tool_call_ids did not have response messages: "
+        )
+        yield Fault(400, text + ", ".join(waiting), param="messages")
