@@ -20,6 +20,7 @@ from magallanes.errors import MagallanesError
 CHANNEL = "conda-forge"
 MAJOR = 18
 OLDEST_MAJOR = 15
+INDEX_SECONDS = 60  # a firewall that drops packets looks like a slow network
 DOWNLOAD_SECONDS = 900
 # Packagers keep the server's programs off the PATH.
 SYSTEM_FOLDERS = (
@@ -146,12 +147,13 @@ async def _download(prefix: Path, major: int, channel: str) -> None:
     shutil.rmtree(prefix, ignore_errors=True)
     prefix.mkdir()
     with tempfile.TemporaryDirectory(dir=prefix) as scratch:
-        records = await rattler.solve(
+        solving = rattler.solve(
             [channel],
             [f"postgresql {major}.*", "pgvector"],
             gateway=rattler.Gateway(cache_dir=Path(scratch, "index")),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
+        records = await asyncio.wait_for(solving, INDEX_SECONDS)
         await rattler.install(records, prefix, cache_dir=Path(scratch, "packages"), show_progress=False)
     if _major_of(prefix / "bin" / "postgres") != major:
         raise OSError("its programs do not run on this machine")
@@ -161,5 +163,7 @@ async def _download(prefix: Path, major: int, channel: str) -> None:
 if __name__ == "__main__":
     try:
         asyncio.run(_download(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3]))
+    except TimeoutError:
+        sys.exit(f"no answer in {INDEX_SECONDS} s")
     except Exception as error:
         sys.exit(" ".join(str(error).split()))

@@ -118,6 +118,8 @@ class EmbeddedServer:
     def _control(self) -> Iterator[None]:
         with self._explained():
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
+            if (account := _server_account()) and self._folder.stat().st_uid not in (0, account.pw_uid):
+                raise OSError("it belongs to another user, whom root would lock out by taking it over")
             with locked(self._folder / "control.lock"):
                 yield
 
@@ -210,15 +212,14 @@ class EmbeddedServer:
         name = self._name
         postmaster = rf".*/postgres -D .* --cluster_name={name}$"
         running = _is_locked(self._data) and _signal(postmaster, signal.SIGINT)
-        if running:
-            _wait_for_unlock(self._data, STOP_SECONDS)
-        # A busy backend does not notice that its postmaster died. Committed work is safe in the WAL.
-        deadline = time.monotonic() + STOP_SECONDS
+        patience = time.monotonic() + (STOP_SECONDS if running else 0)
         while _is_locked(self._data):
-            if time.monotonic() > deadline:
+            if time.monotonic() > patience + STOP_SECONDS:
                 raise OSError("a server that cannot be reached or stopped from here is using it")
-            _signal(rf"{postmaster}|postgres: {name}: ", signal.SIGKILL)
-            _wait_for_unlock(self._data, 0.2)
+            if time.monotonic() > patience:
+                # A busy backend does not notice that its postmaster died. Commits are safe in the WAL.
+                _signal(rf"{postmaster}|postgres: {name}: ", signal.SIGKILL)
+            time.sleep(POLL_SECONDS)
         if _is_private(self._sockets):
             shutil.rmtree(self._sockets)
         return running
@@ -242,7 +243,7 @@ def _hand_over(folder: Path) -> None:
     folder.chmod(0o700)
     if (account := _server_account()) and folder.stat().st_uid != account.pw_uid:
         for path in (*folder.rglob("*"), folder):
-            os.lchown(path, account.pw_uid, account.pw_gid)
+            os.chown(path, account.pw_uid, account.pw_gid, follow_symlinks=path == folder)
 
 
 def _is_private(folder: Path) -> bool:
@@ -273,12 +274,6 @@ def _is_locked(path: Path) -> bool:
     except (BlockingIOError, FileNotFoundError) as error:
         return isinstance(error, BlockingIOError)
     return False
-
-
-def _wait_for_unlock(path: Path, seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    while _is_locked(path) and time.monotonic() < deadline:
-        time.sleep(POLL_SECONDS)
 
 
 def _signal(pattern: str, number: signal.Signals) -> bool:
