@@ -1,1 +1,23 @@
+"""A research agent that survives being killed and writes reports whose citations can be checked.
+
+The names in `__all__` are the public interface. They load on first use, so importing this is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from magallanes.errors import BusyError, InputError, MagallanesError
+
+if TYPE_CHECKING:
+    from magallanes.runs.api import Result, research
+
 __version__ = "0.1.0"
+__all__ = ["BusyError", "InputError", "MagallanesError", "Result", "research"]
+
+_HOMES = {"Result": "runs.api", "research": "runs.api"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -25,6 +25,14 @@ class ServiceError(MagallanesError):
     exit_code = 3
 
 
+class TransientError(ServiceError):
+    """A failure that may pass, so the call is tried again."""
+
+    def __init__(self, message: str, retry_after: str | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 class AccessError(ServiceError):
     """A service refuses every call: a bad key, a spent quota or an unknown model."""
 

@@ -171,9 +171,7 @@ def test_stopping_an_unused_home_creates_nothing(tmp_path: Path) -> None:
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-def test_the_server_outlives_its_starter(
-    server: EmbeddedServer, home: Path, spawn: Spawn, number: int
-) -> None:
+def test_the_server_outlives_its_starter(server: EmbeddedServer, home: Path, spawn: Spawn, number: int) -> None:
     client = spawn(home)
     url = url_of(client)
     with server, psycopg.connect(url) as connection:
@@ -184,9 +182,7 @@ def test_the_server_outlives_its_starter(
 
 
 @on_linux
-def test_a_killed_postmaster_with_a_busy_orphan_is_replaced(
-    server: EmbeddedServer, home: Path, spawn: Spawn
-) -> None:
+def test_a_killed_postmaster_with_a_busy_orphan_is_replaced(server: EmbeddedServer, home: Path, spawn: Spawn) -> None:
     parent = spawn(home)
     url = url_of(parent)
     with server:
@@ -302,9 +298,7 @@ def test_offline_the_machines_postgres_is_used_and_kept(tmp_path: Path) -> None:
 
 
 @pytest.mark.usefixtures("offline")
-def test_with_only_half_an_install_the_ways_out_are_listed(
-    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
-) -> None:
+def test_with_only_half_an_install_the_ways_out_are_listed(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(binaries, "system_binaries", dict)
     (tmp_path / "cache/postgres-18/bin").mkdir(parents=True)
     (tmp_path / "cache/postgres-18/bin/postgres").touch()

@@ -1,0 +1,3 @@
+from magallanes.cli import main
+
+main()

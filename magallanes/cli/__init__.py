@@ -1,0 +1,18 @@
+"""The command line: parse and print, nothing else. Heavy imports wait until a command needs them."""
+
+import sys
+
+from magallanes.cli import research, server, status
+from magallanes.cli.app import app
+from magallanes.errors import MagallanesError
+from magallanes.text import clean
+
+__all__ = ["app", "main", "research", "server", "status"]
+
+
+def main() -> None:
+    try:
+        app(prog_name="magallanes")
+    except MagallanesError as error:
+        print(f"Error: {clean(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_code)

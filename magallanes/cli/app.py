@@ -1,0 +1,60 @@
+"""The application, and what its commands share."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from magallanes import __version__
+from magallanes.errors import MagallanesError
+
+if TYPE_CHECKING:
+    from magallanes.runs.workspace import Workspace
+    from magallanes.storage.database import Database
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+ThreadId = Annotated[str, typer.Argument(metavar="ID", help="The run's thread id.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"magallanes {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Research a brief and write a cited report. Kill it at any time: the same command continues."""
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, ensure_ascii=False, default=str))
+
+
+@contextmanager
+def workspace(**flags: Any) -> Iterator["Workspace"]:
+    import psycopg
+
+    from magallanes.cli.display import Display
+    from magallanes.runs.workspace import Workspace
+    from magallanes.settings import load_settings
+
+    try:
+        with Display() as display, Workspace(load_settings(**flags), display) as opened:
+            yield opened
+    except psycopg.OperationalError as error:
+        raise MagallanesError(f"The database failed: {error}. Mend that, and run the command again.") from None
+
+
+@contextmanager
+def database() -> Iterator["Database"]:
+    with workspace() as opened, opened.connect() as db:
+        yield db

@@ -1,0 +1,100 @@
+"""Progress on stderr: live on a terminal, plain lines when piped."""
+
+import sys
+import threading
+import time
+from typing import Self
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from magallanes.progress import Progress
+from magallanes.text import Json, clean, clip, counted
+
+_STEPS = {"think": "thinking", "buscar": "searching", "leer": "reading", "escribir_seccion": "writing"}
+_PLAIN_EVERY = 5  # seconds between the lines of a long job
+
+
+class Display(Progress):
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, highlight=False)
+        self._live = Live(console=self._console, transient=True, redirect_stdout=False, redirect_stderr=False)
+        self._spinner = Spinner("dots", style="cyan")
+        self._lock = threading.RLock()
+        self._steps: dict[str, str] = {}
+        self._job = ""
+        self._last_line = time.monotonic()
+        self._sections = self._written = self._turns = self._tokens = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def notice(self, text: str) -> None:
+        with self._lock:
+            if self._live.is_started:
+                self._console.print(Text(clean(text)), soft_wrap=True)
+            else:
+                print(clean(text), file=sys.stderr)
+
+    def advance(self, label: str, done: int, total: int) -> None:
+        self._job = f"{label}: {done:,} of {total:,}" if done < total else ""
+        if self._job and not self._console.is_terminal and time.monotonic() - self._last_line > _PLAIN_EVERY:
+            self._last_line = time.monotonic()
+            self.notice(self._job)
+        self._redraw()
+
+    def event(self, kind: str, data: Json) -> None:
+        with self._lock:
+            if kind == "attempt":
+                self._open(data)
+            elif kind == "plan":
+                self._sections = len(data["topics"])
+                self.notice(f"Planned {counted(self._sections, 'section')}.")
+            elif kind == "call":
+                step = _STEPS.get(data["name"], data["name"])
+                self._steps[data.get("section", "")] = f"{step:<9} {data.get('title', '')}"
+            elif kind == "result":
+                self._turns += data.get("turn", 0)
+                self._tokens += data.get("tokens", 0)
+                self._steps.pop("", None)
+            elif kind == "section":
+                self._written += 1
+                self._steps.pop(data["section"], None)
+                self.notice(f"[{self._written}/{self._sections}] {clip(data['title'], 100)}")
+            elif kind == "retry":
+                self.notice(f"{data['error']} Trying again in {data['wait']} s.")
+            elif kind == "kill":
+                self._live.stop()  # SIGKILL would leave the cursor hidden
+                self.notice(f"Killing this process at turn {data['turn']}, as asked.")
+                return
+            self._redraw()
+
+    def _open(self, attempt: Json) -> None:
+        receipt = attempt["receipt"]
+        self._sections, self._written = receipt["sections"], receipt["kept"]
+        self._turns, self._tokens = attempt["so_far"]["turns"], attempt["so_far"]["tokens"]
+        self._steps.clear()
+        self.notice(f"Run {attempt['thread_id']}, attempt {attempt['number']}, with the {attempt['model']} model.")
+        if attempt["number"] > 1 or receipt["calls"]:
+            self.notice(
+                f"Resuming: {receipt['kept']} of {counted(receipt['sections'], 'section')} kept, "
+                f"{counted(receipt['calls'], 'call')} and {counted(receipt['tokens'], 'token')} reused, "
+                f"{counted(receipt['interrupted'], 'call')} interrupted."
+            )
+
+    def _redraw(self) -> None:
+        if not self._console.is_terminal:
+            return
+        with self._lock:
+            totals = f"{self._written}/{self._sections} sections · {self._turns} turns · {self._tokens:,} tokens"
+            self._spinner.update(text=Text(self._job or totals))
+            lines: list[RenderableType] = [
+                Text(f"  {step}", "dim", no_wrap=True, overflow="ellipsis") for step in self._steps.values()
+            ]
+            self._live.update(Group(self._spinner, *lines))
+            self._live.start()

@@ -1,0 +1,121 @@
+"""`run` and `resume`."""
+
+import shlex
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from magallanes.cli.app import AsJson, ThreadId, app, print_json, workspace
+from magallanes.cli.status import summary
+from magallanes.errors import InputError
+from magallanes.text import counted
+
+if TYPE_CHECKING:
+    from magallanes.runs.runner import Runner
+    from magallanes.storage.runs import RunRow
+
+Sources = Annotated[list[str] | None, typer.Option("--source", metavar="S", help="A folder or a file. Repeats.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Where to write the report. Default: named after its title."),
+]
+Concurrency = Annotated[
+    int | None, typer.Option(min=1, max=64, metavar="N", help="Sections researched at once. Default: 4.")
+]
+KillAtTurn = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="SIGKILL this process at the run's Nth turn, once.")
+]
+
+RESUMABLE = 3
+
+
+@app.command()
+def run(
+    brief: Annotated[str | None, typer.Argument(help="What to research: a topic, or a list of questions.")] = None,
+    brief_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Read the brief from a file.")] = None,
+    source: Sources = None,
+    out: Out = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="A model name, or `extractive`.")] = None,
+    thread_id: Annotated[str | None, typer.Option(metavar="ID", help="Default: derived from the assignment.")] = None,
+    concurrency: Concurrency = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Discard this assignment's work and start over.")] = False,
+    kill_at_turn: KillAtTurn = None,
+    as_json: AsJson = False,
+) -> None:
+    """Research a brief. The same command continues a stopped run."""
+    from magallanes.runs.spec import Spec
+    from magallanes.settings import load_settings
+
+    spec = Spec.of(_brief(brief, brief_file), source or [], load_settings(model=model).default_model)
+    changes = {"out": _destination(out), "concurrency": concurrency}
+    drive(lambda runner: runner.run(spec, thread_id, fresh, **changes), as_json, kill_at_turn)
+
+
+@app.command()
+def resume(
+    thread_id: ThreadId,
+    out: Out = None,
+    concurrency: Concurrency = None,
+    kill_at_turn: KillAtTurn = None,
+    as_json: AsJson = False,
+) -> None:
+    """Continue a run where it stopped."""
+    changes = {"out": _destination(out), "concurrency": concurrency}
+    drive(lambda runner: runner.resume(thread_id, **changes), as_json, kill_at_turn)
+
+
+def drive(work: Callable[["Runner"], "RunRow"], as_json: bool, kill_at_turn: int | None = None) -> None:
+    """Run until the work rests, say where it stands, and exit with the matching code."""
+    from magallanes.runs.attempt import Options
+    from magallanes.runs.killing import Kill
+    from magallanes.runs.runner import Runner
+
+    with workspace() as opened:
+        runner = Runner(opened, Options(Kill(kill_at_turn) if kill_at_turn else None))
+        on_signal(lambda name: runner.stop(f"Stopped by {name}."))
+        run = work(runner)
+    report(run, as_json)
+
+
+def report(run: "RunRow", as_json: bool) -> None:
+    if run.status == "done":
+        usage = f"{counted(run.turns, 'turn')} and {counted(run.tokens, 'token')}"
+        print(f"Done in {usage}. Written by the {run.spec['model']} model.", file=sys.stderr)
+    else:
+        print(f"The run is {run.status}. {run.reason}", file=sys.stderr)
+        print(f"Continue with: magallanes resume {shlex.quote(run.thread_id)}", file=sys.stderr)
+    if as_json:
+        print_json(summary(run))
+    elif run.report:
+        print(run.report)
+    if run.status != "done":
+        raise typer.Exit(RESUMABLE)
+
+
+def on_signal(stop: Callable[[str], Any]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: stop(signal.Signals(received).name))
+
+
+def _brief(text: str | None, file: Path | None) -> str:
+    from magallanes.sources.readers import UnreadableError, decode
+
+    if file is None:
+        return text or ""
+    if text is not None:
+        raise InputError("Give the brief either as an argument or with --brief-file, not both.")
+    try:
+        return decode(file.read_bytes())
+    except (OSError, UnreadableError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise InputError(f"Cannot read the brief in {file}: {cause}. Check --brief-file.") from None
+
+
+def _destination(out: Path | None) -> str | None:
+    from magallanes.runs.publishing import checked_destination
+
+    return str(checked_destination(out)) if out else None

@@ -1,0 +1,1 @@
+"""The StateGraph: its nodes, notes, context window and prompts."""

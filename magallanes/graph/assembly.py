@@ -1,0 +1,44 @@
+"""From the notes to a report."""
+
+from magallanes.graph import prompts
+from magallanes.graph.context import Context
+from magallanes.graph.prompts import SummaryForm
+from magallanes.report.model import Claim, Report, Section, without_repeats
+from magallanes.tools.desk import Desk
+from magallanes.tools.writing import compose
+
+
+def gather(context: Context) -> Report:
+    """The report as it stands, without a call. Sections that are not written yet are empty."""
+    plan, planned = context.plan(), context.notebook.sections()
+    written = iter(context.artifacts.get([notes.written for _, notes in planned if notes.written]))
+    sections = [Section(**next(written)) if notes.written else Section(title=topic.title) for topic, notes in planned]
+    return Report(
+        title=plan.title,
+        brief=context.brief,
+        language=plan.language,
+        model=context.model.name,
+        sections=without_repeats(sections),
+    )
+
+
+def summarize(context: Context, report: Report) -> list[Claim]:
+    if not report.claims:
+        return []
+    readings = [reading for _, notes in context.notebook.sections() for reading in notes.readings]
+    desk = Desk(context.library, context.artifacts, context.brief, {}, readings, final=False)
+    sections = [
+        {"title": section.title, "sentences": [f"{claim.text} {_marks(claim)}" for claim in section.claims]}
+        for section in report.sections
+    ]
+
+    def accept(form: SummaryForm, final: bool) -> list[Claim]:
+        desk.final = final
+        return compose("", form.summary, desk).claims
+
+    task = {"brief": context.brief, "language": report.language, "sections": sections}
+    return context.fill("summarize", prompts.SUMMARY, task, SummaryForm, accept)
+
+
+def _marks(claim: Claim) -> str:
+    return "".join(f"[{citation.passage}]" for citation in claim.citations)

@@ -1,0 +1,69 @@
+"""Structured notes, rewritten in place. They belong to the assignment, so any thread can pick them up."""
+
+from langgraph.store.base import BaseStore
+from pydantic import BaseModel
+
+from magallanes.text import Json
+
+_ALL = 100_000  # the Store's default limit is 10
+
+
+class Topic(BaseModel):
+    id: str
+    title: str
+    goal: str
+
+
+class Plan(BaseModel):
+    title: str
+    language: str
+    topics: list[Topic]
+
+    def topic(self, id: str) -> Topic:
+        return next(topic for topic in self.topics if topic.id == id)
+
+
+class SectionNotes(BaseModel):
+    turns: int = 0
+    searches: list[Json] = []
+    leads: dict[str, Json] = {}  # by doc_id: the best hit, with the query that found it
+    documents_read: list[Json] = []
+    readings: list[str] = []  # artifacts: what `leer` returned
+    findings: list[Json] = []  # the gist of the passages read, most relevant first
+    decisions: list[str] = []  # what the model said beside its calls, latest first
+    window: list[str] = []  # artifacts: the latest turns in full
+    rejections: int = 0
+    written: str | None = None  # artifact: the accepted section
+
+
+class Notebook:
+    def __init__(self, store: BaseStore, assignment: str) -> None:
+        self.store, self.namespace = store, ("notes", assignment)
+        self._plan: Plan | None = None
+
+    def plan(self) -> Plan | None:
+        if not self._plan and (item := self.store.get(self.namespace, "plan")):
+            self._plan = Plan(**item.value)
+        return self._plan
+
+    def write_plan(self, plan: Plan) -> None:
+        self.store.put(self.namespace, "plan", plan.model_dump())
+        self._plan = plan
+
+    def section(self, topic: str) -> SectionNotes:
+        item = self.store.get(self.namespace, f"section {topic}")
+        return SectionNotes(**item.value) if item else SectionNotes()
+
+    def write_section(self, topic: str, notes: SectionNotes) -> None:
+        self.store.put(self.namespace, f"section {topic}", notes.model_dump())
+
+    def sections(self) -> list[tuple[Topic, SectionNotes]]:
+        """Every planned section with its notes, in the plan's order."""
+        items = {item.key: item.value for item in self.store.search(self.namespace, limit=_ALL)}
+        topics = Plan(**items["plan"]).topics if "plan" in items else []
+        return [(topic, SectionNotes(**items.get(f"section {topic.id}", {}))) for topic in topics]
+
+    def erase(self) -> None:
+        self._plan = None
+        for item in self.store.search(self.namespace, limit=_ALL):
+            self.store.delete(item.namespace, item.key)

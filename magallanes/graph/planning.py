@@ -1,0 +1,71 @@
+"""From a brief to a plan, with a look at the sources first."""
+
+import re
+from collections.abc import Iterator
+
+from magallanes.graph import prompts
+from magallanes.graph.context import Context
+from magallanes.graph.notes import Plan, Topic
+from magallanes.graph.prompts import PlanForm
+from magallanes.search.language import detect
+from magallanes.storage.ledger import Call
+from magallanes.text import Json, clip, one_line, tokens
+from magallanes.tools.research import describe
+
+MOST_SECTIONS = 250
+_SURVEY_HITS = 12
+_SAMPLE = 20
+
+
+def make_plan(context: Context) -> Plan:
+    forms = [
+        context.fill("plan", prompts.PLAN, {"brief": part, **_survey(context, part)}, PlanForm, lambda form, _: form)
+        for part in _parts(context.brief, context.prompt_tokens // 4)
+    ]
+    goals = {
+        clip(one_line(section.title), 300): clip(one_line(section.goal or section.title), 400)
+        for form in forms
+        for section in form.sections
+    }
+    if len(goals) > MOST_SECTIONS:
+        context.ledger.log.progress.notice(f"The plan was cut to its first {MOST_SECTIONS} sections.")
+    # The attempt is part of the id: the sections of a plan made again are not those of the first.
+    topics = [
+        Topic(id=f"{context.attempt}-{number}", title=title, goal=goal)
+        for number, (title, goal) in enumerate(list(goals.items())[:MOST_SECTIONS], 1)
+    ]
+    language = forms[0].language.lower()[:2] if re.fullmatch(r"[a-zA-Z]{2}(-\w+)?", forms[0].language) else ""
+    return Plan(title=clip(one_line(forms[0].title), 200), language=language or detect(context.brief), topics=topics)
+
+
+def _survey(context: Context, brief: str) -> Json:
+    library, query = context.library, one_line(brief)[:400]
+
+    def look() -> Json:
+        sample = [
+            {
+                "title": it.title,
+                "headings": list(dict.fromkeys(filter(None, (p.heading for p in it.passages))))[:5],
+            }
+            for it in library.sample(_SAMPLE)
+        ]
+        hits = [describe(found) for found in library.search(query, _SURVEY_HITS, per_document=4)]
+        return {
+            "search_results": hits,
+            "local_documents": len(library.locations),
+            "sample_of_sources": sample,
+        }
+
+    return context.ledger.call(Call("tool", "survey", {"query": query}, library.version), look)
+
+
+def _parts(brief: str, limit: int) -> Iterator[str]:
+    """A brief too long for one prompt, such as a list of a hundred questions, is planned piece by piece."""
+    part = ""
+    for line in re.findall(rf".{{1,{limit}}}\n?|\n", brief):
+        if part.strip() and tokens(part + line) > limit:
+            yield part
+            part = ""
+        part += line
+    if part.strip():
+        yield part

@@ -1,0 +1,76 @@
+"""The research graph: leer_notas → plan → escribir_notas → a loop per section → assemble → publish."""
+
+from typing import Any, TypedDict
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+from langgraph.store.base import BaseStore
+from langgraph.types import Send
+
+from magallanes.graph.assembly import gather, summarize
+from magallanes.graph.context import Context
+from magallanes.graph.notes import Plan
+from magallanes.graph.planning import make_plan
+from magallanes.graph.section import SECTION, SectionState
+from magallanes.report.model import Report
+from magallanes.text import Json
+
+# Raise this when a node is added, removed or renamed. A run that was saved under another version
+# drops its checkpoints and continues from its notes.
+GRAPH_VERSION = 1
+
+
+class State(TypedDict, total=False):
+    plan: str | None  # artifact
+    report: str  # artifact
+
+
+def leer_notas(state: State, runtime: Runtime[Context]) -> Json:
+    context = runtime.context
+    plan = context.notebook.plan()
+    return {"plan": context.artifacts.put(plan.model_dump()) if plan else None}
+
+
+def plan(state: State, runtime: Runtime[Context]) -> Json:
+    context = runtime.context
+    return {"plan": state["plan"] or context.artifacts.put(make_plan(context).model_dump())}
+
+
+def escribir_notas(state: State, runtime: Runtime[Context]) -> None:
+    context = runtime.context
+    [planned] = context.artifacts.get([str(state["plan"])])
+    if context.notebook.plan() != Plan(**planned):
+        context.notebook.write_plan(Plan(**planned))
+        context.ledger.log.append("plan", planned)
+
+
+def section(state: SectionState) -> None:
+    SECTION.invoke(state)
+
+
+def assemble(state: State, runtime: Runtime[Context]) -> Json:
+    context = runtime.context
+    report = gather(context)
+    report.summary = summarize(context, report)
+    return {"report": context.artifacts.put(report.model_dump())}
+
+
+def publish(state: State, runtime: Runtime[Context]) -> None:
+    [report] = runtime.context.artifacts.get([state["report"]])
+    runtime.context.publish(Report(**report))
+
+
+def _each_pending_section(state: State, runtime: Runtime[Context]) -> Any:
+    pending = [topic for topic, notes in runtime.context.notebook.sections() if not notes.written]
+    return [Send("section", SectionState(topic=topic.id)) for topic in pending] or "assemble"
+
+
+def compile_graph(saver: BaseCheckpointSaver[Any], store: BaseStore) -> CompiledStateGraph[State, Context]:
+    builder = StateGraph(State, context_schema=Context)
+    builder.add_sequence([leer_notas, plan, escribir_notas]).add_sequence([section, assemble, publish])
+    builder.add_edge(START, "leer_notas")
+    builder.add_conditional_edges("escribir_notas", _each_pending_section, ["section", "assemble"])
+    builder.add_edge("publish", END)
+    return builder.compile(checkpointer=saver, store=store)

@@ -1,0 +1,158 @@
+"""One section's loop: leer_notas → think → act → escribir_notas → think … until it is written.
+
+Each model call and each tool call is its own task, so a kill repeats none that finished.
+"""
+
+import re
+from typing import Annotated, Any, TypedDict
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Send
+
+from magallanes.errors import ToolError
+from magallanes.graph.context import TRIES, Context
+from magallanes.graph.notes import SectionNotes, Topic
+from magallanes.graph.window import WINDOW_TURNS, note_reading, note_search, section_prompt
+from magallanes.storage.ledger import Call
+from magallanes.text import Json, clip
+from magallanes.tools.desk import Desk
+
+WRITE = "escribir_seccion"
+_MOST_CALLS = 4  # in one turn
+
+
+def _gather(results: list[str], more: list[str] | None) -> list[str]:
+    return [] if more is None else results + more
+
+
+class SectionState(TypedDict, total=False):
+    topic: str
+    written: bool
+    reply: str  # artifact: the model's latest reply
+    calls: int
+    results: Annotated[list[str], _gather]  # artifacts: one for each of its calls
+
+
+class Step(TypedDict):
+    topic: str
+    reply: str
+    place: int
+
+
+def leer_notas(state: SectionState, runtime: Runtime[Context]) -> Json:
+    return {"written": runtime.context.notebook.section(state["topic"]).written is not None}
+
+
+def think(state: SectionState, runtime: Runtime[Context]) -> Json:
+    context = runtime.context
+    notes, plan = context.notebook.section(state["topic"]), context.plan()
+    topic = plan.topic(state["topic"])
+    turns_left = max(context.section_turns - notes.turns, 0)
+    model, tools = context.model, context.tools()
+    if (overtime := notes.turns - context.section_turns - TRIES) >= 0:
+        model, turns_left = context.extractive, max(TRIES - overtime, 0)
+    offered = [tool.schema for name, tool in tools.items() if turns_left or name == WRITE]
+    task = {
+        "brief": context.brief,
+        "other_sections": [other.title for other in plan.topics if other is not topic],
+        "language": plan.language,
+        "your_section": {"title": topic.title, "goal": topic.goal},
+        "turns_left": turns_left,
+    }
+    window = context.artifacts.get(notes.window)
+    reply = context.ask(
+        "think", lambda bound: section_prompt(task, notes, window, offered, bound), _scope(topic), model
+    )
+    names = [tool["function"]["name"] for tool in offered]
+    calls = [_vetted(call, names) for call in reply["calls"][:_MOST_CALLS]]
+    turn = {"number": notes.turns + 1, "model": model.name, "content": reply["content"], "calls": calls}
+    return {"reply": context.artifacts.put(turn), "calls": len(calls)}
+
+
+def act(state: Step, runtime: Runtime[Context]) -> Json:
+    context = runtime.context
+    [turn] = context.artifacts.get([state["reply"]])
+    call, notes = turn["calls"][state["place"]], context.notebook.section(state["topic"])
+    try:
+        if "error" in call:
+            raise ToolError(call["error"])
+        topic = context.plan().topic(state["topic"])
+        result = use(context, call["name"], call["args"], desk(context, topic.goal, notes), _scope(topic))
+    except ToolError as error:
+        result = {"error": context.ledger.log.db.mask(str(error))}
+    return {"results": [context.artifacts.put(result)]}
+
+
+def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Json:
+    context = runtime.context
+    notes, topic = context.notebook.section(state["topic"]), context.plan().topic(state["topic"])
+    turn, *results = context.artifacts.get([state["reply"], *state["results"]])
+    if turn["number"] > notes.turns:  # or a kill came between these notes and their checkpoint
+        notes.turns = turn["number"]
+        for call, result, reference in zip(turn["calls"], results, state["results"], strict=True):
+            call["result"] = result
+            if "error" in result:
+                notes.rejections += call["name"] == WRITE
+            elif call["name"] == "buscar" and "hits" in result:
+                note_search(notes, clip(call["args"]["query"], 400), result["hits"])
+            elif call["name"] == "leer":
+                note_reading(notes, topic.goal, result, reference)
+            elif call["name"] == WRITE:
+                section = {**result["section"], "title": topic.title, "written_by": turn["model"]}
+                notes.written = context.artifacts.put(section)
+        if turn["content"]:
+            notes.decisions = [clip(turn["content"], 300), *notes.decisions][:WINDOW_TURNS]
+        notes.window = [] if notes.written else [*notes.window, context.artifacts.put(turn)][-WINDOW_TURNS:]
+        context.notebook.write_section(topic.id, notes)
+        if notes.written:
+            context.ledger.log.append("section", {"section": topic.id, "title": topic.title})
+    return {"written": notes.written is not None, "results": None}
+
+
+def use(context: Context, name: str, args: Json, desk: Desk, scope: Json) -> Json:
+    """Call a tool through the ledger."""
+    if (tool := context.tools().get(name)) is None:
+        raise ToolError(f"The tool {name} is no longer available.")
+    call = Call("tool", name, args, (tool.schema, desk.basis(name, args)), scope)
+    return context.ledger.call(call, lambda: tool.run(args, desk))
+
+
+def desk(context: Context, goal: str, notes: SectionNotes) -> Desk:
+    leads = {doc_id: lead["query"] for doc_id, lead in notes.leads.items()}
+    final = notes.rejections >= TRIES - 1 or notes.turns >= context.section_turns + TRIES - 1
+    return Desk(context.library, context.artifacts, goal, leads, notes.readings, final)
+
+
+def _scope(topic: Topic) -> Json:
+    return {"section": topic.id, "title": topic.title}
+
+
+def _vetted(call: Json, offered: list[str]) -> Json:
+    if call["name"] in offered:
+        return call
+    name = re.sub(r"[^a-zA-Z0-9_-]", "_", call["name"])[:64] or "unnamed"  # it goes back in the next request
+    return {
+        **call,
+        "name": name,
+        "error": f"The tool {name} is not available. Call one of: {', '.join(offered)}.",
+    }
+
+
+def _next_turn(state: SectionState) -> str:
+    return END if state["written"] else "think"
+
+
+def _each_call(state: SectionState) -> Any:
+    steps = [Step(topic=state["topic"], reply=state["reply"], place=place) for place in range(state["calls"])]
+    return [Send("act", step) for step in steps] or "escribir_notas"
+
+
+builder = StateGraph(SectionState, context_schema=Context)
+builder.add_node(leer_notas).add_node(think).add_node(act).add_node(escribir_notas)
+builder.add_edge(START, "leer_notas")
+builder.add_conditional_edges("leer_notas", _next_turn, ["think", END])
+builder.add_conditional_edges("think", _each_call, ["act", "escribir_notas"])
+builder.add_edge("act", "escribir_notas")
+builder.add_conditional_edges("escribir_notas", _next_turn, ["think", END])
+SECTION = builder.compile()

@@ -1,0 +1,105 @@
+"""The context window: the latest turns in full, everything older as notes, all within a token bound."""
+
+from magallanes.graph import prompts
+from magallanes.graph.notes import SectionNotes
+from magallanes.search.language import detect
+from magallanes.search.passages import sentences
+from magallanes.search.ranking import Ranker
+from magallanes.text import Json, clip, fit, to_json, tokens
+
+WINDOW_TURNS = 4
+_KEPT = 12  # findings
+
+
+def section_prompt(task: Json, notes: SectionNotes, turns: list[Json], tools: list[Json], bound: int) -> Json:
+    """`task` holds the brief, the section and `turns_left`; `turns` are the window's, oldest first."""
+    room = (bound - tokens([prompts.SECTION, tools])) * 9 // 10  # the rest is for JSON escapes and framing
+    fixed = {key: task[key] for key in ("language", "your_section")}
+    background = fit({key: value for key, value in task.items() if key not in (*fixed, "turns_left")}, room // 6)
+    room -= tokens([fixed, background])
+    recent: list[Json] = []
+    shown: set[str] = set()
+    for turn in reversed(turns):
+        messages = _messages(turn, room * 3 // 4)
+        if recent and tokens([messages, recent]) > room * 3 // 4:
+            break
+        recent = messages + recent
+        shown |= {message["content"] for message in messages if message["role"] == "tool"}
+    read = {reading["doc_id"] for reading in notes.documents_read}
+    leads = sorted(notes.leads.values(), key=lambda lead: (-lead["relevance"], lead["rank"], lead["doc_id"]))
+    written = {
+        "turns_left": task["turns_left"],
+        "searches": notes.searches[::-1],
+        "documents_read": notes.documents_read[::-1],
+        "unread_leads": [_pick(lead, "doc_id", "title", "relevance") for lead in leads if lead["doc_id"] not in read],
+        "findings": [
+            _pick(finding, "id", "relevance", "text")
+            for finding in notes.findings
+            if not any(f'"{finding["id"]}"' in content for content in shown)
+        ],
+        "decisions": notes.decisions,
+    }
+    written["searches"] = [_pick(search, "query", "hits", "best_relevance") for search in written["searches"]]
+    written["documents_read"] = [_pick(it, "doc_id", "title", "part", "parts") for it in written["documents_read"]]
+    data = {**background, **fixed, "notes": fit(written, room - tokens(recent))}
+    opening = [{"role": "system", "content": prompts.SECTION}, {"role": "user", "content": to_json(data)}]
+    return {"messages": opening + recent, "tools": tools}
+
+
+def _pick(record: Json, *keys: str) -> Json:
+    """The Store reorders keys. A prompt must come out the same whether or not its notes were stored."""
+    return {key: record[key] for key in keys}
+
+
+def _messages(turn: Json, room: int) -> list[Json]:
+    if not (calls := turn["calls"]):
+        said = clip(turn["content"], 300) or "(nothing)"
+        return [{"role": "assistant", "content": said}, {"role": "user", "content": prompts.CALL_A_TOOL}]
+    sizes = [tokens(part) for call in calls for part in (call["args"], call["result"])]
+    share = room * 8 // 10
+    while sum(min(size, share) for size in sizes) > room * 8 // 10 - 60 * len(calls) and share > 20:
+        share = share * 9 // 10
+    ids = [f"c{turn['number']:06d}{place:02d}" for place in range(len(calls))]  # some services want 9 characters
+    asked = [
+        {
+            "id": id,
+            "type": "function",
+            "function": {"name": call["name"], "arguments": to_json(fit(call["args"], share))},
+        }
+        for id, call in zip(ids, calls, strict=True)
+    ]
+    answers = [
+        {"role": "tool", "tool_call_id": id, "content": to_json(fit(call["result"], share))}
+        for id, call in zip(ids, calls, strict=True)
+    ]
+    return [{"role": "assistant", "content": "", "tool_calls": asked}, *answers]
+
+
+def note_search(notes: SectionNotes, query: str, hits: list[Json]) -> None:
+    best = max((hit["relevance"] for hit in hits), default=0)
+    notes.searches.append({"query": query, "hits": len(hits), "best_relevance": best})
+    for rank, hit in enumerate(hits):
+        notes.leads[hit["doc_id"]] = {
+            **_pick(hit, "doc_id", "title", "relevance"),
+            "query": query,
+            "rank": rank,
+        }
+
+
+def note_reading(notes: SectionNotes, goal: str, reading: Json, reference: str) -> None:
+    if reference in notes.readings:
+        return
+    notes.readings.append(reference)
+    notes.documents_read.append(_pick(reading, "doc_id", "title", "sha256", "part", "parts"))
+    findings = {finding["id"]: finding for finding in notes.findings}
+    for passage in reading["passages"]:
+        findings[passage["id"]] = {**_pick(passage, "id", "relevance"), "text": _gist(goal, passage["text"])}
+    notes.findings = sorted(findings.values(), key=lambda finding: -finding["relevance"])[:_KEPT]
+
+
+def _gist(goal: str, passage: str) -> str:
+    """The two sentences of a passage that bear most on the goal, in their order."""
+    found = sentences(passage, detect(passage))
+    scores = Ranker().relevance(goal, found)
+    best = sorted(sorted(range(len(found)), key=lambda place: -scores[place])[:2])
+    return " ".join(found[place] for place in best)

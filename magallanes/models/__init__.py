@@ -1,0 +1,1 @@
+"""The models: ChatOpenAI with a key, the extractive model without one."""

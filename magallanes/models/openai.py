@@ -1,0 +1,79 @@
+"""Any OpenAI-compatible endpoint, with its errors sorted by what can be done about them."""
+
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+from langchain_core.exceptions import ContextOverflowError
+from langchain_core.messages import AIMessage
+from langchain_openai import ChatOpenAI
+from pydantic import SecretStr
+
+from magallanes.errors import AccessError, ServiceError, TransientError
+from magallanes.models.model import Model, TooLongError
+from magallanes.settings import Settings
+from magallanes.text import Json, clip, one_line
+
+DEFAULT_URL = "https://api.openai.com/v1"
+_TOO_LONG = re.compile(
+    r"context.{0,12}(length|size|window|too long)|(request|prompt|input) (is )?too (large|long)", re.I
+)
+_NO_QUOTA = re.compile(r"insufficient.(quota|credit|balance)|exceeded your current quota|billing_", re.I)
+
+
+class OpenAIModel(Model):
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.url = settings.openai_base_url or DEFAULT_URL
+        self._keyless = not (settings.openai_api_key or settings.openai_base_url)
+        self._optional: dict[str, Any] = {"temperature": 0, "seed": 1519, "tool_choice": "required"}
+        chat = ChatOpenAI(
+            model=name,
+            base_url=self.url,
+            api_key=settings.openai_api_key or SecretStr("none"),
+            timeout=settings.call_timeout,
+            max_retries=0,  # the ledger is the one retry layer
+            use_responses_api=False,
+            disable_streaming=True,
+        )
+        super().__init__(name, chat)
+
+    def _invoke(self, prompt: Json) -> AIMessage:
+        if self._keyless:
+            raise AccessError(f"The model {self.name} needs OPENAI_API_KEY or OPENAI_BASE_URL. Set one.")
+        optional = self._optional
+        try:
+            return self.chat.invoke(prompt["messages"], tools=prompt["tools"], **optional)
+        except openai.APIError as error:
+            refused = [name for name in optional if name in str(error)]
+            if not (refused and getattr(error, "status_code", None) in (400, 422)):
+                raise explain(error, self.url) from None
+            self._optional = {name: value for name, value in optional.items() if name not in refused}
+            return self._invoke(prompt)
+        except (ValueError, TypeError, KeyError, IndexError, AttributeError) as error:
+            raise TransientError(
+                f"{self.url} did not answer like a chat service ({clip(one_line(str(error)), 200)}). "
+                "Check OPENAI_BASE_URL."
+            ) from None
+
+
+def explain(error: openai.APIError, url: str) -> ServiceError:
+    service = f"The model's service at {urlsplit(url).netloc or url}"
+    if isinstance(error, openai.APITimeoutError):
+        return TransientError(f"{service} did not answer in time. MAGALLANES_CALL_TIMEOUT sets the wait.")
+    if not isinstance(error, openai.APIStatusError):
+        return TransientError(f"{service} cannot be reached. Check the network and OPENAI_BASE_URL.")
+    status = error.status_code
+    detail = error.body.get("message", error.message) if isinstance(error.body, dict) else error.message
+    said = f"({status}: {clip(one_line(str(detail)), 300)})"
+    if isinstance(error, ContextOverflowError) or status == 413 or _TOO_LONG.search(str(error)):
+        return TooLongError(f"{service} finds even a shortened prompt too long {said}. Give it a larger context.")
+    if status == 402 or _NO_QUOTA.search(str(error)):
+        return AccessError(f"{service} says that the quota is spent {said}. Add credit, or set another OPENAI_API_KEY.")
+    if status in (401, 403):
+        return AccessError(f"{service} refused the key {said}. Set a valid OPENAI_API_KEY.")
+    if status == 404:
+        return AccessError(f"{service} does not know the model {said}. Check --model and OPENAI_BASE_URL.")
+    if status in (408, 409, 429) or status >= 500:
+        return TransientError(f"{service} is busy or down {said}.", error.response.headers.get("retry-after"))
+    return ServiceError(f"{service} refused the request {said}.")

@@ -1,0 +1,75 @@
+"""A model's reply as plain data. What is unambiguous is read; what is not carries the reason."""
+
+import json
+import re
+from typing import Any
+
+from langchain_core.messages import AIMessage
+
+from magallanes.text import Json, clip, tokens
+
+_THINKING = re.compile(r"<(think|thinking)>.*?(?:</\1>|$)", re.DOTALL)
+
+
+def read_reply(message: AIMessage, prompt: Json) -> Json:
+    """Return `{content, calls, usage}`. Each call has `name` and `args`, and `error` if it cannot be made."""
+    content = _THINKING.sub("", message.text).strip()
+    calls: list[Json] = [{"name": call["name"], "args": call["args"]} for call in message.tool_calls]
+    calls += [_mend(call["name"] or "", call["args"] or "") for call in message.invalid_tool_calls]
+    if not calls and (call := _call_in_prose(content, prompt["tools"])):
+        content, calls = "", [call]
+    if calls and message.response_metadata.get("finish_reason") == "length":
+        calls[-1] |= {
+            "args": {},
+            "error": "The reply was cut off before the arguments ended. Send it shorter.",
+        }
+    usage = message.usage_metadata
+    sent, received = (
+        (usage["input_tokens"], usage["output_tokens"]) if usage else (tokens(prompt), tokens([content, calls]))
+    )
+    return {
+        "content": content,
+        "calls": calls,
+        "usage": {"input": sent, "output": received, "total": sent + received},
+    }
+
+
+def _mend(name: str, arguments: str) -> Json:
+    objects = _objects(_THINKING.sub("", arguments))
+    if len(objects) == 1:
+        return {"name": name, "args": objects[0]}
+    return {
+        "name": name,
+        "args": {},
+        "error": f"The arguments are not one JSON object: {clip(arguments, 120)}",
+    }
+
+
+def _call_in_prose(content: str, tools: list[Json]) -> Json | None:
+    """Small models write the call as text: `{"name": ..., "arguments": ...}`, or the arguments alone."""
+    if len(objects := _objects(content)) != 1:
+        return None
+    [found] = objects
+    args: Any = next((found[key] for key in ("arguments", "args", "parameters") if key in found), None)
+    if isinstance(args, str):
+        args = next(iter(_objects(args)), None)
+    if isinstance(found.get("name"), str) and isinstance(args, dict):
+        return {"name": found["name"], "args": args}
+    fitting = [
+        tool["name"]
+        for tool in (tool["function"] for tool in tools)
+        if found and set(tool["parameters"].get("required", [])) <= set(found) <= set(tool["parameters"]["properties"])
+    ]
+    return {"name": fitting[0], "args": found} if len(fitting) == 1 else None
+
+
+def _objects(text: str) -> list[Json]:
+    """The JSON objects in a text. None at all if one is broken, since a part must not pass for the whole."""
+    objects, end = [], 0
+    while match := re.compile(r'\{\s*["}]').search(text, end):
+        try:
+            found, end = json.JSONDecoder(strict=False).raw_decode(text, match.start())
+        except (ValueError, RecursionError):
+            return []
+        objects.append(found)
+    return objects

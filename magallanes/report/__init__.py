@@ -1,0 +1,1 @@
+"""The report: its claims and citations, their checking, and its formats."""

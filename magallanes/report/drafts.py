@@ -1,0 +1,59 @@
+"""A model's draft, taken apart into sentences and the passages that each one cites."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import regex
+
+from magallanes.search.language import detect
+from magallanes.search.passages import sentences
+from magallanes.text import one_line
+
+_ID = r"[0-9a-f]{12}(?:#\d+)?"
+_MARKS = regex.compile(rf"(?:[ \t]*[\[(【]\^?{_ID}(?:[,; ]+{_ID})*[\])】])+")
+_ITEM = regex.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+")
+_LABEL = regex.compile(r"^\W*(GAP|CONFLICT)\W*?:\**\s*")
+_BLOCK = regex.compile(r"\n\s*\n|\n(?=\s*(?:[-*•]\s|\d{1,2}[.)]\s|#|\W*(?:GAP|CONFLICT)\W*?:))")
+_HEADING = regex.compile(r"^\s*#{1,6}\s.*(?<!\])$", regex.M)
+
+
+@dataclass
+class Sentence:
+    text: str
+    cites: list[str]
+    starts: Literal["paragraph", "item"] | None = None
+    label: str = ""  # GAP or CONFLICT
+
+
+def parse(draft: str) -> Iterator[Sentence]:
+    for block in _BLOCK.split(_HEADING.sub("", draft)):
+        label = match[1] if (match := _LABEL.match(block)) else ""
+        starts: Literal["paragraph", "item"] = "item" if _ITEM.match(block) else "paragraph"
+        block = _ITEM.sub("", _LABEL.sub("", block))
+        if label == "GAP":
+            yield Sentence(one_line(_MARKS.sub("", block)), [], label=label)
+            continue
+        for place, sentence in enumerate(_sentences(block)):
+            sentence.starts, sentence.label = None if place else starts, label
+            yield sentence
+
+
+def _sentences(block: str) -> Iterator[Sentence]:
+    """A mark belongs to the sentence that it stands in or after. A mark at the end of a line ends a sentence."""
+    for line in regex.split(rf"(?<={_MARKS.pattern})[ \t]*\n", block):
+        parts = _MARKS.split(line := one_line(line))
+        text = "".join(parts)
+        marks, offset = [], 0
+        for part, mark in zip(parts, _MARKS.findall(line), strict=False):
+            offset += len(part)
+            marks.append((offset, regex.findall(_ID, mark)))
+        found = sentences(text, detect(text))
+        starts, offset = [], 0
+        for sentence in found:
+            starts.append(offset := text.index(sentence, offset))
+            offset += len(sentence)
+        for sentence, start, end in zip(found, starts, [*starts[1:], len(text)], strict=False):
+            cites = [cite for at, ids in marks if start < at <= end for cite in ids]
+            if regex.search(r"\w", sentence):
+                yield Sentence(sentence, list(dict.fromkeys(cites)))

@@ -1,0 +1,75 @@
+"""A report as data. Every format is drawn from this."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Citation(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    passage: str
+    source: str
+    title: str
+    page: int | None = None
+    quote: str
+    sha256: str  # the first digits of the hash of what was read
+
+
+class Claim(BaseModel):
+    text: str
+    citations: list[Citation] = []
+    starts: Literal["paragraph", "item"] | None = None
+
+
+class Section(BaseModel):
+    title: str
+    claims: list[Claim] = []
+    gaps: list[str] = []  # what the sources did not say
+    written_by: str | None = None  # the model; nobody if the section is still to be written
+    see: str | None = None  # the section that holds what this one would only repeat
+
+
+class Report(BaseModel):
+    title: str
+    brief: str
+    language: str
+    model: str
+    summary: list[Claim] = []
+    sections: list[Section]
+
+    @property
+    def claims(self) -> list[Claim]:
+        return [*self.summary, *(claim for section in self.sections for claim in section.claims)]
+
+    def footnotes(self) -> dict[Citation, int]:
+        cited = dict.fromkeys(citation for claim in self.claims for citation in claim.citations)
+        return {citation: number for number, citation in enumerate(cited, 1)}
+
+
+def blocks(claims: list[Claim]) -> list[list[Claim]]:
+    """Group sentences into paragraphs and list items."""
+    grouped: list[list[Claim]] = []
+    for claim in claims:
+        if claim.starts or not grouped:
+            grouped.append([])
+        grouped[-1].append(claim)
+    return grouped
+
+
+def without_repeats(sections: list[Section]) -> list[Section]:
+    """Keep a sentence only in the section that leads with it earliest.
+
+    Sections are written side by side and never see each other, or the report would depend on timing.
+    """
+    homes: dict[str, tuple[int, int]] = {}
+    for index, section in enumerate(sections):
+        for place, claim in enumerate(section.claims):
+            homes[claim.text] = min(homes.get(claim.text, (place, index)), (place, index))
+    trimmed = []
+    for index, section in enumerate(sections):
+        kept = [claim for place, claim in enumerate(section.claims) if homes[claim.text] == (place, index)]
+        lead = homes[section.claims[0].text][1] if section.claims else index
+        see = sections[lead].title if lead != index else None
+        trimmed.append(section.model_copy(update={"claims": kept, "see": see}))
+    return trimmed

@@ -1,0 +1,1 @@
+"""The life of a run: start, stop, resume and publish."""

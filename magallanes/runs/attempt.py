@@ -1,0 +1,155 @@
+"""One attempt at a run: from taking its lock to its next resting state."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, cast
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.errors import GraphDrained
+
+from magallanes.errors import ServiceError
+from magallanes.graph.context import Context
+from magallanes.graph.notes import Notebook
+from magallanes.graph.research import GRAPH_VERSION, compile_graph
+from magallanes.halt import Halt, Halted
+from magallanes.models.extractive import ExtractiveModel
+from magallanes.models.model import Model
+from magallanes.report.model import Report
+from magallanes.runs import publishing
+from magallanes.runs.killing import Kill, KillSwitch
+from magallanes.runs.spec import Spec
+from magallanes.runs.workspace import Workspace
+from magallanes.search.index import Index
+from magallanes.search.ranking import Ranker
+from magallanes.settings import EXTRACTIVE
+from magallanes.sources.library import Library
+from magallanes.storage.database import Database
+from magallanes.storage.events import EventLog
+from magallanes.storage.lease import lease
+from magallanes.storage.ledger import Call, Ledger, Point
+from magallanes.storage.runs import RunRow, Runs, Status
+from magallanes.tools.desk import Tool
+from magallanes.tools.research import buscar, leer
+from magallanes.tools.writing import escribir_seccion
+
+_STEPS = 100_000  # turn limits end a run long before LangGraph's own limit
+_TOOLS = {tool.name: Tool(tool) for tool in (buscar, leer, escribir_seccion)}
+
+
+@dataclass
+class Options:
+    """What holds for this process only, and is not stored with the run."""
+
+    kill: Kill | None = None
+
+
+class Attempt:
+    """The caller holds the run's locks on `db`. The labs subclass this to take durability away piece by piece."""
+
+    def __init__(self, workspace: Workspace, db: Database, run: RunRow, options: Options, halt: Halt) -> None:
+        self.settings, self.progress = workspace.settings, workspace.progress
+        self.db, self.run, self.halt = db, run, halt
+        self.runs, self.spec = Runs(db), Spec(**run.spec)
+        self.log = EventLog(db, run.thread_id, run.assignment, self.progress)
+        self.library = Library(Index(db, Ranker()), self.spec.sources())
+        self.saver, self.store = cast(Any, db.saver), cast(Any, db.store)
+        self.ledger = Ledger(self.log, halt, self._watch, self.settings.retries)
+        self._switch = KillSwitch(options.kill, self.log, run.turns) if options.kill else None
+
+    def execute(self) -> None:
+        with lease(self.db, self.settings.lease, lambda: self.db.value("SELECT 1"), self._connection_lost):
+            if self.run.status == "done" and (report := publishing.latest(self.db, self.run.thread_id)):
+                self.progress.notice("This run is finished, so its report needs no new calls.")
+                publishing.publish(self.log, self.spec, report)
+                return
+            context = self._begin()
+            try:
+                self.halt.wait_for(lambda: self.library.sync(self.progress))
+                self._invoke(context)
+                self.runs.move(self.log, "done")
+            except (Halted, GraphDrained):
+                self.db.value("SELECT 1")  # raises if the halt was the loss of the connection
+                self.runs.move(self.log, cast(Status, self.halt.status), self.halt.drain_reason or "")
+            except ServiceError as error:
+                self.runs.move(self.log, "paused", str(error))
+            except BaseException as error:
+                with suppress(Exception):  # the first error is the one to report
+                    self.runs.move(self.log, "interrupted", str(error))
+                raise
+
+    def context(self) -> Context:
+        extractive = Model(EXTRACTIVE, ExtractiveModel(ranker=self.library.index.ranker))
+        model = extractive
+        if self.spec.model != EXTRACTIVE:
+            from magallanes.models.openai import OpenAIModel  # a second of imports that keyless runs skip
+
+            model = OpenAIModel(self.spec.model, self.settings)
+        return Context(
+            brief=self.spec.brief,
+            attempt=self.run.attempt + 1,
+            model=model,
+            extractive=extractive,
+            tools=lambda: _TOOLS,
+            library=self.library,
+            notebook=Notebook(self.store, self.run.assignment),
+            ledger=self.ledger,
+            publish=self._publish,
+            prompt_tokens=self.settings.prompt_tokens,
+            section_turns=self.settings.section_turns,
+        )
+
+    def _begin(self) -> Context:
+        """Open the attempt with a receipt for the work that it will not pay for again."""
+        context, run = self.context(), self.run
+        sections = context.notebook.sections()
+        sql = "SELECT count(*) AS calls, coalesce(sum(tokens), 0) AS tokens FROM ledger WHERE assignment = %s"
+        receipt = {
+            "sections": len(sections),
+            "kept": sum(notes.written is not None for _, notes in sections),
+            **self.db.rows(sql, run.assignment)[0],
+            "interrupted": self.log.interrupted(run.attempt),
+        }
+        with self.db.transaction():
+            # Checkpoints of another graph, or from before another thread moved the notes on, would mislead.
+            if run.graph_version != GRAPH_VERSION:
+                self.saver.delete_thread(run.checkpoint_thread)
+            self.db.execute(
+                "UPDATE runs SET graph_version = CASE thread_id WHEN %s THEN %s END WHERE assignment = %s",
+                *(run.thread_id, GRAPH_VERSION, run.assignment),
+            )
+            if run.status == "running":
+                self.runs.move(self.log, "interrupted", "Its process died.")
+            self.runs.move(self.log, "running")
+            self.log.append(
+                "attempt",
+                {
+                    "thread_id": run.thread_id,
+                    "number": run.attempt + 1,
+                    "model": self.spec.model,
+                    "so_far": {"turns": run.turns, "tokens": run.tokens},
+                    "receipt": receipt,
+                },
+            )
+        return context
+
+    def _invoke(self, context: Context) -> None:
+        config: RunnableConfig = {
+            "configurable": {"thread_id": self.run.checkpoint_thread},
+            "max_concurrency": self.spec.concurrency,
+            "recursion_limit": _STEPS,
+        }
+        # Input would restart a saved thread from START, and None fails on a thread with no checkpoint.
+        start: Any = None if self.saver.get_tuple(config) else {"plan": None}
+        graph = compile_graph(self.saver, self.store)
+        graph.invoke(start, config, context=context, durability="sync", control=self.halt)
+
+    def _watch(self, point: Point, call: Call) -> None:
+        if self._switch:
+            self._switch(point, call)
+
+    def _publish(self, report: Report) -> None:
+        publishing.keep(self.log, report)
+        publishing.publish(self.log, self.spec, report)
+
+    def _connection_lost(self) -> None:
+        self.halt.request("interrupted", "The connection to the database was lost.", grace=0)

@@ -1,0 +1,81 @@
+"""A report's versions in the database, and its file."""
+
+import hashlib
+import os
+import re
+from itertools import count
+from pathlib import Path
+
+from magallanes.errors import InputError, MagallanesError
+from magallanes.report import markdown
+from magallanes.report.model import Report
+from magallanes.runs.spec import Spec
+from magallanes.search.terms import fold
+from magallanes.storage.database import Database
+from magallanes.storage.events import EventLog
+
+
+def checked_destination(out: str | os.PathLike[str]) -> Path:
+    """Refuse now what could not be written after hours of work."""
+    path = Path(out).expanduser().resolve()
+    if path.exists() and not path.is_file():
+        raise InputError(f"--out names {out}, which is not a file. Name a file, such as report.md.")
+    folder = next(parent for parent in path.parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"Cannot write in {folder}. Choose another --out.")
+    return path
+
+
+def latest(db: Database, thread_id: str) -> Report | None:
+    body = db.value("SELECT body FROM reports WHERE thread_id = %s ORDER BY version DESC LIMIT 1", thread_id)
+    return Report(**body) if body else None
+
+
+def keep(log: EventLog, report: Report) -> None:
+    """Store a report as a new version, unless it is the latest one."""
+    if report != latest(log.db, log.thread_id):
+        log.db.execute(
+            """INSERT INTO reports (thread_id, version, body)
+               SELECT %s, coalesce(max(version), 0) + 1, %s::json FROM reports WHERE thread_id = %s""",
+            *(log.thread_id, report.model_dump_json(), log.thread_id),
+        )
+
+
+def publish(log: EventLog, spec: Spec, report: Report) -> None:
+    """Write the report's file. The intent is logged first, so that after a kill the file is known as ours."""
+    try:
+        path = Path(spec.out) if spec.out else _unclaimed(log, Path(spec.directory), report.title)
+        content = markdown.render(report).encode()
+        if not (path.exists() and path.read_bytes() == content):
+            log.append("publish", {"path": str(path), "sha256": hashlib.sha256(content).hexdigest()})
+            write_atomically(path, content)
+    except OSError as error:
+        raise MagallanesError(
+            f"Cannot write the report: {error}. The work is saved: run the command again with another --out."
+        ) from None
+    log.db.execute("UPDATE runs SET report = %s WHERE thread_id = %s", str(path), log.thread_id)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name[:100]}.magallanes")  # always the same, so that kills leave no litter
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    if path.exists():
+        draft.chmod(path.stat().st_mode)
+    draft.replace(path)
+
+
+def _unclaimed(log: EventLog, directory: Path, title: str) -> Path:
+    """A file named after the title that is free, or that holds just what this run wrote there."""
+    ours = {(event.data["path"], event.data["sha256"]) for event in log.read("publish")}
+    stem = "-".join(re.findall(r"\w+", fold(title).lower())[:6])[:60] or "report"
+    paths = (directory / (f"{stem}-{number}.md" if number > 1 else f"{stem}.md") for number in count(1))
+    return next(
+        path
+        for path in paths
+        if not os.path.lexists(path)
+        or (path.is_file() and (str(path), hashlib.sha256(path.read_bytes()).hexdigest()) in ours)
+    )

@@ -1,0 +1,101 @@
+"""Starts and resumes runs: one owner at a time, reconnecting if the database goes away."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import psycopg
+
+from magallanes.errors import BusyError, InputError
+from magallanes.graph.notes import Notebook
+from magallanes.halt import GRACE, Halt
+from magallanes.runs.attempt import Attempt, Options
+from magallanes.runs.spec import Spec, checked_thread_id
+from magallanes.runs.workspace import Workspace
+from magallanes.storage.database import Database, UnreachableError
+from magallanes.storage.runs import RunRow, Runs, lock_name
+
+_LOCK_PATIENCE = 0.5  # seconds; the server needs a moment to notice that an owner was killed
+_RECONNECT_FOR = 60
+
+
+class Runner:
+    def __init__(self, workspace: Workspace, options: Options | None = None, attempt: type[Attempt] = Attempt) -> None:
+        self.workspace, self.options, self._attempt = workspace, options or Options(), attempt
+        self._halt = Halt()
+        self._stopping = False
+
+    def run(self, spec: Spec, thread_id: str | None = None, fresh: bool = False, **changes: Any) -> RunRow:
+        """Start the assignment, or continue it. `changes` are options that the person gave this time."""
+        with self.workspace.connect() as db:
+            assignment = spec.assignment(db.owner)
+        thread = checked_thread_id(assignment if thread_id is None else thread_id)
+
+        def prepare(db: Database) -> None:
+            runs = Runs(db)
+            if (run := runs.find(thread)) and run.assignment != assignment:
+                other = "brief" if run.spec["brief"] != spec.brief else "model or other sources"
+                raise InputError(
+                    f"Thread {thread} was started with a different {other}. Choose another --thread-id, "
+                    f"or continue that run with: magallanes resume {thread}"
+                )
+            with db.transaction():
+                if fresh:
+                    _start_over(db, assignment, run)
+                if fresh or not run:
+                    runs.create(thread, assignment, spec.model_dump())
+            _amend(runs, thread, changes)
+
+        return self._drive(thread, assignment, prepare)
+
+    def resume(self, thread_id: str, **changes: Any) -> RunRow:
+        with self.workspace.connect() as db:
+            run = Runs(db).get(thread_id)
+        return self._drive(run.thread_id, run.assignment, lambda db: _amend(Runs(db), run.thread_id, changes))
+
+    def stop(self, reason: str) -> None:
+        """Stop cleanly, letting calls in flight finish. Asked twice, abandon them."""
+        self._halt.request("interrupted", reason, 0 if self._stopping else GRACE)
+        self._stopping = True
+
+    def _drive(self, thread_id: str, assignment: str, prepare: Callable[[Database], None]) -> RunRow:
+        prepared, give_up = False, 0.0
+        while True:
+            try:
+                with self.workspace.connect() as db, ExitStack() as locks:
+                    # Threads of one assignment share its notes, so they too take turns.
+                    for name in (lock_name(thread_id), f"assignment {assignment}"):
+                        locks.enter_context(db.exclusive(name, _LOCK_PATIENCE))
+                    if not prepared:
+                        prepare(db)
+                    prepared, give_up = True, time.monotonic() + _RECONNECT_FOR
+                    try:
+                        self._attempt(self.workspace, db, Runs(db).get(thread_id), self.options, self._halt).execute()
+                        return Runs(db).get(thread_id)
+                    except psycopg.Error:
+                        if not db.connection.broken:
+                            raise
+                self.workspace.progress.notice("Lost the connection to the database. Reconnecting.")
+                give_up = time.monotonic() + _RECONNECT_FOR
+                if not self._stopping:
+                    self._halt = Halt()
+            except BusyError as error:
+                raise BusyError(f"{error} Wait for it, or follow it with: magallanes status {thread_id}") from None
+            except (UnreachableError, psycopg.OperationalError):
+                if time.monotonic() > give_up or self._stopping:
+                    raise
+                time.sleep(0.5)
+
+
+def _amend(runs: Runs, thread_id: str, changes: dict[str, Any]) -> None:
+    if given := {name: value for name, value in changes.items() if value is not None}:
+        runs.set_spec(thread_id, runs.get(thread_id).spec | given)
+
+
+def _start_over(db: Database, assignment: str, run: RunRow | None) -> None:
+    Notebook(db.store, assignment).erase()
+    db.execute("DELETE FROM ledger WHERE assignment = %s", assignment)
+    if run:
+        db.saver.delete_thread(run.checkpoint_thread)
+        db.execute("DELETE FROM runs WHERE thread_id = %s", run.thread_id)

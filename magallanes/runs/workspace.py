@@ -1,0 +1,35 @@
+"""Settings, a database, and a way to talk to the person: what every command starts from."""
+
+from contextlib import ExitStack
+from typing import Self
+
+from magallanes.masking import Masker
+from magallanes.progress import Progress
+from magallanes.settings import Settings
+from magallanes.storage.database import Database
+from magallanes.storage.embedded import EmbeddedServer
+
+
+class Workspace:
+    def __init__(self, settings: Settings, progress: Progress | None = None) -> None:
+        self.settings, self.progress = settings, progress or Progress()
+        self._server: EmbeddedServer | None = None
+        self._open = ExitStack()
+
+    def __enter__(self) -> Self:
+        if not self.settings.database_url:
+            self._server = self._open.enter_context(EmbeddedServer(self.settings.home, self.progress.notice))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    def url(self) -> str:
+        """Starts the embedded server if it is down, also after it was killed."""
+        if self._server:
+            return self._server.url()
+        assert self.settings.database_url
+        return self.settings.database_url.get_secret_value()
+
+    def connect(self) -> Database:
+        return Database(self.url(), self.settings.tenant, self.settings.user, Masker(self.settings.secrets))

@@ -1,0 +1,58 @@
+"""Which language a text is in, judged by its script and its commonest words."""
+
+from collections import Counter
+
+import regex
+
+_FUNCTION_WORDS = {
+    "en": """a about after all also am an and any are as at be been before being between both but by can could
+        did do does during each for from had has have he her here him his how i if in into is it its many may me
+        much my no not of on or other our s she should so some such t than that the their them then there these
+        they this those to was we were what when where which while who whom whose why will with would you your""",
+    "es": """a al algo como con cual cuales cuando cuál cuáles cuándo cuánta cuántas cuánto cuántos cómo de del desde
+        donde durante dónde e el ella ellos en entre era eran es esa ese eso esta estaba este esto estos está están
+        fue fueron ha había han hasta hay la las le les lo los me mi muy más no o para pero por que quien quién
+        quiénes qué se ser si sido sin sobre son su sus también un una uno unos y ya él""",
+    "fr": """à au aux avec ce ces cette combien comment d dans de des du elle en est et été il ils l la le les leur
+        mais n ne ont ou où par pas plus pour pourquoi qu quand que quel quelle quels qui quoi s sa se ses son sont
+        sur un une était""",
+    "de": """aber als am an auch auf aus bei das dass dem den der des die durch ein eine einem einen einer eines er
+        es für hat hatte im in ist mit nach nicht oder sich sie sind und viele vom von wann war waren warum was
+        welche welchem welchen welcher welches wer werden wie wird wo wurde wurden zu zum zur über""",
+    "pt": """a ao aos as com como da das de do dos e ela ele em entre era foi foram mais mas na nas no nos não o onde
+        os ou para pela pelo por quais qual quando quantos que quem se seu sua são um uma à é""",
+    "it": """a al alla anche che chi come con cosa da dal dei del della delle di dove e era gli ha i il in l la le ma
+        nel nella non o per perché più quale quali quando quanti si sono su un una è""",
+    "nl": """aan als bij dat de die dit door een en er heeft het hij hoe in is met naar niet of om ook op te tot uit
+        van voor waar wanneer was wat welke werd wie wordt zijn""",
+    "ro": """a al ale au ca care ce cea cel cine cu cum când câte câți că de din după este era fost la lui mai nu o
+        pe pentru prin sau se sunt să un unde unei unui în și şi""",
+    "tr": """ama bir bu da daha de en gibi hangi hangisi için ile ise kadar kaç ki kim kimdir mi mı nasıl ne neden
+        nedir nerede o olan olarak sonra tarafından ve veya çok""",
+    "vi": """ai bao bị cho các có của gì khi không là một nhiêu những nào này trong từ và vào với đâu đã đó được
+        để ở""",
+    "ru": """а был была были было в во где для до его ее же за и из их к как какая какие каким какое какой когда
+        кто на не но о он она они от по почему при с сколько со то у чем что это""",
+    "el": """ένα ήταν από για δεν είναι η και μια με να ο οι ποια ποιο ποιος που πού πόσα πότε πώς σε στα στη στην
+        στο στον τα τη την της τι τις το τον του τους των ως""",
+    "ar": "أن أو أي أين إلى التي الذي على عن في كان كانت كم كيف لا لماذا ما ماذا متى مع من هذا هذه هو هي و",
+    "hi": "इस एक और कब कहाँ का कि कितने किया किस की के को कौन क्या गया था थी थे ने पर भी में यह लिए से है हैं",
+}
+STOPWORDS = {language: frozenset(words.split()) for language, words in _FUNCTION_WORDS.items()}
+
+_UNSPACED = {"ja": r"[\p{Hiragana}\p{Katakana}]", "ko": r"\p{Hangul}", "th": r"\p{Thai}", "zh": r"\p{Han}"}
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
+_SAMPLE = 3000
+
+
+def detect(text: str) -> str:
+    """An ISO 639-1 code. English when there is nothing to go on."""
+    sample = text[:_SAMPLE].lower()
+    if not sample.isascii():
+        for language, script in _UNSPACED.items():
+            if len(regex.findall(script, sample)) > len(sample) / 8:
+                return language
+    if "¿" in sample:
+        return "es"
+    words = Counter(_WORD.findall(sample))
+    return max(STOPWORDS, key=lambda language: sum(words[word] for word in STOPWORDS[language] & words.keys()))

@@ -1,0 +1,68 @@
+"""Settings. Flags win over environment variables, which win over a `.env` file."""
+
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from magallanes.errors import InputError
+
+EXTRACTIVE = "extractive"
+DEFAULT_OPENAI_MODEL = "gpt-5.4-mini"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="MAGALLANES_",
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+    )
+
+    home: Path = Field(
+        default_factory=lambda: platformdirs.user_data_path("magallanes"),
+        description="Folder of the embedded database. Default: your data folder.",
+    )
+    database_url: SecretStr | None = Field(None, description="Use this Postgres (15 or later) instead.")
+    tenant: str = Field("default", description="The team that runs and memory belong to.")
+    user: str = Field("default", description="The person that runs and memory belong to.")
+    model: str | None = Field(None, description="A model name, or `extractive`.")
+    prompt_tokens: int = Field(6000, ge=2500, description="No prompt is longer than this.")
+    section_turns: int = Field(8, ge=2, description="Turns of research before a section must be written.")
+    call_timeout: float = Field(120, gt=0, description="Seconds to wait for a model's reply.")
+    retries: int = Field(4, ge=0, description="Further tries after a failure that may pass.")
+    lease: float = Field(30, ge=2, description="Seconds after which a frozen process loses its run.")
+
+    openai_api_key: SecretStr | None = Field(
+        None, validation_alias="OPENAI_API_KEY", description="Key of the model's service."
+    )
+    openai_base_url: str | None = Field(
+        None, validation_alias="OPENAI_BASE_URL", description="Any OpenAI-compatible endpoint. Needs no key."
+    )
+
+    @property
+    def default_model(self) -> str:
+        return self.model or (DEFAULT_OPENAI_MODEL if self.openai_api_key or self.openai_base_url else EXTRACTIVE)
+
+    @property
+    def secrets(self) -> list[str]:
+        return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+
+
+def variable(field: str) -> str:
+    """The environment variable behind a setting."""
+    known = Settings.model_fields.get(field)
+    return str(known.validation_alias or f"MAGALLANES_{field}" if known else field).upper()
+
+
+def load_settings(**flags: Any) -> Settings:
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{variable(str(problem['loc'][0]))}: {problem['msg']}. Mend or unset it.") from None
+    except (UnicodeError, OSError) as error:
+        raise InputError(f"Cannot read .env ({error}). Save it as UTF-8, or remove it.") from None

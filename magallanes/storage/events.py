@@ -1,0 +1,84 @@
+"""The append-only log of a run: attempts, calls, results, state changes and usage."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from magallanes.progress import Progress
+from magallanes.storage import artifacts
+from magallanes.storage.artifacts import Artifacts, pack
+from magallanes.storage.database import Database
+from magallanes.text import Json, to_json
+
+_APPEND = f"""
+    WITH texts AS ({artifacts.INSERT})
+    INSERT INTO events (thread_id, attempt, kind, data)
+    SELECT thread_id, attempt, %s, %s::json FROM runs WHERE thread_id = %s RETURNING id
+"""
+
+# One statement, so that it commits even if the process dies the moment it has been sent.
+_APPEND_RESULT = f"""
+    WITH texts AS ({artifacts.INSERT}),
+    entry AS (
+        INSERT INTO ledger (assignment, key, tokens, result) VALUES (%s, %s, %s, %s::json) ON CONFLICT DO NOTHING
+    ),
+    run AS (
+        UPDATE runs SET turns = turns + %s, tokens = tokens + %s, updated = now()
+        WHERE thread_id = %s RETURNING thread_id, attempt
+    )
+    INSERT INTO events (thread_id, attempt, kind, data) SELECT *, 'result', %s::json FROM run
+"""
+
+
+@dataclass(frozen=True)
+class Event:
+    id: int
+    attempt: int
+    at: datetime
+    kind: str
+    data: Json
+
+
+class EventLog:
+    def __init__(self, db: Database, thread_id: str, assignment: str, progress: Progress | None = None) -> None:
+        self.db, self.thread_id, self.assignment = db, thread_id, assignment
+        self.artifacts = Artifacts(db, assignment)
+        self.progress = progress or Progress()
+
+    def append(self, kind: str, data: Json) -> int:
+        texts: dict[str, str] = {}
+        data = self.db.mask(data)
+        packed = to_json(pack(data, texts))
+        event: int = self.db.value(_APPEND, *self.artifacts.parameters(texts), kind, packed, self.thread_id)
+        self.progress.event(kind, data)
+        return event
+
+    def append_result(self, key: str, data: Json) -> None:
+        """Log the end of a call together with its ledger row and the run's usage. `data` is masked already."""
+        texts: dict[str, str] = {}
+        packed = pack(data, texts)
+        self.db.execute(
+            _APPEND_RESULT,
+            *self.artifacts.parameters(texts),
+            *(self.assignment, key, data["tokens"], to_json(packed["output"])),
+            *(int(data["turn"]), data["tokens"], self.thread_id),
+            to_json(packed),
+        )
+        self.progress.event("result", data)
+
+    def read(self, kind: str | None = None, attempt: int | None = None) -> list[Event]:
+        rows = self.db.rows(
+            """SELECT id, attempt, at, kind, data FROM events
+               WHERE thread_id = %s AND kind = coalesce(%s, kind) AND attempt = coalesce(%s, attempt) ORDER BY id""",
+            *(self.thread_id, kind, attempt),
+        )
+        unpacked = self.artifacts.unpack([row["data"] for row in rows])
+        return [Event(**{**row, "data": data}) for row, data in zip(rows, unpacked, strict=True)]
+
+    def interrupted(self, attempt: int) -> int:
+        """How many calls of an attempt started and never ended."""
+        count: int = self.db.value(
+            """SELECT count(*) FILTER (WHERE kind = 'call') - count(*) FILTER (WHERE kind IN ('result', 'failure'))
+               FROM events WHERE thread_id = %s AND attempt = %s""",
+            *(self.thread_id, attempt),
+        )
+        return count

@@ -1,0 +1,42 @@
+"""LangGraph's saver and store, on our connection, under our lock, and bound to its owner."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, cast
+
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.store.base import GetOp, Item, Op, PutOp, Result, SearchOp
+from langgraph.store.postgres import PostgresStore
+
+if TYPE_CHECKING:
+    from magallanes.storage.database import Database
+
+
+class Saver(PostgresSaver):
+    def __init__(self, db: "Database") -> None:
+        super().__init__(db.connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
+        self.lock = cast(Any, db.lock)
+
+
+class Store(PostgresStore):
+    """Puts the owner in front of every namespace, and takes it off again."""
+
+    def __init__(self, db: "Database") -> None:
+        super().__init__(db.connection)
+        self.lock = cast(Any, db.lock)
+        self._root = ("magallanes", db.owner)
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        results = super().batch([self._scoped(op) for op in ops])
+        for result in results:
+            for item in result if isinstance(result, list) else [result]:
+                if isinstance(item, Item):
+                    item.namespace = item.namespace[len(self._root) :]
+        return results
+
+    def _scoped(self, op: Op) -> Op:
+        if isinstance(op, GetOp | PutOp):
+            return op._replace(namespace=self._root + op.namespace)
+        if isinstance(op, SearchOp):
+            return op._replace(namespace_prefix=self._root + op.namespace_prefix)
+        raise NotImplementedError("Namespaces cannot be listed: the list would cross owners.")

@@ -1,0 +1,105 @@
+"""The one way to make a call. Its result is committed at once, and never produced a second time."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any, Literal
+
+import tenacity
+
+from magallanes.errors import ServiceError, TransientError
+from magallanes.halt import Halt, Halted
+from magallanes.storage.events import EventLog
+from magallanes.text import Json, clean, clean_json, digest
+
+Point = Literal["before-call", "before-commit", "before-checkpoint"]
+
+_LONGEST_WAIT = 120  # seconds; asked to wait longer, the run pauses instead
+_BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=30) + tenacity.wait_random(0, 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    kind: Literal["model", "tool"]
+    name: str
+    input: Json
+    basis: Any = None  # whatever else the result depends on
+    scope: Json = field(default_factory=dict)  # where in the run the call belongs; not part of its identity
+    turn: bool = False
+
+
+class Ledger:
+    def __init__(self, log: EventLog, halt: Halt, watch: Callable[[Point, Call], None], retries: int) -> None:
+        self.log, self.halt, self.watch, self.retries = log, halt, watch, retries
+        self._in_flight: dict[str, threading.Lock] = {}
+
+    def call(self, call: Call, perform: Callable[[], Json]) -> Json:
+        """Return the recorded result of this call, or perform it and record it. Failures are not recorded."""
+        key = digest(call.kind, call.name, call.input, call.basis)
+        with self._in_flight.setdefault(key, threading.Lock()):  # sections may ask for the same thing at once
+            self.halt.check()
+            result = self.recall(key)
+            if result is None:
+                self.watch("before-call", call)
+            event = self.log.append(
+                "call", {"type": call.kind, "name": call.name, "key": key, **call.scope, "input": call.input}
+            )
+            if result is not None:
+                self.log.append("result", {"call": event, "reused": True, "output": result})
+                return result
+            output = self._perform(event, perform)
+            spent = output.get("usage", {}).get("total", 0) if call.kind == "model" else 0
+            self.watch("before-commit", call)
+            self.log.append_result(key, {"call": event, "turn": call.turn, "tokens": spent, "output": output})
+            self.watch("before-checkpoint", call)
+            return output
+
+    def recall(self, key: str) -> Json | None:
+        sql = "SELECT result FROM ledger WHERE assignment = %s AND key = %s"
+        result: Json | None = self.log.artifacts.unpack(self.log.db.value(sql, self.log.assignment, key))
+        return result
+
+    def _perform(self, event: int, perform: Callable[[], Json]) -> Json:
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(TransientError),
+            stop=tenacity.stop_after_attempt(self.retries + 1),
+            wait=_delay,
+            sleep=self.halt.sleep,
+            before_sleep=lambda state: self.log.append(
+                "retry",
+                {"call": event, "error": str(_failure(state)), "wait": round(state.upcoming_sleep, 1)},
+            ),
+            reraise=True,
+        )
+        try:
+            output: Json = self.log.db.mask(clean_json(retrying(self.halt.wait_for, perform)))
+        except Halted:
+            raise  # the call stays open in the log, which is how an interruption shows
+        except Exception as error:
+            self.log.append("failure", {"call": event, "error": clean(str(error))})
+            raise
+        return output
+
+
+def _failure(state: tenacity.RetryCallState) -> BaseException | None:
+    return state.outcome.exception() if state.outcome else None
+
+
+def _delay(state: tenacity.RetryCallState) -> float:
+    error = _failure(state)
+    asked = _seconds(error.retry_after or "") if isinstance(error, TransientError) else 0
+    if asked > _LONGEST_WAIT:
+        raise ServiceError(f"{error} It asks for a wait of {asked:.0f} seconds.")
+    return max(asked, _BACKOFF(state))
+
+
+def _seconds(retry_after: str) -> float:
+    """`Retry-After` is a number of seconds or a date."""
+    try:
+        if retry_after[:1].isdigit():
+            return float(retry_after)
+        return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
+    except (ValueError, TypeError):
+        return 0

@@ -1,0 +1,98 @@
+"""A run's row, and the state machine that it moves through."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal
+
+from magallanes.errors import InputError
+from magallanes.storage.database import Database
+from magallanes.storage.events import EventLog
+from magallanes.text import Json, clean, to_json
+
+Status = Literal["queued", "running", "interrupted", "paused", "done"]
+
+MOVES: dict[Status, set[Status]] = {
+    "queued": {"running"},
+    "running": {"interrupted", "paused", "done"},
+    "interrupted": {"running"},
+    "paused": {"running"},
+    "done": {"running"},
+}
+
+
+@dataclass(frozen=True)
+class RunRow:
+    owner: str
+    thread_id: str
+    assignment: str
+    spec: Json
+    status: Status
+    reason: str
+    attempt: int
+    turns: int
+    tokens: int
+    graph_version: int | None
+    report: str | None
+    created: datetime
+    updated: datetime
+
+    @property
+    def checkpoint_thread(self) -> str:
+        """The thread's name for the saver, whose tables all owners share."""
+        return f"{self.owner}:{self.thread_id}"
+
+
+def lock_name(thread_id: str) -> str:
+    return f"thread {thread_id}"
+
+
+class Runs:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+
+    def create(self, thread_id: str, assignment: str, spec: Json) -> RunRow:
+        self.db.execute(
+            "INSERT INTO runs (thread_id, assignment, spec, status) VALUES (%s, %s, %s::json, 'queued')",
+            *(thread_id, assignment, to_json(spec)),
+        )
+        return self.get(thread_id)
+
+    def find(self, thread_id: str) -> RunRow | None:
+        rows = self.db.rows("SELECT * FROM runs WHERE thread_id = %s", clean(thread_id))
+        return RunRow(**rows[0]) if rows else None
+
+    def get(self, thread_id: str) -> RunRow:
+        if run := self.find(thread_id):
+            return run
+        raise InputError(f"There is no run {thread_id!r}. `magallanes status` lists the runs.")
+
+    def all(self, assignment: str | None = None) -> list[RunRow]:
+        sql = "SELECT * FROM runs WHERE assignment = coalesce(%s, assignment) ORDER BY created"
+        return [RunRow(**row) for row in self.db.rows(sql, assignment)]
+
+    def observed(self, runs: list[RunRow]) -> list[RunRow]:
+        """The runs as they really are: one that is `running` while nobody holds its lock has died."""
+        live = self.db.holders([lock_name(run.thread_id) for run in runs])
+        return [
+            replace(run, status="interrupted", reason="Its process died.")
+            if run.status == "running" and lock_name(run.thread_id) not in live
+            else run
+            for run in runs
+        ]
+
+    def set_spec(self, thread_id: str, spec: Json) -> None:
+        self.db.execute("UPDATE runs SET spec = %s::json WHERE thread_id = %s", to_json(spec), thread_id)
+
+    def move(self, log: EventLog, status: Status, reason: str = "") -> None:
+        """Change state and log the change, in one transaction. Entering `running` starts an attempt."""
+        reason = self.db.mask(clean(reason))
+        with self.db.transaction():
+            now = self.db.value("SELECT status FROM runs WHERE thread_id = %s FOR UPDATE", log.thread_id)
+            if status not in MOVES[now]:
+                raise InputError(f"Run {log.thread_id} is {now}, so it cannot become {status}.")
+            self.db.execute(
+                """UPDATE runs SET status = %s, reason = %s, attempt = attempt + %s, updated = now()
+                   WHERE thread_id = %s""",
+                *(status, reason, int(status == "running"), log.thread_id),
+            )
+            log.append("state", {"status": status, "reason": reason})

@@ -1,0 +1,79 @@
+"""Text as it enters the system: cleaned once, measured, hashed and cut to size."""
+
+import hashlib
+import json
+import math
+import re
+import unicodedata
+from typing import Any
+
+Json = dict[str, Any]
+
+BYTES_PER_TOKEN = 3  # English runs at about 4, so estimates err on the safe side
+
+# Controls break Postgres and terminals, lone surrogates break UTF-8, bidi overrides disguise text.
+_UNSAFE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff\u202a-\u202e\u2066-\u2069]")
+_BREAKS = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+
+
+def clean(text: str) -> str:
+    return unicodedata.normalize("NFC", _UNSAFE.sub("", _BREAKS.sub("\n", text)))
+
+
+def clean_json(value: Any) -> Any:
+    """Make any value safe to store as JSON."""
+    if isinstance(value, dict):
+        return {clean(str(key))[:200]: clean_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [clean_json(item) for item in value]
+    if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return clean(str(value))
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def clip(text: str, characters: int) -> str:
+    return text if len(text) <= characters else text[: max(characters - 1, 0)].rstrip() + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def digest(*values: Any, length: int = 32) -> str:
+    """A hash that depends on content alone, not on the order of keys."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:length]
+
+
+def tokens(value: Any) -> int:
+    """Estimate a size in tokens without a tokenizer."""
+    return -(-len((value if isinstance(value, str) else to_json(value)).encode()) // BYTES_PER_TOKEN)
+
+
+def fit(value: Any, limit: int) -> Any:
+    """Shrink JSON to about `limit` tokens. Lists lose their tails, so put what matters first."""
+    while (excess := tokens(value) - limit) > 0:
+        smaller = _shrink(value, excess)
+        if smaller == value:
+            break
+        value = smaller
+    return value
+
+
+def _shrink(value: Any, excess: int) -> Any:
+    if isinstance(value, str):
+        return clip(value, max(len(value) - excess - 1, len(value) // 2, 16))
+    if isinstance(value, list) and value:
+        return value[:-1] if len(value) > 1 else [_shrink(value[0], excess)]
+    if isinstance(value, dict):
+        for key in sorted(value, key=lambda key: (-tokens(value[key]), key)):
+            if (smaller := _shrink(value[key], excess)) != value[key]:
+                return {**value, key: smaller}
+    return value

@@ -1,0 +1,72 @@
+"""Every test gets its own database on one real Postgres, and no variable that points at a live service."""
+
+import os
+import subprocess
+import sys
+import uuid
+
+import psycopg
+import pytest
+from psycopg.conninfo import make_conninfo
+
+from labs import CORPUS
+from labs.brain import extractive_brain
+from labs.model_server import ModelServer
+from magallanes.storage.database import Database
+from magallanes.storage.embedded import EmbeddedServer
+
+PREFIXES = ("MAGALLANES_", "OPENAI_", "LANGFUSE_", "LANGSMITH_", "LANGCHAIN_", "TAVILY_", "BRAVE_")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith(PREFIXES)]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("MAGALLANES_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with EmbeddedServer(tmp_path_factory.mktemp("postgres")) as server:
+        yield server.url()
+
+
+@pytest.fixture
+def database_url(postgres, isolated, monkeypatch):
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(postgres, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    url = make_conninfo(postgres, dbname=name)
+    monkeypatch.setenv("MAGALLANES_DATABASE_URL", url)
+    return url
+
+
+@pytest.fixture
+def db(database_url):
+    with Database(database_url, "default", "default") as db:
+        yield db
+
+
+@pytest.fixture
+def cli(database_url):
+    """Runs the real command in a real process."""
+
+    def run(*args, **env):
+        command = [sys.executable, "-m", "magallanes", *map(str, args)]
+        return subprocess.run(command, env=os.environ | env, capture_output=True, text=True, timeout=120)
+
+    return run
+
+
+@pytest.fixture
+def server(database_url, monkeypatch):
+    """ChatOpenAI talks to this. Set `server.brain` to script it."""
+    with ModelServer(extractive_brain) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        yield server
+
+
+@pytest.fixture
+def corpus():
+    return CORPUS
