@@ -4,6 +4,7 @@ import sys
 
 from magallanes.cli import research, server, status
 from magallanes.cli.app import app
+from magallanes.cli.signals import RESUMABLE, Stopped, on_signal, unwind
 from magallanes.errors import MagallanesError
 from magallanes.text import clean
 
@@ -12,7 +13,11 @@ __all__ = ["app", "main", "research", "server", "status"]
 
 def main() -> None:
     try:
+        on_signal(unwind)
         app(prog_name="magallanes")
+    except Stopped as stopped:
+        print(clean(str(stopped)), file=sys.stderr)
+        sys.exit(RESUMABLE)
     except MagallanesError as error:
         print(f"Error: {clean(str(error))}", file=sys.stderr)
         sys.exit(error.exit_code)

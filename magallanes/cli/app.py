@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from magallanes import __version__
-from magallanes.errors import MagallanesError
 
 if TYPE_CHECKING:
     from magallanes.runs.workspace import Workspace
@@ -41,17 +40,12 @@ def print_json(value: Any) -> None:
 
 @contextmanager
 def workspace(**flags: Any) -> Iterator["Workspace"]:
-    import psycopg
-
     from magallanes.cli.display import Display
     from magallanes.runs.workspace import Workspace
     from magallanes.settings import load_settings
 
-    try:
-        with Display() as display, Workspace(load_settings(**flags), display) as opened:
-            yield opened
-    except psycopg.OperationalError as error:
-        raise MagallanesError(f"The database failed: {error}. Mend that, and run the command again.") from None
+    with Display() as display, Workspace(load_settings(**flags), display) as opened:
+        yield opened
 
 
 @contextmanager

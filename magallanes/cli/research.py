@@ -1,18 +1,19 @@
 """`run` and `resume`."""
 
 import shlex
-import signal
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from magallanes.cli.app import AsJson, ThreadId, app, print_json, workspace
+from magallanes.cli.signals import RESUMABLE, on_signal
 from magallanes.cli.status import summary
 from magallanes.errors import InputError
-from magallanes.text import counted
+from magallanes.text import clean, counted
 
 if TYPE_CHECKING:
     from magallanes.runs.runner import Runner
@@ -29,8 +30,6 @@ Concurrency = Annotated[
 KillAtTurn = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="SIGKILL this process at the run's Nth turn, once.")
 ]
-
-RESUMABLE = 3
 
 
 @app.command()
@@ -76,7 +75,8 @@ def drive(work: Callable[["Runner"], "RunRow"], as_json: bool, kill_at_turn: int
 
     with workspace() as opened:
         runner = Runner(opened, Options(Kill(kill_at_turn) if kill_at_turn else None))
-        on_signal(lambda name: runner.stop(f"Stopped by {name}."))
+        # On a thread, because the signal may have come in the middle of a write to the terminal.
+        on_signal(lambda name: threading.Thread(target=runner.stop, args=[f"Stopped by {name}."]).start())
         run = work(runner)
     report(run, as_json)
 
@@ -84,7 +84,7 @@ def drive(work: Callable[["Runner"], "RunRow"], as_json: bool, kill_at_turn: int
 def report(run: "RunRow", as_json: bool) -> None:
     if run.status == "done":
         usage = f"{counted(run.turns, 'turn')} and {counted(run.tokens, 'token')}"
-        print(f"Done in {usage}. Written by the {run.spec['model']} model.", file=sys.stderr)
+        print(f"Done in {usage}. Written by the {clean(run.spec['model'])} model.", file=sys.stderr)
     else:
         print(f"The run is {run.status}. {run.reason}", file=sys.stderr)
         print(f"Continue with: magallanes resume {shlex.quote(run.thread_id)}", file=sys.stderr)
@@ -94,11 +94,6 @@ def report(run: "RunRow", as_json: bool) -> None:
         print(run.report)
     if run.status != "done":
         raise typer.Exit(RESUMABLE)
-
-
-def on_signal(stop: Callable[[str], Any]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda received, _: stop(signal.Signals(received).name))
 
 
 def _brief(text: str | None, file: Path | None) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from magallanes.errors import InputError, MagallanesError
@@ -13,12 +13,17 @@ from magallanes.runs.spec import Spec
 from magallanes.search.terms import fold
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
+from magallanes.text import Json
 
 
 def checked_destination(out: str | os.PathLike[str]) -> Path:
     """Refuse now what could not be written after hours of work."""
-    path = Path(out).expanduser().resolve()
-    if path.exists() and not path.is_file():
+    try:
+        path = Path(out).expanduser().resolve()
+        taken = path.exists() and not path.is_file()
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(f"Cannot write there: {error}. Choose another --out.") from None
+    if taken:
         raise InputError(f"--out names {out}, which is not a file. Name a file, such as report.md.")
     folder = next(parent for parent in path.parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
@@ -43,17 +48,23 @@ def keep(log: EventLog, report: Report) -> None:
 
 def publish(log: EventLog, spec: Spec, report: Report) -> None:
     """Write the report's file. The intent is logged first, so that after a kill the file is known as ours."""
+    content = markdown.render(report).encode()
+    written = [event.data for event in log.read("publish")]
     try:
-        path = Path(spec.out) if spec.out else _unclaimed(log, Path(spec.directory), report.title)
-        content = markdown.render(report).encode()
+        path = Path(spec.out) if spec.out else _unclaimed(written, Path(spec.directory), report.title, content)
+        if written[-1:] != [record := _record(path, content)]:
+            log.append("publish", record)
         if not (path.exists() and path.read_bytes() == content):
-            log.append("publish", {"path": str(path), "sha256": hashlib.sha256(content).hexdigest()})
             write_atomically(path, content)
     except OSError as error:
         raise MagallanesError(
             f"Cannot write the report: {error}. The work is saved: run the command again with another --out."
         ) from None
-    log.db.execute("UPDATE runs SET report = %s WHERE thread_id = %s", str(path), log.thread_id)
+    # --out allows one overwrite. Whatever the person writes in that file later is theirs.
+    log.db.execute(
+        "UPDATE runs SET report = %s, spec = (spec::jsonb - 'out')::json WHERE thread_id = %s",
+        *(str(path), log.thread_id),
+    )
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -68,14 +79,18 @@ def write_atomically(path: Path, content: bytes) -> None:
     draft.replace(path)
 
 
-def _unclaimed(log: EventLog, directory: Path, title: str) -> Path:
-    """A file named after the title that is free, or that holds just what this run wrote there."""
-    ours = {(event.data["path"], event.data["sha256"]) for event in log.read("publish")}
+def _record(path: Path, content: bytes) -> Json:
+    return {"path": str(path), "sha256": hashlib.sha256(content).hexdigest()}
+
+
+def _unclaimed(written: list[Json], directory: Path, title: str, content: bytes) -> Path:
+    """The run's latest file, or else one named after the title, that is free or holds just what the run wrote."""
     stem = "-".join(re.findall(r"\w+", fold(title).lower())[:6])[:60] or "report"
-    paths = (directory / (f"{stem}-{number}.md" if number > 1 else f"{stem}.md") for number in count(1))
+    latest = [Path(record["path"]) for record in written[-1:]]
+    titled = (directory / (f"{stem}-{number}.md" if number > 1 else f"{stem}.md") for number in count(1))
     return next(
         path
-        for path in paths
+        for path in chain(latest, titled)
         if not os.path.lexists(path)
-        or (path.is_file() and (str(path), hashlib.sha256(path.read_bytes()).hexdigest()) in ours)
+        or (path.is_file() and _record(path, path.read_bytes()) in [*written, _record(path, content)])
     )

@@ -1,5 +1,6 @@
 """Starts and resumes runs: one owner at a time, reconnecting if the database goes away."""
 
+import shlex
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -7,7 +8,7 @@ from typing import Any
 
 import psycopg
 
-from magallanes.errors import BusyError, InputError
+from magallanes.errors import BusyError, InputError, ServiceError
 from magallanes.graph.notes import Notebook
 from magallanes.halt import GRACE, Halt
 from magallanes.runs.attempt import Attempt, Options
@@ -38,7 +39,7 @@ class Runner:
                 other = "brief" if run.spec["brief"] != spec.brief else "model or other sources"
                 raise InputError(
                     f"Thread {thread} was started with a different {other}. Choose another --thread-id, "
-                    f"or continue that run with: magallanes resume {thread}"
+                    f"or continue that run with: magallanes resume {shlex.quote(thread)}"
                 )
             with db.transaction():
                 if fresh:
@@ -57,10 +58,12 @@ class Runner:
     def stop(self, reason: str) -> None:
         """Stop cleanly, letting calls in flight finish. Asked twice, abandon them."""
         self._halt.request("interrupted", reason, 0 if self._stopping else GRACE)
-        self._stopping = True
+        if not self._stopping:
+            self._stopping = True
+            self.workspace.progress.notice("Stopping once the calls in flight end. Press Ctrl-C to abandon them.")
 
     def _drive(self, thread_id: str, assignment: str, prepare: Callable[[Database], None]) -> RunRow:
-        prepared, give_up = False, 0.0
+        prepared, give_up, quoted = False, 0.0, shlex.quote(thread_id)
         while True:
             try:
                 with self.workspace.connect() as db, ExitStack() as locks:
@@ -81,10 +84,14 @@ class Runner:
                 if not self._stopping:
                     self._halt = Halt()
             except BusyError as error:
-                raise BusyError(f"{error} Wait for it, or follow it with: magallanes status {thread_id}") from None
+                raise BusyError(f"{error} Wait for it, or follow it with: magallanes status {quoted}") from None
             except (UnreachableError, psycopg.OperationalError):
-                if time.monotonic() > give_up or self._stopping:
+                if not prepared:
                     raise
+                if time.monotonic() > give_up or self._stopping:
+                    raise ServiceError(
+                        f"The database went away. Once it is back, continue with: magallanes resume {quoted}"
+                    ) from None
                 time.sleep(0.5)
 
 

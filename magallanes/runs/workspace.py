@@ -3,6 +3,9 @@
 from contextlib import ExitStack
 from typing import Self
 
+import psycopg
+
+from magallanes.errors import MagallanesError
 from magallanes.masking import Masker
 from magallanes.progress import Progress
 from magallanes.settings import Settings
@@ -21,8 +24,11 @@ class Workspace:
             self._server = self._open.enter_context(EmbeddedServer(self.settings.home, self.progress.notice))
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         self._open.close()
+        if isinstance(error, psycopg.Error):
+            cause = str(error).partition("\n")[0]
+            raise MagallanesError(f"The database failed: {cause}. Mend that, and run the command again.") from error
 
     def url(self) -> str:
         """Starts the embedded server if it is down, also after it was killed."""

@@ -62,15 +62,16 @@ class Ledger:
         return result
 
     def _perform(self, event: int, perform: Callable[[], Json]) -> Json:
+        def log_retry(state: tenacity.RetryCallState) -> None:
+            wait = round(state.upcoming_sleep, 1)
+            self.log.append("retry", {"call": event, "error": str(_failure(state)), "wait": wait})
+
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(TransientError),
             stop=tenacity.stop_after_attempt(self.retries + 1),
             wait=_delay,
             sleep=self.halt.sleep,
-            before_sleep=lambda state: self.log.append(
-                "retry",
-                {"call": event, "error": str(_failure(state)), "wait": round(state.upcoming_sleep, 1)},
-            ),
+            before_sleep=log_retry,
             reraise=True,
         )
         try:

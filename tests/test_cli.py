@@ -1,0 +1,94 @@
+"""The commands, as a person meets them."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from labs import CORPUS
+from magallanes import cli as commands
+
+
+@pytest.fixture
+def main(database_url, monkeypatch, capsys):
+    """Runs a command in this process, and returns its exit code, stdout and stderr."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def run(*args):
+        monkeypatch.setattr(sys, "argv", ["magallanes", *map(str, args)])
+        with pytest.raises(SystemExit) as ended:
+            commands.main()
+        return ended.value.code, *capsys.readouterr()
+
+    yield run
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (("run", " ", "--source", CORPUS), "brief is empty"),
+        (("run", "Elcano"), "--source"),
+        (("run", "Elcano", "--source", "missing"), "missing"),
+        (("run", "Elcano", "--source", "empty"), "empty"),
+        (("run", "--brief-file", "missing", "--source", CORPUS), "--brief-file"),
+        (("run", "Elcano", "--source", CORPUS, "--out", "empty"), "not a file"),
+        (("run", "Elcano", "--source", CORPUS, "--thread-id", "a/b"), "thread id"),
+        (("resume", "nobody"), "no run 'nobody'"),
+        (("status", "nobody"), "no run 'nobody'"),
+    ],
+)
+def test_bad_input_gets_one_line(main, args, message):
+    Path("empty").mkdir()
+    code, out, err = main(*args)
+    assert (code, out) == (2, "")
+    [line] = err.splitlines()
+    assert message in line
+
+
+def test_unreachable_services_are_named(main, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://{address}/v1")
+        monkeypatch.setenv("MAGALLANES_RETRIES", "0")
+        code, _, err = main("run", "Elcano", "--source", CORPUS)
+        assert code == 3 and address in err and "magallanes resume" in err
+        monkeypatch.setenv("MAGALLANES_DATABASE_URL", f"postgresql://me:hunter2@{address}/db")
+        code, _, err = main("status")
+        assert code == 1 and "Cannot reach the database" in err and "hunter2" not in err
+
+
+def test_results_go_to_stdout_and_plain_progress_to_stderr(main):
+    code, out, err = main("run", "How did Magellan die?", "--source", CORPUS)
+    assert code == 0 and "[^1]:" in Path(out.strip()).read_text()
+    assert "extractive" in err and "\x1b" not in err
+    [run] = json.loads(main("status", "--json")[1])
+    assert (run["status"], run["attempt"], run["report"]) == ("done", 1, out.strip())
+    assert json.loads(main("resume", run["thread_id"], "--json")[1]) == run
+    assert run["thread_id"] in main("status")[1]
+
+
+@pytest.mark.parametrize("flag", ["--help", "--version"])
+def test_help_loads_no_heavy_library(cli, flag):
+    result = cli(flag, PYTHONPROFILEIMPORTTIME="1")
+    loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert result.returncode == 0 and "typer" in loaded
+    assert not loaded & {"langgraph", "langchain_core", "psycopg", "numpy", "openai", "pydantic"}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_start_up_prints_the_command(database_url, number):
+    os.mkfifo("brief")
+    args = ["run", "--brief-file", "brief", "--source", "."]
+    process = subprocess.Popen([sys.executable, "-m", "magallanes", *args], stderr=subprocess.PIPE, text=True)
+    with Path("brief").open("w"):  # returns once the process is waiting for its brief
+        process.send_signal(number)
+        err = process.communicate(timeout=60)[1]
+    assert (process.returncode, err) == (3, f"Stopped by {number.name}.\nContinue with: magallanes {' '.join(args)}\n")

@@ -1,0 +1,52 @@
+"""The schema, the ledger, and Postgres servers that are not ours."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import magallanes
+from magallanes.halt import Halt
+from magallanes.storage import binaries, embedded
+from magallanes.storage.database import Database
+from magallanes.storage.events import EventLog
+from magallanes.storage.ledger import Call, Ledger
+from magallanes.storage.runs import Runs
+
+
+def test_a_newer_database_is_refused(db, database_url):
+    db.execute("UPDATE version SET migration = 999")
+    with pytest.raises(magallanes.MagallanesError, match="newer Magallanes"):
+        Database(database_url, "default", "default")
+    assert db.value("SELECT migration FROM version") == 999
+
+
+def test_first_connections_at_once_each_see_only_their_own_runs(database_url):
+    def create(user):
+        with Database(database_url, "default", user) as db:
+            Runs(db).create("t", user, {})
+            return [run.assignment for run in Runs(db).all()]
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(create, "abc")) == [["a"], ["b"], ["c"]]
+
+
+def test_the_ledger_records_results_and_not_failures(db):
+    Runs(db).create("t", "a", {})
+    ledger = Ledger(EventLog(db, "t", "a"), Halt(), lambda *_: None, retries=0)
+    call, result = Call("tool", "buscar", {"query": "clavo"}), {"text": "ñ" * 500}
+    with pytest.raises(ZeroDivisionError):
+        ledger.call(call, lambda: 1 / 0)
+    assert ledger.call(call, lambda: result) == result
+    assert ledger.call(call, lambda: 1 / 0) == result
+
+
+def test_the_oldest_supported_postgres_works_by_url(monkeypatch, tmp_path, corpus):
+    if not (programs := binaries.system_binaries().get(15)):
+        pytest.skip("Postgres 15 is not installed")
+    monkeypatch.setattr(embedded, "find_binaries", lambda *_: programs)
+    with embedded.EmbeddedServer(tmp_path / "fifteen") as server:
+        monkeypatch.setenv("MAGALLANES_DATABASE_URL", server.url())
+        assert "[^1]:" in magallanes.research("How did Magellan die?", [corpus]).report.read_text()
+        with Database(server.url(), "default", "default") as db:
+            assert db.connection.info.server_version // 10_000 == 15
+            assert [run.status for run in Runs(db).all()] == ["done"]
