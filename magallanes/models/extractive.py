@@ -12,8 +12,8 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
 
-from magallanes.models.outline import RELEVANT, outline
-from magallanes.models.quoting import quotations
+from magallanes.models.outline import RELEVANT, WITHIN, outline
+from magallanes.models.quoting import answer, overview
 from magallanes.search.ranking import Ranker
 from magallanes.text import Json
 
@@ -49,16 +49,30 @@ def decide(prompt: Json, ranker: Ranker) -> tuple[str, Json]:
     section, notes = task["your_section"], task["notes"]
     if "buscar" in tools and not notes["searches"]:
         return "buscar", {"query": section["goal"]}
+    if "leer" in tools and (lead := _next_lead(section["goal"], notes)):
+        return "leer", {"doc_id": lead["doc_id"]}
+    goal, passages = section["goal"], _passages(prompt["messages"], notes)
+    if inside := [it for it in passages if goal in (it["title"], f"{it['title']}{WITHIN}{it.get('heading')}")]:
+        draft = overview(task.get("brief", goal), inside, ranker)
+    else:
+        draft = answer(goal, passages, ranker)
+    return "escribir_seccion", {"titulo": section["title"], "contenido": draft}
+
+
+def _next_lead(goal: str, notes: Json) -> Json | None:
+    """The document that the goal names, or else those that the search found best."""
+    read, unread = notes["documents_read"], notes["unread_leads"]
+    if named := [it for it in read + unread if goal.partition(WITHIN)[0] == it["title"]]:
+        return None if named[0] in read else named[0]
     best = max((search["best_relevance"] for search in notes["searches"]), default=0)
-    if "leer" in tools and len(notes["documents_read"]) < _MOST_READS:
-        for lead in notes["unread_leads"]:
-            if lead["relevance"] >= max(RELEVANT, best * _RIVAL):
-                return "leer", {"doc_id": lead["doc_id"]}
-    passages = list(notes["findings"])
-    for message in prompt["messages"]:
-        if message["role"] == "tool":
-            passages += json.loads(message["content"]).get("passages", [])
-    return "escribir_seccion", {
-        "titulo": section["title"],
-        "contenido": quotations(section, passages, ranker),
-    }
+    if best < RELEVANT or len(read) >= _MOST_READS:
+        return None
+    return next((lead for lead in unread if lead["relevance"] >= best * _RIVAL), None)
+
+
+def _passages(messages: list[Json], notes: Json) -> list[Json]:
+    """What was read: in full while it is in the window, and after that as the notes keep it."""
+    titles = {reading["doc_id"]: reading["title"] for reading in notes["documents_read"]}
+    results = [json.loads(message["content"]) for message in messages if message["role"] == "tool"]
+    passages = notes["findings"] + [passage for result in results for passage in result.get("passages", [])]
+    return [{**passage, "title": titles.get(passage["id"].partition("#")[0], "")} for passage in passages]

@@ -3,24 +3,29 @@
 import regex
 
 from magallanes.search.language import STOPWORDS, detect
+from magallanes.search.passages import sentences
 from magallanes.text import Json, clip, one_line
 
-RELEVANT = 0.3  # below this, a passage is not evidence
+RELEVANT = 0.35  # below this, a passage is not evidence
+WITHIN = " › "  # in a goal, between a document's title and one of its headings
 _MOST_TOPICS = 8
+_TITLES = {
+    "en": {"answers": "Questions and answers", "all": "The sources in brief", "some": "{} of {} sources in brief"},
+    "es": {"answers": "Preguntas y respuestas", "all": "Resumen de las fuentes", "some": "Resumen de {} de {} fuentes"},
+}
 
 _ITEM = regex.compile(r"^\s*(?:\d+[.)]|[-*•])\s+(.+)")
-_QUESTION = regex.compile(r"(?:^|(?<=[.!:?]\s)|(?<=[。？]))(?:(?![.!:]\s+[\p{Lu}¿]\p{Ll}*\s)[^?？؟。])+[?？؟]")
-_SECOND_QUESTION = regex.compile(
-    r"(?:,? and|,? y|;) (?=¿?(?:what|who|whom|when|where|which|why|how|qué|quién|cuándo|dónde|cuál|cómo|cuánt|por qué))",
-    regex.I,
-)
+_ASKS = r"¿?(?:what|whom?|when|where|which|why|how|qué|quién\w*|cuándo|dónde|cuál\w*|cómo|cuánt\w+|por qué)\b"
+_QUESTION = regex.compile(rf"[?？؟][\"”]?$|^{_ASKS}[^.!:]*$", regex.I)
+_LEAD_IN = regex.compile(rf"^[^:]*: (?={_ASKS})", regex.I)
+_SECOND_QUESTION = regex.compile(rf"(?:,? and|,? y|;) (?={_ASKS})", regex.I)
 _REQUEST = regex.compile(
     r"^(?:please )?(?:write|give|prepare|make|tell|research|describe|explain|summari[sz]e|escribe|redacta|prepara|haz"
     r"|investiga|explica|resume)\b(?: me| us)?(?:(?: \p{L}+){0,4}? (?:on|about|of|sobre|acerca de)\b)?\s*",
     regex.I,
 )
-_NAME = regex.compile(r"(?<=\s)\p{Lu}[\p{L}\d–-]+(?: \p{Lu}[\p{L}\d–-]+)*")
-_PRONOUN = regex.compile(r"\b(?:he|she|it|they)\b")
+_NAME = regex.compile(r"(?<=\s)(?:\p{Lu}\p{Ll}{0,3}\. ?)*\p{Lu}[\p{L}\d–-]+(?: \p{Lu}[\p{L}\d–-]+)*")
+_PRONOUN = regex.compile(r"\b(?:he|she|it|they|his|her|its|their|him|them|él|ella|sus?)\b")
 _ANSWERING = regex.compile(r"\s*\b(?:that answers|answering|que respond\w+|and answer)\b.*", regex.I)
 _THE_SOURCES = regex.compile(
     r"\b(?:these|this|the|my|estos|estas|las|los|mis|esta) (?:\w+ )?"
@@ -32,54 +37,65 @@ _THE_SOURCES = regex.compile(
 def outline(task: Json) -> Json:
     brief: str = task["brief"]
     language = detect(brief)
-    asked = questions(brief)
-    subject = _ANSWERING.sub("", _REQUEST.sub("", brief.strip().splitlines()[0])).strip(" .:#")
-    sections = [{"title": question, "goal": question} for question in asked] or _topics(task, subject)
-    if asked and (_ITEM.match(brief) or regex.search(r"^(?:an?|un) .*(?:report|informe)|^$", subject, regex.I)):
-        subject = "Preguntas y respuestas" if language == "es" else "Questions and answers"
-    return {"title": _capital(clip(subject, 120)), "language": language, "sections": sections}
+    titles = _TITLES.get(language, _TITLES["en"])
+    title = _ANSWERING.sub("", _REQUEST.sub("", brief.strip().splitlines()[0])).strip(" .:#")
+    if sections := _questions(brief):
+        if _ITEM.match(brief) or regex.search(r"^(?:an?|un) .*(?:report|informe)|^$", title, regex.I):
+            title = titles["answers"]
+    elif not title or (_THE_SOURCES.search(title) and len(title.split()) <= 6):
+        sample, total = task["sample_of_sources"], task["local_documents"]
+        sections = _topics([(it["title"], heading) for it in sample for heading in it["headings"] or [""]])
+        title = titles["all" if len(sample) == total else "some"].format(len(sample), total)
+    else:
+        hits = task["search_results"]
+        floor = max([RELEVANT, *(0.6 * hit["relevance"] for hit in hits)])
+        places = [(hit["title"], hit.get("heading", "")) for hit in hits if hit["relevance"] >= floor]
+        sections = _topics(places)[:_MOST_TOPICS]
+    return {
+        "title": _capital(clip(title, 120)),
+        "language": language,
+        "sections": sections or [{"title": _capital(title), "goal": title}],
+    }
 
 
-def questions(brief: str) -> list[str]:
+def _questions(brief: str) -> list[Json]:
     lines = brief.splitlines()
     if listed := [one_line(item[1]) for line in lines if (item := _ITEM.match(line))]:
-        return list(dict.fromkeys(listed))
-    found = [one_line(question) for line in lines for question in _QUESTION.findall(line)]
-    return list(dict.fromkeys(part for question in found for part in _split(question)))
+        return [{"title": item, "goal": item} for item in dict.fromkeys(listed)]
+    goals: dict[str, str] = {}
+    subject = ""
+    for sentence in (it for line in lines for it in sentences(one_line(line), detect(brief))):
+        question = _LEAD_IN.sub("", sentence)
+        for place, part in enumerate(_split(question) if _QUESTION.search(question) else []):
+            # "How was he funded?" cannot be searched for without the name that came before it.
+            leans = subject and not _NAME.search(part) and (place or _PRONOUN.search(part))
+            goals[part] = f"{subject}: {part}" if leans else part
+            subject = name[0] if (name := _NAME.search(part)) else subject
+        if not goals and (name := _NAME.search(sentence)):
+            subject = name[0]
+    return [{"title": title, "goal": goal} for title, goal in goals.items()]
 
 
 def _split(question: str) -> list[str]:
-    """Make two questions of "What did X invent, and how was he funded?", each naming X."""
-    first, *others = _SECOND_QUESTION.split(question.strip("¿?"))
-    language = detect(question)
-    if not others or any(set(part.lower().split()) <= STOPWORDS.get(language, set()) for part in [first, *others]):
-        return [question]
-    names = _NAME.findall(first)
-    parts = [first]
-    for part in others:
-        if names and not _NAME.search(part):
-            named = _PRONOUN.sub(lambda _: names[0], part, count=1)
-            part = named if named != part else f"{part} ({names[0]})"
-        parts.append(part)
+    """Make two questions of "What did X invent, and how was he funded?", but not of "When and where…"."""
+    parts = _SECOND_QUESTION.split(question.strip("¿?"))
+    stopwords = STOPWORDS.get(detect(question), frozenset())
+    if len(parts) == 1 or any(set(part.lower().split()) <= stopwords for part in parts):
+        return [_capital(question)]
     opening = "¿" if question.startswith("¿") else ""
     return [f"{opening}{_capital(part.strip(' ,¿?'))}?" for part in parts]
 
 
-def _topics(task: Json, subject: str) -> list[Json]:
-    hits = task.get("search_results", [])
-    floor = max([RELEVANT, *(0.6 * hit["relevance"] for hit in hits)])
-    places = [(hit["title"], hit.get("heading", "")) for hit in hits if hit["relevance"] >= floor]
-    if _THE_SOURCES.search(subject) and len(subject.split()) <= 6:
-        places = [(document["title"], "") for document in task.get("sample_of_sources", [])]
-    headings: dict[str, list[str]] = {}
-    for title, heading in dict.fromkeys(places):
-        headings.setdefault(title, []).append(heading)
-    if len(headings) > _MOST_TOPICS // 2:
-        topics = [(title, title) for title in headings]
-    else:
-        topics = [(part or title, f"{title}. {part}".strip(". ")) for title in headings for part in headings[title]]
-    unique = {title: {"title": title, "goal": goal} for title, goal in reversed(topics[:_MOST_TOPICS])}
-    return list(reversed(unique.values())) or [{"title": _capital(subject), "goal": subject}]
+def _topics(places: list[tuple[str, str]]) -> list[Json]:
+    """A section for each document or, when they are few, for each of their headings."""
+    many = len({title for title, _ in places}) > _MOST_TOPICS // 2
+    goals: dict[str, str] = {}
+    for title, heading in places:
+        if many or not heading:
+            goals.setdefault(title, title)
+        else:
+            goals.setdefault(heading, f"{title}{WITHIN}{heading}")
+    return [{"title": title, "goal": goal} for title, goal in goals.items()]
 
 
 def _capital(text: str) -> str:

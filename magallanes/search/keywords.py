@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from magallanes.search.language import detect
 from magallanes.search.passages import Document
 from magallanes.search.terms import stem, terms, words
+from magallanes.search.thesaurus import KINSHIP, related
 from magallanes.storage.database import Database
 
 K1, B = 1.5, 0.75
@@ -71,15 +72,14 @@ class Keywords:
 
     def search(self, query: str, limit: int) -> list[Match]:
         # A query's language is not its sources', so each word is stemmed the way each of them was.
-        forms = [
-            sorted({stem(word, language) for language in self._languages})
-            for word in dict.fromkeys(words(query, detect(query)))
-        ]
+        asked = list(dict.fromkeys(words(query, detect(query))))
+        forms = [sorted({stem(word, language) for language in self._languages}) for word in asked]
         if not (forms and self.size):
             return []
-        self._fetch([term for group in forms for term in group])
+        kin = [sorted({it for lang in self._languages for it in related(stem(word, lang), lang)}) for word in asked]
+        self._fetch([term for family in kin for term in family])
         scores, covered, total = np.zeros(self.size, np.float32), np.zeros(self.size, np.float32), 0.0
-        for group in forms:
+        for group, family in zip(forms, kin, strict=True):
             places, counts = (
                 np.concatenate(part) for part in zip(*map(self._postings.__getitem__, group), strict=True)
             )
@@ -87,6 +87,9 @@ class Keywords:
             scores[places] += rarity * counts / (counts + self._norm[places])
             covered[places] += rarity
             total += float(rarity)
+            if len(family) > len(group):  # related words make a match more complete, but never make one
+                others = np.concatenate([self._postings[term][0] for term in family])
+                covered[np.setdiff1d(others, places)] += KINSHIP * rarity
         found = np.flatnonzero(scores)
         if len(found) > limit:
             found = found[scores[found] >= np.partition(scores[found], -limit)[-limit]]

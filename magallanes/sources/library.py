@@ -64,7 +64,7 @@ class Library:
     def sample(self, limit: int) -> list[Document]:
         """Documents from all over the local sources, to show what they hold."""
         docs = list(self.locations)
-        docs = docs[:: -(-len(docs) // limit) or 1]
+        docs = list(dict.fromkeys(docs[place * len(docs) // limit] for place in range(limit) if docs))
         return sorted(self.index.documents(self._collections, docs), key=lambda it: docs.index(it.doc))
 
     def open(self, doc_id: str) -> tuple[str, Document]:
