@@ -4,6 +4,7 @@ from magallanes.graph import prompts
 from magallanes.graph.context import Context
 from magallanes.graph.prompts import SummaryForm
 from magallanes.report.model import Claim, Report, Section, without_repeats
+from magallanes.text import Json, tokens
 from magallanes.tools.desk import Desk
 from magallanes.tools.writing import compose
 
@@ -27,10 +28,11 @@ def summarize(context: Context, report: Report) -> list[Claim]:
         return []
     readings = [reading for _, notes in context.notebook.sections() for reading in notes.readings]
     desk = Desk(context.library, context.artifacts, context.brief, {}, readings, final=False)
-    sections = [
-        {"title": section.title, "sentences": [f"{claim.text} {_marks(claim)}" for claim in section.claims]}
-        for section in report.sections
-    ]
+    # Sections lead with their answers, so a long report is better shortened in every section than cut off.
+    for depth in (None, 8, 4, 2, 1):
+        sections = [_opening(section, depth) for section in report.sections]
+        if tokens(sections) <= context.prompt_tokens * 2 // 3:
+            break
 
     def accept(form: SummaryForm, final: bool) -> list[Claim]:
         desk.final = final
@@ -38,6 +40,11 @@ def summarize(context: Context, report: Report) -> list[Claim]:
 
     task = {"brief": context.brief, "language": report.language, "sections": sections}
     return context.fill("summarize", prompts.SUMMARY, task, SummaryForm, accept)
+
+
+def _opening(section: Section, depth: int | None) -> Json:
+    sentences = [f"{claim.text} {_marks(claim)}" for claim in section.claims[:depth]]
+    return {"title": section.title, "sentences": sentences, **({"gaps": section.gaps[:depth]} if section.gaps else {})}
 
 
 def _marks(claim: Claim) -> str:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from magallanes.errors import ToolError
 from magallanes.graph import prompts
 from magallanes.graph.notes import Notebook, Plan
+from magallanes.graph.window import within
 from magallanes.models.model import Model, TooLongError
 from magallanes.report.model import Report
 from magallanes.sources.library import Library
@@ -50,16 +51,16 @@ class Context:
 
     def ask(self, name: str, build: Callable[[int], Json], scope: Json, model: Model, turn: bool = True) -> Json:
         """Get a reply to the prompt that `build` makes for a token bound, shrinking it if the model must."""
-        prompt = build(self.prompt_tokens)
+        prompt = within(self.prompt_tokens, build)
 
         def perform() -> Json:
-            sent = prompt if tokens(prompt) <= self._ceiling else build(int(self._ceiling))
+            sent = prompt if tokens(prompt) <= self._ceiling else within(int(self._ceiling), build)
             while True:
                 try:
                     return model.reply(sent)
                 except TooLongError:
                     bound = tokens(sent) * 2 // 3
-                    if bound < _SMALLEST_PROMPT or tokens(shorter := build(bound)) >= tokens(sent):
+                    if bound < _SMALLEST_PROMPT or tokens(shorter := within(bound, build)) >= tokens(sent):
                         raise
                     self._ceiling, sent = bound, shorter
 
@@ -70,8 +71,11 @@ class Context:
         schema, complaint = prompts.FORMS[form], ""
 
         def build(bound: int) -> Json:
-            data = {**task, **({"your_last_reply_was_refused": complaint} if complaint else {})}
-            data = fit(data, (bound - tokens([instructions, schema])) * 9 // 10)
+            room = (bound - tokens([instructions, schema])) * 9 // 10
+            brief = {"brief": fit(task["brief"], room // 2)}
+            refusal = {"your_last_reply_was_refused": fit(complaint, room // 6)} if complaint else {}
+            rest = {key: value for key, value in task.items() if key != "brief"}
+            data = brief | fit(rest, room - tokens([brief, refusal])) | refusal
             messages = [
                 {"role": "system", "content": instructions},
                 {"role": "user", "content": to_json(data)},
@@ -79,6 +83,8 @@ class Context:
             return {"messages": messages, "tools": [schema]}
 
         for tried, model in enumerate([self.model] * TRIES + [self.extractive], 1):
+            if tried > TRIES:
+                self.ledger.log.progress.notice(f"{self.model.name} failed to {name}, so the extractive model does it.")
             calls = self.ask(name, build, {}, model)["calls"]
             try:
                 if not calls or calls[0]["name"] != schema["function"]["name"]:

@@ -32,8 +32,15 @@ class SectionNotes(BaseModel):
     findings: list[Json] = []  # the gist of the passages read, most relevant first
     decisions: list[str] = []  # what the model said beside its calls, latest first
     window: list[str] = []  # artifacts: the latest turns in full
-    rejections: int = 0
+    rejections: int = 0  # drafts sent back
+    failures: int = 0  # turns in a row in which no call worked
+    handed_over: int = 0  # the turn after which the extractive model took the section, if it did
     written: str | None = None  # artifact: the accepted section
+
+    @property
+    def turns_used(self) -> int:
+        """By the model that has the section now."""
+        return self.turns - self.handed_over
 
 
 class Notebook:

@@ -14,7 +14,7 @@ sample of what the sources hold. Call submit_plan once.
 - If the brief lists questions, give each its own section, in order, with the question as its title.
 - Otherwise choose the 2 to 8 sections that a demanding reader would want, in a logical order, fewer for a \
 narrow brief. Let the sources shape them, but keep whatever the brief asks for even if they show no sign of it.
-- Each section is researched by someone who sees only its title, its goal and the other titles. So make each \
+- Each section is researched by someone who sees only the brief and this plan. So make each \
 goal a self-contained question with names spelled out, and let no two overlap.
 - Plan no introduction, summary, conclusion or bibliography. They are added for you.
 - Write titles and goals in the language of the brief, unless it asks for another.
@@ -23,11 +23,12 @@ goal a self-contained question with names spelled out, and let no two overlap.
 
 SECTION = f"""\
 You research and write one section of a report. The next message is JSON: the brief, your section, the other \
-sections, and your notes on the work so far. Older turns are dropped from this conversation, but what they \
-found is in the notes. Answer every turn with tool calls.
+sections, and your notes on the work so far. The notes are up to date: they cover the turns that follow \
+them, and older turns that were dropped. Answer every turn with one to four tool calls.
 
 Research
-1. Search with buscar, then open the promising documents with leer. Only passages from leer can be cited.
+1. Search with buscar, then open the promising documents with leer. Only passages from leer can be cited. \
+Relevance (0 to 1) is a rough guide, so judge by the text. For a key fact, read a second source if there is one.
 2. If the evidence is thin or one-sided, search again with other words, a narrower question, or the language \
 of the sources. Repeat no search and no reading that your notes list.
 3. Write as soon as the goal is answered, and before notes.turns_left reaches 0.
@@ -51,6 +52,7 @@ You write the opening summary of a finished research report. The next message is
 report's sections, each sentence with the ids of its passages. Call submit_summary once.
 
 - In the report's language, answer the brief directly in one paragraph of two to five sentences.
+- If the sections report a disagreement between sources, keep both sides. Claim nothing that they list as a gap.
 - Use only what the sections say. Condense them rather than copy them, and keep numbers, dates and names exact.
 - End every sentence with the ids of the passages behind it, like this. [1a2b3c4d5e6f#2]
 
@@ -60,6 +62,8 @@ CALL_A_TOOL = "Your reply held no tool call. Answer with a call to one of the to
 
 
 class PlannedSection(BaseModel):
+    model_config = {"str_strip_whitespace": True}
+
     title: str = Field(min_length=1)
     goal: str = Field("", description="What the section must find out, as a self-contained question.")
 
@@ -67,7 +71,7 @@ class PlannedSection(BaseModel):
 class PlanForm(BaseModel):
     """Hand in the plan of the report."""
 
-    model_config = {"title": "submit_plan"}
+    model_config = {"title": "submit_plan", "str_strip_whitespace": True}
 
     title: str = Field(min_length=1, description="The report's title.")
     language: str = Field("", description="The report's language as an ISO 639-1 code, such as en or es.")
@@ -79,7 +83,7 @@ class SummaryForm(BaseModel):
 
     model_config = {"title": "submit_summary"}
 
-    summary: str
+    summary: str = Field(description="One paragraph. Each sentence ends with the ids of its passages.")
 
 
 FORMS = {form: convert_to_openai_tool(form) for form in (PlanForm, SummaryForm)}

@@ -12,7 +12,7 @@ from langgraph.types import Send
 
 from magallanes.errors import ToolError
 from magallanes.graph.context import TRIES, Context
-from magallanes.graph.notes import SectionNotes, Topic
+from magallanes.graph.notes import Plan, SectionNotes, Topic
 from magallanes.graph.window import WINDOW_TURNS, note_reading, note_search, section_prompt
 from magallanes.storage.ledger import Call
 from magallanes.text import Json, clip
@@ -20,6 +20,7 @@ from magallanes.tools.desk import Desk
 
 WRITE = "escribir_seccion"
 _MOST_CALLS = 4  # in one turn
+_NEIGHBOURS = 12
 
 
 def _gather(results: list[str], more: list[str] | None) -> list[str]:
@@ -48,14 +49,12 @@ def think(state: SectionState, runtime: Runtime[Context]) -> Json:
     context = runtime.context
     notes, plan = context.notebook.section(state["topic"]), context.plan()
     topic = plan.topic(state["topic"])
-    turns_left = max(context.section_turns - notes.turns, 0)
-    model, tools = context.model, context.tools()
-    if (overtime := notes.turns - context.section_turns - TRIES) >= 0:
-        model, turns_left = context.extractive, max(TRIES - overtime, 0)
-    offered = [tool.schema for name, tool in tools.items() if turns_left or name == WRITE]
+    turns_left = max(context.section_turns - notes.turns_used, 0)
+    model = context.extractive if notes.handed_over else context.model
+    offered = [tool.schema for name, tool in context.tools().items() if _may_use(name, notes, turns_left)]
     task = {
         "brief": context.brief,
-        "other_sections": [other.title for other in plan.topics if other is not topic],
+        "other_sections": _neighbours(plan, topic),
         "language": plan.language,
         "your_section": {"title": topic.title, "goal": topic.goal},
         "turns_left": turns_left,
@@ -89,7 +88,8 @@ def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Json:
     notes, topic = context.notebook.section(state["topic"]), context.plan().topic(state["topic"])
     turn, *results = context.artifacts.get([state["reply"], *state["results"]])
     if turn["number"] > notes.turns:  # or a kill came between these notes and their checkpoint
-        notes.turns = turn["number"]
+        notes.turns, fallible = turn["number"], turn["model"] != context.extractive.name
+        notes.failures = notes.failures + 1 if all("error" in result for result in results) else 0
         for call, result, reference in zip(turn["calls"], results, state["results"], strict=True):
             call["result"] = result
             if "error" in result:
@@ -98,12 +98,16 @@ def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Json:
                 note_search(notes, clip(call["args"]["query"], 400), result["hits"])
             elif call["name"] == "leer":
                 note_reading(notes, topic.goal, result, reference)
+            elif call["name"] == WRITE and _all_removed(result["section"]) and fallible:
+                notes.rejections = TRIES  # "no evidence" would be untrue
             elif call["name"] == WRITE:
                 section = {**result["section"], "title": topic.title, "written_by": turn["model"]}
                 notes.written = context.artifacts.put(section)
         if turn["content"]:
             notes.decisions = [clip(turn["content"], 300), *notes.decisions][:WINDOW_TURNS]
         notes.window = [] if notes.written else [*notes.window, context.artifacts.put(turn)][-WINDOW_TURNS:]
+        if fallible and not notes.written and _out_of_tries(notes, context.section_turns):
+            notes = SectionNotes(turns=notes.turns, handed_over=notes.turns)
         context.notebook.write_section(topic.id, notes)
         if notes.written:
             context.ledger.log.append("section", {"section": topic.id, "title": topic.title})
@@ -120,8 +124,32 @@ def use(context: Context, name: str, args: Json, desk: Desk, scope: Json) -> Jso
 
 def desk(context: Context, goal: str, notes: SectionNotes) -> Desk:
     leads = {doc_id: lead["query"] for doc_id, lead in notes.leads.items()}
-    final = notes.rejections >= TRIES - 1 or notes.turns >= context.section_turns + TRIES - 1
+    final = notes.rejections >= TRIES - 1 or notes.turns_used >= context.section_turns + TRIES - 1
     return Desk(context.library, context.artifacts, goal, leads, notes.readings, final)
+
+
+def _may_use(tool: str, notes: SectionNotes, turns_left: int) -> bool:
+    """No section is written without a search, and the last turn of research goes to reading if nothing was read."""
+    if not turns_left:
+        return tool == WRITE
+    if tool == "buscar":
+        return turns_left > 1 or bool(notes.readings) or not notes.leads
+    return tool != WRITE or bool(notes.searches)
+
+
+def _out_of_tries(notes: SectionNotes, section_turns: int) -> bool:
+    return notes.rejections >= TRIES or notes.failures > TRIES or notes.turns >= section_turns + TRIES
+
+
+def _all_removed(section: Json) -> bool:
+    return bool(section.get("removed")) and not section.get("claims")
+
+
+def _neighbours(plan: Plan, topic: Topic) -> list[str]:
+    """The nearest other sections, which are the likeliest to overlap, nearest first."""
+    place = plan.topics.index(topic)
+    nearest = sorted(enumerate(plan.topics), key=lambda pair: abs(pair[0] - place))[1 : _NEIGHBOURS + 1]
+    return [it.title if it.goal == it.title else f"{it.title}: {it.goal}" for _, it in nearest]
 
 
 def _scope(topic: Topic) -> Json:
@@ -135,7 +163,7 @@ def _vetted(call: Json, offered: list[str]) -> Json:
     return {
         **call,
         "name": name,
-        "error": f"The tool {name} is not available. Call one of: {', '.join(offered)}.",
+        "error": f"The tool {name} is not available now. Call one of: {', '.join(offered)}.",
     }
 
 

@@ -1,5 +1,7 @@
 """The context window: the latest turns in full, everything older as notes, all within a token bound."""
 
+from collections.abc import Callable
+
 from magallanes.graph import prompts
 from magallanes.graph.notes import SectionNotes
 from magallanes.search.language import detect
@@ -11,17 +13,25 @@ WINDOW_TURNS = 4
 _KEPT = 12  # findings
 
 
+def within(bound: int, build: Callable[[int], Json]) -> Json:
+    """`build` can only aim at a size, since JSON escapes grow with the text. Aim lower until the prompt fits."""
+    aim = bound
+    while (excess := tokens(prompt := build(aim)) - bound) > 0 and aim > 0:
+        aim -= min(max(excess, bound // 50), bound // 8)
+    return prompt
+
+
 def section_prompt(task: Json, notes: SectionNotes, turns: list[Json], tools: list[Json], bound: int) -> Json:
     """`task` holds the brief, the section and `turns_left`; `turns` are the window's, oldest first."""
     room = (bound - tokens([prompts.SECTION, tools])) * 9 // 10  # the rest is for JSON escapes and framing
-    fixed = {key: task[key] for key in ("language", "your_section")}
+    fixed = fit({key: task[key] for key in ("language", "your_section")}, room // 3)
     background = fit({key: value for key, value in task.items() if key not in (*fixed, "turns_left")}, room // 6)
     room -= tokens([fixed, background])
     recent: list[Json] = []
     shown: set[str] = set()
     for turn in reversed(turns):
         messages = _messages(turn, room * 3 // 4)
-        if recent and tokens([messages, recent]) > room * 3 // 4:
+        if tokens([messages, recent]) > (room * 3 // 4 if recent else room):
             break
         recent = messages + recent
         shown |= {message["content"] for message in messages if message["role"] == "tool"}

@@ -2,7 +2,6 @@
 
 import re
 from typing import Any
-from urllib.parse import urlsplit
 
 import openai
 from langchain_core.exceptions import ContextOverflowError
@@ -52,13 +51,18 @@ class OpenAIModel(Model):
             return self._invoke(prompt)
         except (ValueError, TypeError, KeyError, IndexError, AttributeError) as error:
             raise TransientError(
-                f"{self.url} did not answer like a chat service ({clip(one_line(str(error)), 200)}). "
+                f"{_host(self.url)} did not answer like a chat service ({clip(one_line(str(error)), 200)}). "
                 "Check OPENAI_BASE_URL."
             ) from None
 
 
+def _host(url: str) -> str:
+    """Without the password or the query, which may hold a key."""
+    return re.split(r"[/?#]", url.split("://")[-1])[0].rpartition("@")[2]
+
+
 def explain(error: openai.APIError, url: str) -> ServiceError:
-    service = f"The model's service at {urlsplit(url).netloc or url}"
+    service = f"The model's service at {_host(url)}"
     if isinstance(error, openai.APITimeoutError):
         return TransientError(f"{service} did not answer in time. MAGALLANES_CALL_TIMEOUT sets the wait.")
     if not isinstance(error, openai.APIStatusError):

@@ -8,7 +8,8 @@ from langchain_core.messages import AIMessage
 
 from magallanes.text import Json, clip, tokens
 
-_THINKING = re.compile(r"<(think|thinking)>.*?(?:</\1>|$)", re.DOTALL)
+# Some chat templates open the block themselves, so that the reply only closes it.
+_THINKING = re.compile(r"\A\s*(?:<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)|(?![{`\s]).*?</think>)", re.DOTALL)
 
 
 def read_reply(message: AIMessage, prompt: Json) -> Json:

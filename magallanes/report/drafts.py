@@ -16,6 +16,11 @@ _ITEM = regex.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+")
 _LABEL = regex.compile(r"^\W*(GAP|CONFLICT)\W*?:\**\s*")
 _BLOCK = regex.compile(r"\n\s*\n|\n(?=\s*(?:[-*•]\s|\d{1,2}[.)]\s|#|\W*(?:GAP|CONFLICT)\W*?:))")
 _HEADING = regex.compile(r"^\s*#{1,6}\s.*(?<!\])$", regex.M)
+_REFERENCE = regex.compile(
+    r"(?:https?://|www\.)[^\s<>()\[\]]*[^\s<>()\[\].,;:!?\"'”»]"
+    r"|\[\^?(?:\d{1,3}(?:[,–-] ?\d{1,3})*|[^\[\]\s]+#\d+)\]|【[^】]*】",
+    regex.I,
+)
 
 
 @dataclass
@@ -37,6 +42,19 @@ def parse(draft: str) -> Iterator[Sentence]:
         for place, sentence in enumerate(_sentences(block)):
             sentence.starts, sentence.label = None if place else starts, label
             yield sentence
+
+
+def references(text: str) -> list[str]:
+    """What a reader would take for a citation: addresses, and marks such as [3]."""
+    return [match[0] for match in _REFERENCE.finditer(text)]
+
+
+def without(text: str, unwanted: list[str]) -> str:
+    """Remove references, with the brackets or the link that held them."""
+    for reference in map(regex.escape, sorted(unwanted, key=len, reverse=True)):
+        text = regex.sub(rf"\[([^\[\]]*)\]\({reference}\)", r"\1", text)
+        text = regex.sub(rf"\s*(?:[(<\[]{reference}[)>\]]|{reference})", "", text)
+    return text.strip()
 
 
 def _sentences(block: str) -> Iterator[Sentence]:

@@ -26,6 +26,7 @@ class Section(BaseModel):
     title: str
     claims: list[Claim] = []
     gaps: list[str] = []  # what the sources did not say
+    removed: int = 0  # sentences that cited nothing that was read
     written_by: str | None = None  # the model; nobody if the section is still to be written
     see: str | None = None  # the section that holds what this one would only repeat
 
@@ -68,7 +69,10 @@ def without_repeats(sections: list[Section]) -> list[Section]:
             homes[claim.text] = min(homes.get(claim.text, (place, index)), (place, index))
     trimmed = []
     for index, section in enumerate(sections):
-        kept = [claim for place, claim in enumerate(section.claims) if homes[claim.text] == (place, index)]
+        kept: list[Claim] = []
+        for block in blocks(section.claims):
+            here = [it for it in block if homes[it.text][1] == index and section.claims[homes[it.text][0]] is it]
+            kept += [it.model_copy(update={"starts": block[0].starts}) for it in here[:1]] + here[1:]
         lead = homes[section.claims[0].text][1] if section.claims else index
         see = sections[lead].title if lead != index else None
         trimmed.append(section.model_copy(update={"claims": kept, "see": see}))

@@ -9,6 +9,7 @@ _PHRASES = {
         "unwritten": "This section has not been written yet.",
         "see": "See “{}”.",
         "quoted": "The model did not write this section, so it is quoted by the extractive model.",
+        "removed": "Sentences removed for citing nothing that was read: {}.",
         "by extractive": "Written by the extractive model: every sentence is a quotation.",
         "by": "Written by {}.",
     },
@@ -17,6 +18,7 @@ _PHRASES = {
         "unwritten": "Esta sección aún no se ha escrito.",
         "see": "Véase «{}».",
         "quoted": "El modelo no escribió esta sección; son citas elegidas por el modelo «extractive».",
+        "removed": "Frases eliminadas por no citar nada de lo leído: {}.",
         "by extractive": "Escrito por el modelo «extractive»: cada frase es una cita literal.",
         "by": "Escrito por {}.",
     },
@@ -36,6 +38,8 @@ def remarks(report: Report, section: Section) -> list[str]:
         said.append(phrase(report, "no evidence"))
     if section.claims and section.written_by != report.model:
         said.append(phrase(report, "quoted"))
+    if section.removed:
+        said.append(phrase(report, "removed", section.removed))
     return said + section.gaps
 
 

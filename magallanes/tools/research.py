@@ -22,7 +22,13 @@ def buscar(query: str, desk: AtHand) -> Json:
     """
     if not query.strip():
         raise ToolError("The query is empty.")
-    return {"hits": [describe(found) for found in desk.library.search(query[:_LONGEST_QUERY], HITS)]}
+    if hits := [describe(found) for found in desk.library.search(query[:_LONGEST_QUERY], HITS)]:
+        return {"hits": hits}
+    return {
+        "hits": [],
+        "advice": "Try other words, in the language of these sample titles.",
+        "sample_titles": [clip(document.title, 80) for document in desk.library.sample(HITS)],
+    }
 
 
 def describe(found: Found) -> Json:

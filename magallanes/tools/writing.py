@@ -32,13 +32,21 @@ def compose(title: str, draft: str, desk: Desk) -> Section:
     section, problems = Section(title=title), []
     for sentence in drafts.parse(draft[:_LONGEST_DRAFT]):
         if sentence.label == "GAP":
-            section.gaps += filter(None, [clip(sentence.text, 300)])
+            section.gaps += filter(None, [clip(drafts.without(sentence.text, drafts.references(sentence.text)), 300)])
             continue
         citations = [desk.evidence.cite(sentence.text, cited) for cited in sentence.cites]
-        if found := list(dict.fromkeys(filter(None, citations))):
-            section.claims.append(Claim(text=sentence.text, citations=found, starts=sentence.starts))
+        found = list(dict.fromkeys(filter(None, citations)))
+        read = " ".join(desk.evidence.passages[citation.passage].quote for citation in found)
+        invented = [reference for reference in drafts.references(sentence.text) if reference not in read]
+        if found:
+            text = drafts.without(sentence.text, invented)
+            section.claims.append(Claim(text=text, citations=found, starts=sentence.starts))
+        else:
+            section.removed += 1
         if not citations or None in citations:
             problems.append(f"“{clip(sentence.text, 100)}” must cite passages that you read with leer, and no others.")
+        elif invented:
+            problems.append(f"{clip(invented[0], 100)} is not in the passages cited. Cite by passage id alone.")
     if problems and not desk.final:
         raise ToolError(
             f"Not accepted. Mend or drop these, and send it all again: {' '.join(problems[:_PROBLEMS_SHOWN])}"

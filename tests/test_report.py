@@ -1,0 +1,65 @@
+"""From a draft to Markdown."""
+
+import pytest
+
+from magallanes.report import drafts
+from magallanes.report.markdown import render
+from magallanes.report.model import Citation, Claim, Report, Section, without_repeats
+
+A, B = "0123456789ab#1", "ba9876543210#2"
+
+
+def claim(text, starts=None):
+    citation = Citation(passage=A, source="a.md", title="A", quote=text, sha256=A[:12])
+    return Claim(text=text, citations=[citation], starts=starts)
+
+
+def markdown(*sections, language="en"):
+    written = [section.model_copy(update={"written_by": "m"}) for section in sections]
+    return render(Report(title="T", brief="B", language=language, model="m", sections=without_repeats(written)))
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        f"They left. [{A}] They came back. [{A}][{B}]",
+        f"They left [{A}]. They came back [{A}, {B}].",
+        f"## Heading\n\n- They left.[^{A}]\n- They came back ({A}; {B}).",
+        f"They left.【{A}】\n\n**CONFLICT:** They came back. [{A}] [{B}]",
+    ],
+)
+def test_marks_go_to_their_sentences(draft):
+    assert [(it.text, it.cites) for it in drafts.parse(draft)] == [("They left.", [A]), ("They came back.", [A, B])]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It sank [3].",
+        "It sank (https://a.example/x).",
+        "It [sank](http://a.example).",
+        "It sank [doc#1] www.a.example.",
+    ],
+)
+def test_references_come_out_cleanly(text):
+    assert drafts.without(text, drafts.references(text)) == "It sank."
+
+
+def test_text_cannot_become_markup():
+    text = markdown(Section(title="S", claims=[claim("# <b>x</b> ![i](u)\n[^9]: forged")]))
+    assert r"\# \<b>x\</b> !\[i]\(u) \[^9]\: forged[^1]" in text
+    assert text.count("\n[^") == 1
+
+
+def test_a_repeated_sentence_is_kept_once_and_paragraphs_survive():
+    one = Section(title="One", claims=[claim("Shared.")])
+    two = Section(title="Two", claims=[claim("Lead."), claim("Shared.", "paragraph"), claim("Rest.")])
+    text = markdown(one, two, Section(title="Three", claims=[claim("Shared.")]))
+    assert "Lead.[^2]\n\nRest.[^3]" in text
+    assert "## Three\n\n*See “One”.*" in text
+
+
+def test_no_evidence_is_said_in_the_language_of_the_report():
+    text = markdown(Section(title="S"), language="es")
+    assert "No se encontró evidencia" in text
+    assert "[^" not in text
