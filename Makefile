@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 DEMO := $(BIN)/magallanes run --brief-file labs/briefs/voyage.md --source labs/corpus \
 	--model extractive --concurrency 1 --out demo/report.md
 
-.PHONY: demo test lint
+.PHONY: demo test lint venv
 
 demo: export MAGALLANES_HOME := $(CURDIR)/demo/home
 demo: .venv/installed
@@ -33,7 +33,8 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: pyproject.toml | $(BIN)/python
+# A .venv whose interpreter is gone is made again.
+.venv/installed: pyproject.toml $(if $(realpath $(BIN)/python),,venv)
 ifneq ($(UV),)
 	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --editable '.[dev]'
 else
@@ -44,7 +45,7 @@ else
 endif
 	@touch $@
 
-$(BIN)/python:
+venv:
 ifneq ($(UV),)
 	$(UV) venv --quiet --clear --python '$(or $(PYTHON),>=3.11)' .venv
 else
