@@ -1,6 +1,7 @@
 """The application, and what its commands share."""
 
 import json
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -44,6 +45,7 @@ def workspace(**flags: Any) -> Iterator["Workspace"]:
     from magallanes.runs.workspace import Workspace
     from magallanes.settings import load_settings
 
+    logging.getLogger("psycopg").setLevel(logging.ERROR)  # it warns of lost connections, which we report ourselves
     with Display() as display, Workspace(load_settings(**flags), display) as opened:
         yield opened
 

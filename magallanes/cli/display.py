@@ -81,8 +81,9 @@ class Display(Progress):
         self._steps.clear()
         self.notice(f"Run {attempt['thread_id']}, attempt {attempt['number']}, with the {attempt['model']} model.")
         if attempt["number"] > 1 or receipt["calls"]:
+            kept = f"{self._written} of {counted(self._sections, 'section')} kept" if self._sections else "no plan yet"
             self.notice(
-                f"Resuming: {receipt['kept']} of {counted(receipt['sections'], 'section')} kept, "
+                f"Resuming: {kept}, "
                 f"{counted(receipt['calls'], 'call')} and {counted(receipt['tokens'], 'token')} reused, "
                 f"{counted(receipt['interrupted'], 'call')} interrupted."
             )

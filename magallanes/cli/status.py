@@ -1,5 +1,6 @@
 """`status`."""
 
+import shutil
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -35,9 +36,10 @@ def status(
                 print(f"{name:<10} {clip(one_line(str(value)), 400)}")
     elif found:
         width = max(len(run["thread_id"]) for run in found)
+        columns = max(shutil.get_terminal_size().columns, width + 60)
         row = f"{{thread_id:<{width}}}  {{status:<11}}  {{attempt:>7}}  {{turns:>5}}  {{tokens:>9}}  {{brief}}"
         print(row.format_map({name: name.upper() for name in found[0]} | {"thread_id": "ID"}))
         for run in found:
-            print(row.format_map(run | {"brief": clip(one_line(run["brief"]), 50)}))
+            print(clip(row.format_map(run | {"brief": one_line(run["brief"])}), columns))
     else:
         print("No runs yet. Start one with `magallanes run`.")
