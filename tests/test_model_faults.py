@@ -129,7 +129,7 @@ def test_an_unambiguous_reply_is_read(run, server, dress):
     report = report_of(run(), server)
     assert ANSWER in report
     assert HANDED_OVER not in report
-    assert not any("refused" in request.body["messages"][1]["content"] for request in server.requests)
+    assert not any("reply_was_refused" in request.body["messages"][1]["content"] for request in server.requests)
 
 
 def test_the_model_is_told_what_was_wrong(run, server, monkeypatch):

@@ -6,6 +6,7 @@ from typing import Any
 import openai
 from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
@@ -21,12 +22,22 @@ _TOO_LONG = re.compile(
 _NO_QUOTA = re.compile(r"insufficient.(quota|credit|balance)|exceeded your current quota|billing_", re.I)
 
 
+class _Chat(ChatOpenAI):
+    def _create_chat_result(self, response: Any, generation_info: Json | None = None) -> ChatResult:
+        """LangChain raises on arguments that are JSON but no object. Fenced, they count as an invalid call."""
+        for choice in response.choices or ():
+            for call in choice.message.tool_calls or ():
+                if isinstance(text := call.function.arguments, str) and text.lstrip()[:1] not in ("{", ""):
+                    call.function.arguments = f"`{text}`"
+        return super()._create_chat_result(response, generation_info)
+
+
 class OpenAIModel(Model):
     def __init__(self, name: str, settings: Settings) -> None:
         self.url = settings.openai_base_url or DEFAULT_URL
         self._keyless = not (settings.openai_api_key or settings.openai_base_url)
         self._optional: dict[str, Any] = {"temperature": 0, "seed": 1519, "tool_choice": "required"}
-        chat = ChatOpenAI(
+        chat = _Chat(
             model=name,
             base_url=self.url,
             api_key=settings.openai_api_key or SecretStr("none"),

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.messages import AIMessage
@@ -36,7 +37,10 @@ def read_reply(message: AIMessage, prompt: Json) -> Json:
 
 
 def _mend(name: str, arguments: str) -> Json:
-    objects = _objects(_THINKING.sub("", arguments))
+    with suppress(ValueError, RecursionError):
+        if isinstance(inner := json.loads(arguments.strip("`")), str):  # encoded twice
+            arguments = inner
+    objects = _objects(_THINKING.sub("", arguments.strip("`")))
     if len(objects) == 1:
         return {"name": name, "args": objects[0]}
     return {
