@@ -12,13 +12,15 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
 
-from magallanes.models.outline import RELEVANT, WITHIN, outline
+from magallanes.models.outline import ON_TOPIC, RELEVANT, WITHIN, outline
 from magallanes.models.quoting import answer, overview
 from magallanes.search.ranking import Ranker
 from magallanes.text import Json
 
 _MOST_READS = 3
-_RIVAL = 0.8  # a second document is read if it is nearly as relevant as the best
+_SUBJECT_WORDS = 3
+_MOST_RIVALS = 3  # a few questions tend to share a subject; a long list does not, and is slow to compare
+_CLOSE = 0.8  # a second document is read if it is nearly as relevant as the best
 
 
 class ExtractiveModel(BaseChatModel):
@@ -55,7 +57,8 @@ def decide(prompt: Json, ranker: Ranker) -> tuple[str, Json]:
     if inside := [it for it in passages if goal in (it["title"], f"{it['title']}{WITHIN}{it.get('heading')}")]:
         draft = overview(task.get("brief", goal), inside, ranker)
     else:
-        draft = answer(goal, passages, ranker)
+        others = task.get("other_sections", [])
+        draft = answer(goal, others if len(others) <= _MOST_RIVALS else [], passages, ranker)
     return "escribir_seccion", {"titulo": section["title"], "contenido": draft}
 
 
@@ -65,9 +68,9 @@ def _next_lead(goal: str, notes: Json) -> Json | None:
     if named := [it for it in read + unread if goal.partition(WITHIN)[0] == it["title"]]:
         return None if named[0] in read else named[0]
     best = max((search["best_relevance"] for search in notes["searches"]), default=0)
-    if best < RELEVANT or len(read) >= _MOST_READS:
+    if best < (RELEVANT if len(goal.split()) > _SUBJECT_WORDS else ON_TOPIC) or len(read) >= _MOST_READS:
         return None
-    return next((lead for lead in unread if lead["relevance"] >= best * _RIVAL), None)
+    return next((lead for lead in unread if lead["relevance"] >= best * _CLOSE), None)
 
 
 def _passages(messages: list[Json], notes: Json) -> list[Json]:

@@ -6,9 +6,11 @@ from magallanes.search.language import STOPWORDS, detect
 from magallanes.search.passages import sentences
 from magallanes.text import Json, clip, one_line
 
-RELEVANT = 0.35  # below this, a passage is not evidence
+RELEVANT = 0.4  # below this, a passage is not evidence
 WITHIN = " › "  # in a goal, between a document's title and one of its headings
-_MOST_TOPICS = 8
+ON_TOPIC = 0.75  # a subject has few words, so one of them alone is not enough
+_STRONG = 0.6  # of the best hit
+_FEW_DOCUMENTS = 3
 _TITLES = {
     "en": {"answers": "Questions and answers", "all": "The sources in brief", "some": "{} of {} sources in brief"},
     "es": {"answers": "Preguntas y respuestas", "all": "Resumen de las fuentes", "some": "Resumen de {} de {} fuentes"},
@@ -47,10 +49,7 @@ def outline(task: Json) -> Json:
         sections = _topics([(it["title"], heading) for it in sample for heading in it["headings"] or [""]])
         title = titles["all" if len(sample) == total else "some"].format(len(sample), total)
     else:
-        hits = task["search_results"]
-        floor = max([RELEVANT, *(0.6 * hit["relevance"] for hit in hits)])
-        places = [(hit["title"], hit.get("heading", "")) for hit in hits if hit["relevance"] >= floor]
-        sections = _topics(places)[:_MOST_TOPICS]
+        sections = _topics(_places(task["search_results"]))
     return {
         "title": _capital(clip(title, 120)),
         "language": language,
@@ -69,7 +68,7 @@ def _questions(brief: str) -> list[Json]:
         for place, part in enumerate(_split(question) if _QUESTION.search(question) else []):
             # "How was he funded?" cannot be searched for without the name that came before it.
             leans = subject and not _NAME.search(part) and (place or _PRONOUN.search(part))
-            goals[part] = f"{subject}: {part}" if leans else part
+            goals[part] = f"{part} ({subject})" if leans else part
             subject = name[0] if (name := _NAME.search(part)) else subject
         if not goals and (name := _NAME.search(sentence)):
             subject = name[0]
@@ -86,9 +85,19 @@ def _split(question: str) -> list[str]:
     return [f"{opening}{_capital(part.strip(' ,¿?'))}?" for part in parts]
 
 
+def _places(hits: list[Json]) -> list[tuple[str, str]]:
+    """Where the sources treat a subject. If it runs through many of them, a passing mention is enough."""
+    best = max((hit["relevance"] for hit in hits), default=0)
+    if best <= ON_TOPIC:
+        return []
+    strong = [hit for hit in hits if hit["relevance"] >= best * _STRONG]
+    broad = len({hit["doc_id"] for hit in strong}) > _FEW_DOCUMENTS
+    return [(hit["title"], hit.get("heading", "")) for hit in (hits if broad else strong)]
+
+
 def _topics(places: list[tuple[str, str]]) -> list[Json]:
     """A section for each document or, when they are few, for each of their headings."""
-    many = len({title for title, _ in places}) > _MOST_TOPICS // 2
+    many = len({title for title, _ in places}) > _FEW_DOCUMENTS
     goals: dict[str, str] = {}
     for title, heading in places:
         if many or not heading:

@@ -83,13 +83,15 @@ class Keywords:
             places, counts = (
                 np.concatenate(part) for part in zip(*map(self._postings.__getitem__, group), strict=True)
             )
-            rarity = np.float32(np.log1p((max(self.size - len(places), 0) + 0.5) / (len(places) + 0.5)))
+            rarity = self._rarity(len(places))
             scores[places] += rarity * counts / (counts + self._norm[places])
             covered[places] += rarity
             total += float(rarity)
-            if len(family) > len(group):  # related words make a match more complete, but never make one
-                others = np.concatenate([self._postings[term][0] for term in family])
-                covered[np.setdiff1d(others, places)] += KINSHIP * rarity
+            if len(family) > len(group):
+                holders = np.unique(np.concatenate([self._postings[term][0] for term in family]))
+                others = np.setdiff1d(holders, places)
+                scores[others] += KINSHIP * self._rarity(len(holders)) / (1 + self._norm[others])
+                covered[others] += KINSHIP * rarity
         found = np.flatnonzero(scores)
         if len(found) > limit:
             found = found[scores[found] >= np.partition(scores[found], -limit)[-limit]]
@@ -98,6 +100,9 @@ class Keywords:
             for at in found
         ]
         return sorted(matches, key=lambda match: (-match.score, match.doc, match.number))[:limit]
+
+    def _rarity(self, passages: int) -> np.float32:
+        return np.float32(np.log1p((max(self.size - passages, 0) + 0.5) / (passages + 0.5)))
 
     def _fetch(self, wanted: list[str]) -> None:
         parts = {term: [np.empty((0, 2), np.int32)] for term in wanted if term not in self._postings}

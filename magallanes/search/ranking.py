@@ -15,7 +15,7 @@ class Ranker:
         scores, total = [0.0] * len(texts), 0.0
         for term in sorted({stem(word, language) for word in words(query, detect(query))}):
             family = related(term, language)
-            matches = [1 if term in has else KINSHIP * bool(family & has) for has in found]
+            matches = [1 if term in has else 1 - (1 - KINSHIP) ** len(family & has) for has in found]
             rarity = math.log((len(texts) + 1) / (sum(matches) + 0.5))
             scores = [score + rarity * match for score, match in zip(scores, matches, strict=True)]
             total += rarity

@@ -1,5 +1,6 @@
 """All the sources of one run, behind one search and one way to open a document."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -55,11 +56,15 @@ class Library:
         return digest(self.locations, length=16)
 
     def search(self, query: str, limit: int, per_document: int = 1) -> list[Found]:
-        found: list[Found] = []
-        for hit in self.index.search(self._collections, query, limit * 10):
-            if hit.doc in self.locations and sum(it.doc_id == hit.doc for it in found) < per_document:
-                found.append(Found(hit.doc, self.locations[hit.doc], hit.title, hit.passage, hit.relevance))
-        return found[:limit]
+        """The best passages. A document's further ones give way to other documents that are nearly as good."""
+        found: list[tuple[float, Found]] = []
+        seen: Counter[str] = Counter()
+        for rank, hit in enumerate(self.index.search(self._collections, query, limit * 10), 1):
+            if hit.doc in self.locations and seen[hit.doc] < per_document:
+                seen[hit.doc] += 1
+                entry = Found(hit.doc, self.locations[hit.doc], hit.title, hit.passage, hit.relevance)
+                found.append((rank * seen[hit.doc] ** 2, entry))
+        return [entry for _, entry in sorted(found, key=lambda pair: pair[0])[:limit]]
 
     def sample(self, limit: int) -> list[Document]:
         """Documents from all over the local sources, to show what they hold."""

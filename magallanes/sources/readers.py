@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 import charset_normalizer
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from magallanes.search.passages import Document, Passage
 from magallanes.text import clean
@@ -38,13 +39,20 @@ def _plain(data: bytes) -> Parsed:
     return "", [Passage(paragraph) for paragraph in re.split(r"\n\s*\n", decode(data))]
 
 
+def _inline(tokens: list[Token]) -> str:
+    """Text without its markup. A star inside a word stays: "3*4 and 5*6" must not become "34 and 56"."""
+    texts = [" " if token.type.endswith("break") else token.content for token in tokens]
+    for place in range(1, len(tokens) - 1):
+        if tokens[place].tag in ("em", "strong") and texts[place - 1][-1:].isalnum() and texts[place + 1][:1].isalnum():
+            texts[place] = tokens[place].markup
+    return "".join(texts)
+
+
 def _markdown(data: bytes) -> Parsed:
     title, heading, paragraphs = "", "", []
     parsed = MarkdownIt("commonmark", {"html": False}).parse(decode(data))
     for before, token in zip([None, *parsed], parsed, strict=False):
-        text = token.content
-        if token.children:
-            text = "".join(" " if child.type.endswith("break") else child.content for child in token.children)
+        text = _inline(token.children) if token.children else token.content
         if before and before.type == "heading_open":
             title, heading = (text, "") if before.tag == "h1" and not title else (title, text)
         else:
