@@ -69,7 +69,9 @@ def _each_pending_section(state: State, runtime: Runtime[Context]) -> Any:
 
 def compile_graph(saver: BaseCheckpointSaver[Any], store: BaseStore) -> CompiledStateGraph[State, Context]:
     builder = StateGraph(State, context_schema=Context)
-    builder.add_sequence([leer_notas, plan, escribir_notas]).add_sequence([section, assemble, publish])
+    opening: list[Any] = [leer_notas, plan, escribir_notas]
+    closing: list[Any] = [section, assemble, publish]
+    builder.add_sequence(opening).add_sequence(closing)
     builder.add_edge(START, "leer_notas")
     builder.add_conditional_edges("escribir_notas", _each_pending_section, ["section", "assemble"])
     builder.add_edge("publish", END)

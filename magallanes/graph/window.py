@@ -104,7 +104,10 @@ def note_reading(notes: SectionNotes, goal: str, reading: Json, reference: str) 
     findings = {finding["id"]: finding for finding in notes.findings}
     for passage in reading["passages"]:
         findings[passage["id"]] = {**_pick(passage, "id", "relevance"), "text": _gist(goal, passage["text"])}
-    notes.findings = sorted(findings.values(), key=lambda finding: -finding["relevance"])[:_KEPT]
+    # A finding's own relevance is to the query that found it, and a stray query must not push out the answer.
+    to_goal = Ranker().relevance(goal, [finding["text"] for finding in findings.values()])
+    ranked = sorted(zip(to_goal, findings.values(), strict=True), key=lambda pair: -pair[0] - pair[1]["relevance"])
+    notes.findings = [finding for _, finding in ranked[:_KEPT]]
 
 
 def _gist(goal: str, passage: str) -> str:

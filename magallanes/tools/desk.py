@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from langchain_core.tools import BaseTool, InjectedToolArg
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langchain_core.utils.pydantic import get_fields
 from pydantic import SkipValidation, ValidationError
 
 from magallanes.errors import ToolError
@@ -60,7 +61,7 @@ class Tool:
         return convert_to_openai_tool(self.base)
 
     def run(self, args: Json, desk: Desk) -> Json:
-        wants_desk = getattr(self.base.get_input_schema().model_fields.get("desk"), "annotation", None) is Desk
+        wants_desk = getattr(get_fields(self.base.get_input_schema()).get("desk"), "annotation", None) is Desk
         try:
             result = self.base.invoke({**args, "desk": desk} if wants_desk else args)
         except ValidationError as error:

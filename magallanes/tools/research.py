@@ -59,7 +59,7 @@ def leer(doc_id: str, desk: AtHand, part: int = 1) -> Json:
     for number in sorted(range(len(relevance)), key=lambda number: -relevance[number]):
         passage = document.passages[number]
         place = {"heading": passage.heading, "page": passage.page}
-        entry = {"id": f"{doc_id}#{number + 1}", **{key: value for key, value in place.items() if value}}
+        entry: Json = {"id": f"{doc_id}#{number + 1}", **{key: value for key, value in place.items() if value}}
         entry |= {"relevance": round(relevance[number], 2), "text": passage.text}
         if (room := room - tokens(entry)) < 0:
             parts.append([])
