@@ -43,6 +43,26 @@ class Settings(BaseSettings):
         None, validation_alias="OPENAI_BASE_URL", description="Any OpenAI-compatible endpoint. Needs no key."
     )
 
+    langfuse_public_key: str | None = Field(
+        None, validation_alias="LANGFUSE_PUBLIC_KEY", description="With the secret key, turns tracing on."
+    )
+    langfuse_secret_key: SecretStr | None = Field(
+        None, validation_alias="LANGFUSE_SECRET_KEY", description="Secret key of the Langfuse project."
+    )
+    langfuse_base_url: str | None = Field(
+        None, validation_alias="LANGFUSE_BASE_URL", description="Your Langfuse server. Default: Langfuse Cloud."
+    )
+    langfuse_host: str | None = Field(
+        None, validation_alias="LANGFUSE_HOST", description="The older name of LANGFUSE_BASE_URL."
+    )
+    langfuse_tracing_enabled: bool = Field(
+        True, validation_alias="LANGFUSE_TRACING_ENABLED", description="If false, runs send no traces."
+    )
+
+    @property
+    def langfuse_url(self) -> str:
+        return (self.langfuse_base_url or self.langfuse_host or "https://cloud.langfuse.com").rstrip("/")
+
     @property
     def default_model(self) -> str:
         return self.model or (DEFAULT_OPENAI_MODEL if self.openai_api_key or self.openai_base_url else EXTRACTIVE)

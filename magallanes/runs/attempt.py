@@ -27,7 +27,7 @@ from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.lease import lease
 from magallanes.storage.ledger import Call, Ledger, Point
-from magallanes.storage.runs import RunRow, Runs, Status
+from magallanes.storage.runs import DIED, RunRow, Runs, Status
 from magallanes.tools.desk import Tool
 from magallanes.tools.research import buscar, leer
 from magallanes.tools.writing import escribir_seccion
@@ -118,7 +118,7 @@ class Attempt:
                 *(run.thread_id, GRAPH_VERSION, run.assignment),
             )
             if run.status == "running":
-                self.runs.move(self.log, "interrupted", "Its process died.")
+                self.runs.move(self.log, "interrupted", DIED)
             self.runs.move(self.log, "running")
             self.log.append(
                 "attempt",

@@ -15,6 +15,7 @@ from magallanes.runs.attempt import Attempt, Options
 from magallanes.runs.spec import Spec, checked_thread_id
 from magallanes.runs.workspace import Workspace
 from magallanes.storage.database import Database, UnreachableError
+from magallanes.storage.events import EventLog
 from magallanes.storage.runs import RunRow, Runs, lock_name
 
 _LOCK_PATIENCE = 0.5  # seconds; the server needs a moment to notice that an owner was killed
@@ -46,6 +47,8 @@ class Runner:
                     _start_over(db, assignment, run)
                 if fresh or not run:
                     runs.create(thread, assignment, spec.model_dump())
+                if fresh:
+                    EventLog(db, thread, assignment).append("fresh", {})
             _amend(runs, thread, changes)
 
         return self._drive(thread, assignment, prepare)

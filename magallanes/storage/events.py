@@ -65,11 +65,12 @@ class EventLog:
         )
         self.progress.event("result", data)
 
-    def read(self, kind: str | None = None, attempt: int | None = None) -> list[Event]:
+    def read(self, kind: str | None = None, attempt: int | None = None, after: int = 0) -> list[Event]:
         rows = self.db.rows(
             """SELECT id, attempt, at, kind, data FROM events
-               WHERE thread_id = %s AND kind = coalesce(%s, kind) AND attempt = coalesce(%s, attempt) ORDER BY id""",
-            *(self.thread_id, kind, attempt),
+               WHERE thread_id = %s AND kind = coalesce(%s, kind) AND attempt = coalesce(%s, attempt)
+                 AND id > %s ORDER BY id""",
+            *(self.thread_id, kind, attempt, after),
         )
         unpacked = self.artifacts.unpack([row["data"] for row in rows])
         return [Event(**{**row, "data": data}) for row, data in zip(rows, unpacked, strict=True)]

@@ -11,6 +11,8 @@ from magallanes.text import Json, clean, to_json
 
 Status = Literal["queued", "running", "interrupted", "paused", "done"]
 
+DIED = "Its process died."
+
 MOVES: dict[Status, set[Status]] = {
     "queued": {"running"},
     "running": {"interrupted", "paused", "done"},
@@ -74,7 +76,7 @@ class Runs:
         """The runs as they really are: one that is `running` while nobody holds its lock has died."""
         live = self.db.holders([lock_name(run.thread_id) for run in runs])
         return [
-            replace(run, status="interrupted", reason="Its process died.")
+            replace(run, status="interrupted", reason=DIED)
             if run.status == "running" and lock_name(run.thread_id) not in live
             else run
             for run in runs

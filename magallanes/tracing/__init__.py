@@ -1,0 +1,1 @@
+"""Traces: derived from the event log, sent to Langfuse, and read back to count rework."""
