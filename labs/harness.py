@@ -1,0 +1,94 @@
+"""What the labs share: a throwaway Postgres, real processes on it, and a table of results.
+
+with postgres() as server, sandbox(server) as box:
+    box.run("run", "Who was Elcano?", "--source", CORPUS, "--kill-at-turn", 2)
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psycopg
+from psycopg.conninfo import make_conninfo
+
+from magallanes.errors import MagallanesError
+from magallanes.storage.database import Database
+from magallanes.storage.embedded import EmbeddedServer
+from magallanes.text import Json
+
+KILLED = -signal.SIGKILL
+_CHECKOUT = Path(__file__).parent.parent
+_SETTINGS = ("MAGALLANES_", "OPENAI_", "LANGFUSE_", "LANGSMITH_", "LANGCHAIN_", "TAVILY_", "BRAVE_")
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """An empty database and folder. Its processes see none of the person's settings, only those in `env`."""
+
+    url: str
+    folder: Path
+    env: Mapping[str, str]
+
+    def connect(self) -> Database:
+        return Database(self.url, "default", "default")
+
+    @contextmanager
+    def start(self, *args: object, module: str = "magallanes") -> Iterator[subprocess.Popen[bytes]]:
+        """Start `python -m module`. If it is still running when the block ends, it gets a SIGKILL."""
+        env = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
+        env |= {"MAGALLANES_DATABASE_URL": self.url, "MAGALLANES_HOME": str(self.folder), **self.env}
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_CHECKOUT), env.get("PYTHONPATH")]))
+        command = [sys.executable, "-m", module, *map(str, args)]
+        with (self.folder / "stdout").open("wb") as out, (self.folder / "stderr").open("wb") as err:
+            process = subprocess.Popen(command, cwd=self.folder, env=env, stdout=out, stderr=err)
+        try:
+            yield process
+        finally:
+            process.kill()
+            process.wait()
+        if process.returncode not in (0, KILLED):
+            said = (self.folder / "stderr").read_text(errors="replace")[-2000:]
+            raise MagallanesError(f"{module} exited with code {process.returncode}:\n{said}")
+
+    def run(self, *args: object, module: str = "magallanes") -> subprocess.CompletedProcess[str]:
+        """Run a process to its end, which must be success or a SIGKILL."""
+        with self.start(*args, module=module) as process:
+            process.wait()
+        out, err = ((self.folder / name).read_text(errors="replace") for name in ("stdout", "stderr"))
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+@contextmanager
+def postgres() -> Iterator[str]:
+    """The URL of a server that is deleted afterwards."""
+    with tempfile.TemporaryDirectory(prefix="magallanes-lab-") as home, EmbeddedServer(Path(home)) as server:
+        yield server.url()
+
+
+@contextmanager
+def sandbox(server: str, env: Mapping[str, str] | None = None) -> Iterator[Sandbox]:
+    name = f"lab_{uuid.uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    with tempfile.TemporaryDirectory(prefix="magallanes-lab-") as folder:
+        yield Sandbox(make_conninfo(server, dbname=name), Path(folder), env or {})
+
+
+def show(rows: Sequence[Json], as_json: bool) -> None:
+    """Print rows as JSON or as a Markdown table."""
+    if as_json:
+        print(json.dumps(rows, indent=2))
+        return
+    lines = [[name.replace("_", " ") for name in rows[0]], *([str(cell) for cell in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    for line in lines:
+        print("|", " | ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)), "|")
