@@ -2,13 +2,13 @@
 
 import sys
 
-from magallanes.cli import research, server, status
+from magallanes.cli import research, rework, server, status, trace
 from magallanes.cli.app import app
 from magallanes.cli.signals import RESUMABLE, Stopped, on_signal, unwind
 from magallanes.errors import MagallanesError
 from magallanes.text import clean
 
-__all__ = ["app", "main", "research", "server", "status"]
+__all__ = ["app", "main", "research", "rework", "server", "status", "trace"]
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from magallanes.text import Json, counted
 from magallanes.tracing.spans import Span
@@ -92,6 +93,8 @@ def gaps(found: list[Trace], expected: list[Trace]) -> Iterator[str]:
     for name in dict.fromkeys(implied):
         if name not in present:
             yield f"All of {name} is missing."
+    if any(a.spans[0].start == b.spans[0].start and not (a.ours and a.thread == b.thread) for a, b in pairwise(found)):
+        yield "Two traces start at the same time, so their order is unknown. A spreadsheet may have rounded the times."
     if len(found) == 1 and not found[0].ours:
         yield "There is only one trace: the agent never restarted, or the spans of its other attempts were lost."
     elif not expected and found[-1].ended == "killed":

@@ -5,14 +5,22 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from magallanes.text import Json, clip, counted, digest, one_line, to_json
+from magallanes.text import Json, clean, clip, counted, digest, one_line, to_json
 from magallanes.tracing.attempts import Trace, gaps, traces
 from magallanes.tracing.spans import Span
 
 Verdict = Literal["new", "reused", "repeated", "interrupted"]
 
 TOOLS = {"buscar": "search", "leer": "read", "escribir_seccion": "write"}
-FIGURES = ("searches", "reads", "sections", "model_calls", "repeated_tokens", "executed_again", "interrupted")
+LABELS = {
+    "searches": "Searches repeated",
+    "reads": "Documents re-read",
+    "sections": "Sections rewritten",
+    "model_calls": "Model calls repeated",
+    "repeated_tokens": "Tokens spent again",
+    "executed_again": "Calls executed again",
+    "interrupted": "Calls interrupted",
+}
 _TITLES = ("titulo", "title", "heading", "section", "section_title", "name", "path", "file_path", "filename")
 _RANDOM = ("id", "tool_call_id", "additional_kwargs", "response_metadata", "usage_metadata")
 
@@ -57,7 +65,11 @@ class Rework:
 
     @property
     def figures(self) -> dict[str, int | None]:
-        return {name: getattr(self, name) for name in FIGURES}
+        return {name: getattr(self, name) for name in LABELS}
+
+    def shown(self, figure: str) -> str:
+        value = self.figures[figure]
+        return "unknown" if value is None else f"{'' if self.complete else '≥ '}{value:,}"
 
     def to_json(self) -> Json:
         fields = ("attempt", "kind", "item", "verdict", "repeats", "tokens")
@@ -173,7 +185,7 @@ def _item(span: Span, kind: str) -> str:
         asked = ", ".join(value if isinstance(value, str) else f"{name} {value}" for name, value in asked.items())
     if kind == "read" and isinstance(span.output, dict) and span.output.get("title"):
         asked = f"{span.output['title']} ({asked})"
-    return clip(one_line(asked if isinstance(asked, str) else to_json(asked)), 200)
+    return clip(one_line(clean(asked if isinstance(asked, str) else to_json(asked))), 200)
 
 
 def _unreadable(found: list[Trace], calls: list[Call], kinds: Mapping[str, str]) -> Iterator[str]:

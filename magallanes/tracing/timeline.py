@@ -1,0 +1,34 @@
+"""Draws a count as one self-contained HTML page."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from magallanes.text import clean, counted
+from magallanes.tracing.rework import LABELS, Call, Rework
+
+_LETTERS = {"search": "S", "read": "R", "write": "W", "model": "", "other": "T"}
+
+
+def render(rework: Rework, name: str) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    lanes: list[dict[str, list[Call]]] = [{} for _ in rework.traces]
+    titles = {
+        span.id: span.name.removeprefix("section: ")
+        for trace in rework.traces
+        for span in trace.spans
+        if trace.ours and "section" in span.metadata and span.type == "SPAN"
+    }
+    for call in rework.calls:
+        ours = rework.traces[call.attempt - 1].ours
+        lane = titles.get(call.span.parent_id or "", "Plan and summary" if ours else "Calls")
+        lanes[call.attempt - 1].setdefault(lane, []).append(call)
+    page = environment.get_template("timeline.html").render(
+        rework=rework,
+        name=name,
+        attempts=zip(rework.traces, lanes, strict=True),
+        labels=LABELS,
+        letters=_LETTERS,
+        counted=counted,
+    )
+    return clean(page)
