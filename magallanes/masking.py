@@ -30,7 +30,7 @@ class Masker:
         if isinstance(value, str):
             return self._pattern.sub(MASK, value)
         if isinstance(value, dict):
-            return {key: self(item) for key, item in value.items()}
+            return {self(key): self(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self(item) for item in value]
         return value

@@ -3,7 +3,7 @@
 import shlex
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 import psycopg
@@ -17,6 +17,7 @@ from magallanes.runs.workspace import Workspace
 from magallanes.storage.database import Database, UnreachableError
 from magallanes.storage.events import EventLog
 from magallanes.storage.runs import RunRow, Runs, lock_name
+from magallanes.tracing.export import BackgroundExport
 
 _LOCK_PATIENCE = 0.5  # seconds; the server needs a moment to notice that an owner was killed
 _RECONNECT_FOR = 60
@@ -31,6 +32,9 @@ class Runner:
     def run(self, spec: Spec, thread_id: str | None = None, fresh: bool = False, **changes: Any) -> RunRow:
         """Start the assignment, or continue it. `changes` are options that the person gave this time."""
         with self.workspace.connect() as db:
+            if (brief := db.mask(spec.brief)) != spec.brief:
+                self.workspace.progress.notice("The brief holds what looks like a key. It was masked.")
+                spec = spec.model_copy(update={"brief": brief})
             assignment = spec.assignment(db.owner)
         thread = checked_thread_id(assignment if thread_id is None else thread_id)
 
@@ -77,7 +81,9 @@ class Runner:
                         prepare(db)
                     prepared, give_up = True, time.monotonic() + _RECONNECT_FOR
                     try:
-                        self._attempt(self.workspace, db, Runs(db).get(thread_id), self.options, self._halt).execute()
+                        run = Runs(db).get(thread_id)
+                        with self._tracing(run):
+                            self._attempt(self.workspace, db, run, self.options, self._halt).execute()
                         return Runs(db).get(thread_id)
                     except psycopg.Error:
                         if not db.connection.broken:
@@ -96,6 +102,18 @@ class Runner:
                         f"The database went away. Once it is back, continue with: magallanes resume {quoted}"
                     ) from None
                 time.sleep(0.5)
+
+    def _tracing(self, run: RunRow) -> AbstractContextManager[object]:
+        settings, notice = self.workspace.settings, self.workspace.progress.notice
+        keys = [settings.langfuse_public_key, settings.langfuse_secret_key]
+        if not (settings.langfuse_tracing_enabled and any(keys)):
+            return nullcontext()
+
+        def conclude(link: str | None, problem: str) -> None:
+            later = f"The traces are kept. Send them with: magallanes trace {shlex.quote(run.thread_id)} --send"
+            notice(f"Traces: {link}" if link else f"{problem} {later}")
+
+        return BackgroundExport(self.workspace.url(), run.assignment, settings, conclude)
 
 
 def _amend(runs: Runs, thread_id: str, changes: dict[str, Any]) -> None:

@@ -92,7 +92,8 @@ class _Trace:
                 yield replace(section, end=self.now)
             case "retry" | "kill":
                 message = data.get("error") or f"SIGKILL at turn {data['turn']}, {data['point']}"
-                mark = self._span(event.id, "EVENT", event.kind, {}, data.get("call", "root"), input=data)
+                parent = data["call"] if event.kind == "retry" else "root"
+                mark = self._span(event.id, "EVENT", event.kind, {}, parent, input=data)
                 yield replace(mark, end=self.now, level="WARNING", status_message=message)
 
     def close(self, ended: str, reason: str) -> Iterator[Span]:

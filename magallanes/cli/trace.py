@@ -1,0 +1,88 @@
+"""`trace`."""
+
+import shlex
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from magallanes.cli.app import AsJson, ThreadId, app, print_json, workspace
+from magallanes.errors import InputError, ServiceError
+from magallanes.text import clean, clip, counted, one_line, to_json
+
+if TYPE_CHECKING:
+    from magallanes.tracing.spans import Span
+
+
+@app.command()
+def trace(
+    thread_id: ThreadId,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the spans to a JSON file instead.")] = None,
+    send: Annotated[bool, typer.Option("--send", help="Send Langfuse the spans that it lacks instead.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show a run's attempts, sections and calls. Needs no server."""
+    from magallanes.runs.publishing import checked_destination, write_atomically
+    from magallanes.storage.runs import Runs
+    from magallanes.tracing import journal
+    from magallanes.tracing.export import Exporter
+
+    destination = checked_destination(out) if out else None
+    with workspace() as opened, opened.connect() as db:
+        run = Runs(db).get(thread_id)
+        spans = journal.spans(db, run)
+        if send:
+            exporter = Exporter(db, run.assignment, opened.settings, retries=2)
+            try:
+                sent = sum(exporter.send())
+            except ServiceError as error:
+                again = f"magallanes trace {shlex.quote(thread_id)} --send"
+                raise ServiceError(f"{error} The spans are kept. Try again with: {again}") from None
+            print(f"Sent {counted(sent, 'span')}. Traces: {exporter.link}", file=sys.stderr)
+    if destination:
+        try:
+            write_atomically(destination, to_json([span.row() for span in spans]).encode())
+        except OSError as error:
+            raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from None
+        print(f"Wrote {counted(len(spans), 'span')} to {clean(str(destination))}", file=sys.stderr)
+    if as_json:
+        print_json([span.row() for span in spans])
+    elif not (send or out):
+        print("\n".join(_tree(spans)) or "This run has not started.")
+
+
+def _tree(spans: list["Span"]) -> Iterator[str]:
+    children = defaultdict(list)
+    for span in spans:
+        children[span.parent_id].append(span)
+
+    def branch(span: "Span", root: "Span", depth: int) -> Iterator[str]:
+        label = clip("  " * depth + one_line(clean(f"{span.name} {_subject(span)}")), 64)
+        took = f"{(span.end - span.start).total_seconds():.2f}s" if span.end and span.type != "EVENT" else ""
+        yield f"{(span.start - root.start).total_seconds():7.2f}s {label:<64} {took:>7}  {_outcome(span)}".rstrip()
+        for child in children[span.id]:
+            yield from branch(child, root, depth + 1)
+
+    for root in children[None]:
+        yield f"Run {root.metadata['thread_id']}, {root.start.astimezone():%Y-%m-%d %H:%M:%S}"
+        yield from branch(root, root, 0)
+
+
+def _subject(span: "Span") -> str:
+    return str(next(iter(span.input.values()), "")) if span.type == "TOOL" else ""
+
+
+def _outcome(span: "Span") -> str:
+    if ended := span.metadata.get("ended"):
+        return f"{ended}, {counted(span.metadata['calls'], 'call')}"
+    if span.end is None:
+        return "under way"
+    if span.metadata.get("reused"):
+        return "reused"
+    if span.usage:
+        return counted(span.usage["total"], "token")
+    message = clip(one_line(clean(span.status_message or "")), 80)
+    return f"Failed: {message}" if span.level == "ERROR" else message

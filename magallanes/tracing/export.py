@@ -1,0 +1,148 @@
+"""Sends the journal's spans to Langfuse, and records which ones arrived."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+from urllib.parse import quote
+
+from magallanes.errors import BusyError, InputError, ServiceError
+from magallanes.masking import Masker
+from magallanes.settings import Settings
+from magallanes.storage.database import Database
+from magallanes.text import clip, digest, one_line
+from magallanes.tracing.client import connect
+from magallanes.tracing.journal import Journal
+from magallanes.tracing.otlp import batches
+from magallanes.tracing.spans import Span
+
+if TYPE_CHECKING:
+    from langfuse.api import LangfuseAPI
+
+_EVERY = 2.0  # seconds between sends
+_LONGEST_PAUSE = 60.0  # after failures
+_PATIENCE = 2.0  # seconds that a finished run waits for a Langfuse that does not answer
+
+
+class Exporter:
+    """Sends one assignment's spans to one project."""
+
+    def __init__(self, db: Database, assignment: str, settings: Settings, retries: int = 0) -> None:
+        if (api := connect(settings)) is None:
+            raise InputError("There is nowhere to send traces. Set LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY.")
+        self.api: LangfuseAPI = api
+        self.db, self.assignment, self.url, self.retries = db, assignment, settings.langfuse_url, retries
+        self._destination = digest(self.url, settings.langfuse_public_key, length=16)
+        self._journal = Journal(db, assignment)
+        self._pending: dict[str, Span] = {}
+
+    def send(self) -> Iterator[int]:
+        """Send what has ended and was never acknowledged, yielding the size of each batch that arrives."""
+        self._pending |= {span.id: span for span in self._journal.advance()}
+        if not self._pending:
+            return
+        try:
+            with self.db.exclusive(f"traces {self.assignment}", _PATIENCE):
+                sql = "SELECT span FROM sent_spans WHERE destination = %s AND span = ANY(%s)"
+                for sent in self.db.column(sql, self._destination, list(self._pending)):
+                    del self._pending[sent]
+                for spans, body in batches(list(self._pending.values()), self.db.user):
+                    try:
+                        # As a ready body: the SDK's own models take many times longer to serialise.
+                        self.api.opentelemetry.export_traces(
+                            resource_spans=[],
+                            request_options={"additional_body_parameters": body, "max_retries": self.retries},
+                        )
+                    except Exception as error:  # a wrong address can fail in any layer of the client
+                        raise ServiceError(self.db.mask(f"Langfuse at {self.url} {_explain(error)}")) from None
+                    self._acknowledge(spans)
+                    yield len(spans)
+        except BusyError:
+            raise BusyError("Another process is sending these traces.") from None
+
+    @cached_property
+    def link(self) -> str:
+        """The session's page, or failing that, how to find it."""
+        with suppress(Exception):
+            project = self.api.projects.get(request_options={"max_retries": 0}).data[0].id
+            return str(self.db.mask(f"{self.url}/project/{quote(project)}/sessions/{self.assignment}"))
+        return str(self.db.mask(f"session {self.assignment} at {self.url}"))
+
+    def _acknowledge(self, spans: list[Span]) -> None:
+        self.db.execute(
+            """INSERT INTO sent_spans (destination, thread_id, span)
+               SELECT %s, thread_id, span FROM unnest(%s::text[], %s::text[]) AS sent (thread_id, span)
+               JOIN runs USING (thread_id)""",
+            *(self._destination, [span.metadata["thread_id"] for span in spans], [span.id for span in spans]),
+        )
+        for span in spans:
+            del self._pending[span.id]
+
+
+class BackgroundExport:
+    """Exports while a run works, on a thread and a connection of its own, so that it cannot delay or fail the run."""
+
+    def __init__(
+        self, url: str, assignment: str, settings: Settings, conclude: Callable[[str | None, str], None]
+    ) -> None:
+        """`conclude` gets the link if everything was sent, or else None and the reason."""
+        self.url, self.assignment, self.settings, self.conclude = url, assignment, settings, conclude
+        self._closing, self._started = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._work, name="traces", daemon=True)
+        self._progress = 0.0
+        self._link: str | None = None
+        self._problem = "Langfuse does not answer."
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._started.wait()  # loading the SDK is our delay, not the server's
+        self._progress = time.monotonic()
+        while self._thread.is_alive() and (left := self._progress + _PATIENCE - time.monotonic()) > 0:
+            self._thread.join(left)
+        self.conclude(self._link, self._problem)
+
+    def _work(self) -> None:
+        settings, mask = self.settings, Masker(self.settings.secrets)
+        self._closing.wait(_EVERY)  # the run's first turns go first
+        try:
+            with Database(self.url, settings.tenant, settings.user, mask) as db:
+                exporter = Exporter(db, self.assignment, settings)
+                self._started.set()
+                self._keep_sending(exporter)
+        except Exception as error:  # the journal has it all, for another time
+            self._problem = mask(clip(one_line(str(error)), 200))
+        finally:
+            self._started.set()
+
+    def _keep_sending(self, exporter: Exporter) -> None:
+        pause = _EVERY
+        while True:
+            last = self._closing.is_set()
+            try:
+                for _ in exporter.send():
+                    self._progress = time.monotonic()
+                link, pause = exporter.link, _EVERY
+                if last:
+                    self._link = link
+            except (ServiceError, BusyError) as error:
+                self._problem, pause = str(error), min(pause * 2, _LONGEST_PAUSE)
+            if last:
+                return
+            self._closing.wait(pause)
+
+
+def _explain(error: Exception) -> str:
+    status = getattr(error, "status_code", None)
+    if status in (401, 403):
+        return "refused the keys. Check LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY."
+    if status is None:
+        return f"cannot be reached ({clip(one_line(str(error)), 200)}). Check LANGFUSE_BASE_URL."
+    if status == 429 or status >= 500:
+        return f"is unavailable (HTTP {status})."
+    return f"did not take the traces (HTTP {status}). Check LANGFUSE_BASE_URL."
