@@ -48,7 +48,7 @@ def post_scores(api: LangfuseAPI, session: str, counts: Mapping[str, int], when:
             session_id=session,
             name=name,
             value=float(value),
-            data_type=ScoreDataType.NUMERIC,
+            data_type=ScoreDataType("NUMERIC"),
             timestamp=when,
         )
         for name, value in counts.items()
