@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -16,6 +16,7 @@ from magallanes.errors import InputError
 from magallanes.text import clean, counted
 
 if TYPE_CHECKING:
+    from magallanes.runs.killing import Kill
     from magallanes.runs.runner import Runner
     from magallanes.storage.runs import RunRow
 
@@ -30,6 +31,14 @@ Concurrency = Annotated[
 KillAtTurn = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="SIGKILL this process at the run's Nth turn, once.")
 ]
+KillPoint = Annotated[
+    Literal["before-call", "before-commit", "before-checkpoint"] | None,
+    typer.Option(metavar="POINT", help="Where in that turn: before-call (default), before-commit, before-checkpoint."),
+]
+KillCall = Annotated[
+    Literal["model", "tool"] | None,
+    typer.Option(metavar="CALL", help="Which call of that turn: model (default), or tool for its first tool call."),
+]
 
 
 @app.command()
@@ -43,6 +52,8 @@ def run(
     concurrency: Concurrency = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Discard this assignment's work and start over.")] = False,
     kill_at_turn: KillAtTurn = None,
+    kill_point: KillPoint = None,
+    kill_call: KillCall = None,
     as_json: AsJson = False,
 ) -> None:
     """Research a brief. The same command continues a stopped run."""
@@ -50,8 +61,9 @@ def run(
     from magallanes.settings import load_settings
 
     spec = Spec.of(_brief(brief, brief_file), source or [], load_settings(model=model).default_model)
+    kill = _kill(kill_at_turn, kill_point, kill_call)
     changes = {"out": _destination(out), "concurrency": concurrency}
-    drive(lambda runner: runner.run(spec, thread_id, fresh, **changes), as_json, kill_at_turn)
+    drive(lambda runner: runner.run(spec, thread_id, fresh, **changes), as_json, kill)
 
 
 @app.command()
@@ -60,21 +72,23 @@ def resume(
     out: Out = None,
     concurrency: Concurrency = None,
     kill_at_turn: KillAtTurn = None,
+    kill_point: KillPoint = None,
+    kill_call: KillCall = None,
     as_json: AsJson = False,
 ) -> None:
     """Continue a run where it stopped."""
+    kill = _kill(kill_at_turn, kill_point, kill_call)
     changes = {"out": _destination(out), "concurrency": concurrency}
-    drive(lambda runner: runner.resume(thread_id, **changes), as_json, kill_at_turn)
+    drive(lambda runner: runner.resume(thread_id, **changes), as_json, kill)
 
 
-def drive(work: Callable[["Runner"], "RunRow"], as_json: bool, kill_at_turn: int | None = None) -> None:
+def drive(work: Callable[["Runner"], "RunRow"], as_json: bool, kill: "Kill | None" = None) -> None:
     """Run until the work rests, say where it stands, and exit with the matching code."""
     from magallanes.runs.attempt import Options
-    from magallanes.runs.killing import Kill
     from magallanes.runs.runner import Runner
 
     with workspace() as opened:
-        runner = Runner(opened, Options(Kill(kill_at_turn) if kill_at_turn else None))
+        runner = Runner(opened, Options(kill))
         # On a thread, because the signal may have come in the middle of a write to the terminal.
         on_signal(lambda name: threading.Thread(target=runner.stop, args=[f"Stopped by {name}."]).start())
         run = work(runner)
@@ -108,6 +122,14 @@ def _brief(text: str | None, file: Path | None) -> str:
     except (OSError, UnreadableError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise InputError(f"Cannot read the brief in {file}: {cause}. Check --brief-file.") from None
+
+
+def _kill(turn: int | None, point: KillPoint, call: KillCall) -> "Kill | None":
+    from magallanes.runs.killing import Kill
+
+    if turn is None and (point or call):
+        raise InputError("--kill-point and --kill-call aim within a turn. Name it with --kill-at-turn N.")
+    return Kill(turn, point or Kill.point, call or Kill.call) if turn else None
 
 
 def _destination(out: Path | None) -> str | None:
