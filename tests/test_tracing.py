@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -66,6 +67,23 @@ def test_a_kill_loses_no_span_and_shows_the_call_it_cut_off(cli, db, langfuse, c
     assert "SIGKILL at turn 3" in shown and "Interrupted" in shown and "attempt 2" in shown
     trace("--out", "spans.json")
     assert {row["id"] for row in json.loads(Path("spans.json").read_text())} == {row["id"] for row in rows}
+
+
+def test_spans_arrive_while_the_run_works(db, langfuse, server, corpus, monkeypatch):
+    monkeypatch.setattr(export, "_EVERY", 0.05)
+    brain, seen = server.brain, []
+
+    def waiting_brain(request):
+        give_up = time.monotonic() + 30
+        while not langfuse.observations and time.monotonic() < give_up:
+            time.sleep(0.02)
+        seen.append([row["name"] for row in langfuse.observations])
+        return brain(request)
+
+    server.brain = waiting_brain
+    magallanes.research(BRIEF, [corpus], thread_id="t")
+    assert seen[0] == ["survey"]
+    assert arrived_once(langfuse, db)
 
 
 @pytest.mark.parametrize("fault", [{"outage": 503}, {"hang": True}, {"secret_key": "another"}], ids=str)

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from magallanes import __version__
 from magallanes.text import Json, clip, fit, to_json
 from magallanes.tracing.spans import Span
 
@@ -32,9 +31,10 @@ def batches(spans: Iterable[Span], user: str) -> Iterator[tuple[list[Span], Json
 
 
 def _request(spans: list[Json]) -> Json:
-    resource = {"attributes": _attributes({"service.name": "magallanes", "service.version": __version__})}
-    scope = {"name": "magallanes", "version": __version__}
-    return {"resourceSpans": [{"resource": resource, "scopeSpans": [{"scope": scope, "spans": spans}]}]}
+    resource = {"attributes": _attributes({"service.name": "magallanes"})}
+    return {
+        "resourceSpans": [{"resource": resource, "scopeSpans": [{"scope": {"name": "magallanes"}, "spans": spans}]}]
+    }
 
 
 def _encode(span: Span, user: str) -> Json:
