@@ -50,10 +50,8 @@ class Exporter:
                     del self._pending[sent]
                 for spans, body in batches(list(self._pending.values()), self.db.user):
                     try:
-                        # As a ready body: the SDK's own models take many times longer to serialise.
                         self.api.opentelemetry.export_traces(
-                            resource_spans=[],
-                            request_options={"additional_body_parameters": body, "max_retries": self.retries},
+                            resource_spans=body["resourceSpans"], request_options={"max_retries": self.retries}
                         )
                     except Exception as error:  # a wrong address can fail in any layer of the client
                         raise ServiceError(self.db.mask(f"Langfuse at {self.url} {_explain(error)}")) from None
