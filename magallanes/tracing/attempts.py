@@ -26,6 +26,14 @@ class Trace:
         return [it for it in self.spans if it.type in _CALLS and not (it.type == "RETRIEVER" and it.parent_id in tools)]
 
     @cached_property
+    def _sections(self) -> dict[str | None, str]:
+        return {it.id: it.name.removeprefix("section: ") for it in self.spans if it.name.startswith("section: ")}
+
+    def section(self, call: Span) -> str:
+        """The title of the section that made a call, if one did."""
+        return self._sections.get(call.parent_id, "")
+
+    @cached_property
     def summary(self) -> Json:
         """What our own root span says of the attempt."""
         return next((span.metadata for span in self.spans if {"calls", "ended"} <= span.metadata.keys()), {})
@@ -106,7 +114,9 @@ def _holes(trace: Trace) -> Iterator[str]:
     if not trace.ours:
         if trace.beheaded:
             yield f"The root of {trace.name} is missing, as after a kill, so its last spans may never have been sent."
+    elif trace.ended == "running":
+        yield f"The run is still in {trace.name}."
     elif not isinstance(made, int):
         yield f"The root span of {trace.name} is missing: it is still running, or not all of it has arrived."
-    elif len(trace.calls) < made:
-        yield f"Only {len(trace.calls):,} of the {counted(made, 'call')} of {trace.name} arrived."
+    elif (whole := sum("seq" in span.metadata for span in trace.calls)) < made:
+        yield f"Only {whole:,} of the {counted(made, 'call')} of {trace.name} arrived whole."

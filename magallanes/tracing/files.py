@@ -16,7 +16,8 @@ from magallanes.errors import InputError
 from magallanes.text import Json, clip
 from magallanes.tracing.spans import Span
 
-_REQUIRED = {"id": "id", "traceid": "traceId", "type": "type", "name": "name", "starttime": "startTime"}
+_REQUIRED = {"id": "id", "traceid": "traceId", "type": "type", "starttime": "startTime"}
+_SCALARS = ("attempt", "seq", "calls", "reused", "interrupted", "fresh")
 _LONGEST_CELL = 32_767  # a spreadsheet cuts off the rest
 _INK = re.compile(r"\S")
 _REMEDY = "Export the session's observations from Langfuse as JSON, JSON Lines or CSV."
@@ -93,19 +94,18 @@ def _span(given: Any) -> Span:
     row = {_column(name): value.strip() if isinstance(value, str) else value for name, value in given.items()}
     has_ends = "endtime" in row  # without that column, a missing end does not mean an interruption
     row = {name: value for name, value in row.items() if value not in (None, "", "null", "NULL")}
-    row.setdefault("name", "unnamed")
     if missing := [shown for name, shown in _REQUIRED.items() if name not in row]:
         raise ValueError(f"there is no {' or '.join(missing)}")
     text = {name: str(value) for name, value in row.items() if isinstance(value, str | int)}
-    usage = {name: int(it) for name, it in _object(row.get("usagedetails")).items() if isinstance(it, int | float)}
-    started = _time(row["starttime"])
+    usage = {name: n for name, it in _object(row.get("usagedetails")).items() if isinstance(n := _scalar(it), int)}
+    started, metadata = _time(row["starttime"]), _object(row.get("metadata"))
     return Span(
         id=str(row["id"]),
         trace_id=str(row["traceid"]),
         parent_id=text.get("parentobservationid"),
         session=text.get("sessionid"),
         type=str(row["type"]).upper(),
-        name=str(row["name"]),
+        name=text.get("name", ""),
         start=started,
         end=_time(row["endtime"]) if "endtime" in row else None if has_ends else started,
         input=_parsed(row.get("input")),
@@ -114,7 +114,7 @@ def _span(given: Any) -> Span:
         status_message=text.get("statusmessage"),
         model=text.get("providedmodelname") or text.get("model"),
         usage={"total": usage.get("input", 0) + usage.get("output", 0)} | usage if usage else None,
-        metadata={name: _mark(name, value) for name, value in _object(row.get("metadata")).items()},
+        metadata={name: (_scalar if name in _SCALARS else _parsed)(it) for name, it in metadata.items()},
     )
 
 
@@ -133,11 +133,10 @@ def _object(value: Any) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def _mark(name: str, value: Any) -> Any:
-    """Metadata is stored as text, and not every export parses it back."""
-    if name in ("attempt", "seq", "calls", "reused", "interrupted", "fresh") and isinstance(value, str):
-        return int(value) if value.isdecimal() else {"true": True, "false": False}.get(value.lower(), value)
-    return _parsed(value)
+def _scalar(value: Any) -> Any:
+    """Counts and flags are stored as text, and not every export parses them back."""
+    text = str(value).lower().removesuffix(".0")
+    return int(text) if text.isdecimal() else {"true": True, "false": False}.get(text, value)
 
 
 def _time(value: Any) -> datetime:

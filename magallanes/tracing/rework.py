@@ -90,9 +90,10 @@ def count(spans: Iterable[Span], tools: Mapping[str, str] | None = None, expecte
     why = [*gaps(found, traces(expected)), *_unreadable(found, calls, kinds)]
     repeated = [call for call in calls if call.repeats]
     by_kind = Counter(call.kind for call in repeated)
+    unmetered = any(it.kind == "model" and it.verdict == "repeated" and not it.span.usage for it in repeated)
     figures = (
         *(by_kind[kind] for kind in ("search", "read", "write", "model")),
-        sum(call.tokens for call in repeated),
+        None if unmetered else sum(call.tokens for call in repeated),
         sum(call.verdict != "reused" for call in repeated),
         sum(call.verdict == "interrupted" for call in calls),
     )
@@ -105,7 +106,7 @@ def _judge(found: list[Trace], kinds: Mapping[str, str]) -> Iterator[Call]:
         for span in trace.calls:
             kind = "model" if span.type == "GENERATION" else kinds.get(span.name, "other")
             section = str(span.metadata.get("section") or "") if trace.ours else ""
-            cut_off = span.metadata.get("interrupted") is True or span.end is None
+            cut_off = span.metadata.get("interrupted") is True if trace.ours else span.end is None
             failed = not cut_off and _failed(span)
             identities = [] if failed and kind == "write" else _identities(span, kind, section, trace.ours)
             earlier = (
@@ -121,7 +122,7 @@ def _judge(found: list[Trace], kinds: Mapping[str, str]) -> Iterator[Call]:
             reused = trace.ours and span.metadata.get("reused") is True
             verdict: Verdict = "interrupted" if cut_off else "reused" if reused else "repeated" if repeats else "new"
             tokens = (span.usage or {}).get("total", 0) if kind == "model" and not reused else 0
-            yield Call(span, attempt, kind, _item(span, kind), verdict, repeats, tokens)
+            yield Call(span, attempt, kind, _item(span, kind, trace.section(span)), verdict, repeats, tokens)
 
 
 def _failed(span: Span) -> bool:
@@ -177,10 +178,10 @@ def _title(arguments: Any) -> Any:
     return {name: value for name, value in arguments.items() if name != body} or arguments
 
 
-def _item(span: Span, kind: str) -> str:
+def _item(span: Span, kind: str, section: str) -> str:
     asked = _title(span.input) if kind == "write" else span.input
     if kind == "model" or asked is None:
-        asked = ": ".join(str(part) for part in (span.name, span.metadata.get("title")) if part)
+        asked = ": ".join(filter(None, (span.name, section)))
     elif isinstance(asked, dict):
         asked = ", ".join(value if isinstance(value, str) else f"{name} {value}" for name, value in asked.items())
     if kind == "read" and isinstance(span.output, dict) and span.output.get("title"):
@@ -200,9 +201,11 @@ def _unreadable(found: list[Trace], calls: list[Call], kinds: Mapping[str, str])
             f"The input of {counted(len(blank), 'call')} is missing. Langfuse leaves inputs out of large trace "
             "downloads: use a batch export of the observations."
         )
+    if nameless := sum(not call.span.name for call in calls if call.kind != "model"):
+        yield f"The name of {counted(nameless, 'tool call')} is missing. Export the name column too."
     if all(trace.ours for trace in found):
         return
-    unknown = sorted({call.span.name for call in calls if call.kind == "other"} - set(kinds))
+    unknown = sorted({call.span.name for call in calls if call.kind == "other"} - {"", *kinds})
     unseen = [kind for kind in TOOLS.values() if all(call.kind != kind for call in calls)]
     if unknown and unseen:
         yield (

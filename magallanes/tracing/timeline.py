@@ -13,15 +13,9 @@ def render(rework: Rework, name: str) -> str:
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     lanes: list[dict[str, list[Call]]] = [{} for _ in rework.traces]
-    titles = {
-        span.id: span.name.removeprefix("section: ")
-        for trace in rework.traces
-        for span in trace.spans
-        if trace.ours and "section" in span.metadata and span.type == "SPAN"
-    }
     for call in rework.calls:
-        ours = rework.traces[call.attempt - 1].ours
-        lane = titles.get(call.span.parent_id or "", "Plan and summary" if ours else "Calls")
+        trace = rework.traces[call.attempt - 1]
+        lane = trace.section(call.span) or ("Plan and summary" if trace.ours else "Calls")
         lanes[call.attempt - 1].setdefault(lane, []).append(call)
     page = environment.get_template("timeline.html").render(
         rework=rework,
