@@ -1,0 +1,106 @@
+"""The two small models that run on this machine: one embeds, the other reranks English.
+
+Each text goes through a model alone and on one thread, so its result never depends on its
+neighbours in a batch or on the number of cores. The cores work on different texts instead.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+from numpy.typing import NDArray
+
+from magallanes.progress import Progress
+from magallanes.search.weights import installed
+
+Floats = NDArray[np.float32]
+T = TypeVar("T")
+
+_CORES = min(os.cpu_count() or 1, 8)
+_REMEMBERED = 20_000
+_CHARACTERS_PER_TOKEN = 20  # more than any text has: spares tokenizing what would be cut off
+
+
+class _Encoder:
+    def __init__(self, repo: str, tokens: int) -> None:
+        self.name, self._tokens = repo, tokens
+        self._lock = threading.Lock()
+        self._model: Any = None
+
+    def fetch(self, progress: Progress) -> None:
+        """Download the model if this machine lacks it, or raise UnavailableError."""
+        installed(self.name, progress)
+
+    def _forward(self, *parts: str) -> Any:
+        with self._lock:
+            if self._model is None:
+                self._load()
+        texts = [part[: self._tokens * _CHARACTERS_PER_TOKEN] for part in parts]
+        encoding = self._tokenizer.encode(
+            texts if len(texts) > 1 else texts[0], encode_special_tokens=True, padding=None, truncation=self._cut
+        )
+        return self._model.forward_batch([encoding.ids], token_type_ids=[encoding.type_ids])
+
+    def _load(self) -> None:
+        import ctranslate2
+        from tokenizers import Tokenizer, Truncation
+
+        self._folder = installed(self.name, Progress())
+        self._tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json")).compile()
+        self._cut = Truncation(self._tokens)
+        self._model = ctranslate2.Encoder(str(self._folder), inter_threads=_CORES, intra_threads=1)
+
+
+class LocalEmbeddings(_Encoder, Embeddings):
+    """Unit vectors that are comparable across fifty languages."""
+
+    def __init__(self) -> None:
+        super().__init__("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", tokens=128)
+        self._vector = lru_cache(_REMEMBERED)(self._embed)
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return [vector.tolist() for vector in _each(self._vector, texts)]
+
+    def embed_query(self, text: str) -> list[float]:
+        return self.embed_documents([text])[0]
+
+    def _embed(self, text: str) -> Floats:
+        mean: Floats = np.array(self._forward(text).last_hidden_state)[0].mean(axis=0)
+        return mean / np.sqrt((mean * mean).sum())
+
+
+class Reranker(_Encoder):
+    """Reads an English query and a text together."""
+
+    def __init__(self) -> None:
+        super().__init__("cross-encoder/ms-marco-MiniLM-L6-v2", tokens=320)
+        self._logit = lru_cache(_REMEMBERED)(self._judge)
+
+    def score(self, query: str, texts: list[str]) -> list[float]:
+        """Logits: about -11 for an unrelated text, and above 0 for one that answers."""
+        return _each(lambda text: self._logit(query, text), texts)
+
+    def _load(self) -> None:
+        super()._load()
+        self._head = np.load(self._folder / "head.npy")
+
+    def _judge(self, query: str, text: str) -> float:
+        pooled = np.array(self._forward(query, text).pooler_output)[0]
+        return float((pooled * self._head[:-1]).sum() + self._head[-1])
+
+
+# One of each for the process. They load when first used, and remember their latest results.
+local_embeddings = cache(LocalEmbeddings)
+reranker = cache(Reranker)
+
+
+def _each(work: Callable[[str], T], texts: Sequence[str]) -> list[T]:
+    if len(texts) < 2:
+        return [work(text) for text in texts]
+    with ThreadPoolExecutor(_CORES) as pool:
+        return list(pool.map(work, texts))

@@ -1,0 +1,129 @@
+"""Fetch a BERT model once, and convert it to 8-bit CTranslate2 without torch."""
+
+import io
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+from filelock import FileLock
+
+from magallanes.errors import MagallanesError
+from magallanes.progress import Progress
+from magallanes.text import clip, one_line
+
+_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_MEGABYTE = 1_000_000
+
+
+class UnavailableError(MagallanesError):
+    """A model is not on this machine, and cannot be fetched."""
+
+
+def installed(repo: str, progress: Progress) -> Path:
+    """The folder of the converted model. It gets its name last, so a folder that exists is complete."""
+    folder = platformdirs.user_cache_path("magallanes") / "models" / f"{repo.replace('/', '--')}-int8"
+    if folder.exists():
+        return folder
+    scratch = folder.with_name(f"{folder.name}.partial")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                files = [_fetch(repo, name, scratch, progress) for name in _FILES]
+                shutil.rmtree(converted := scratch / "converted", ignore_errors=True)
+                converted.mkdir(parents=True)
+                _convert(*files, folder=converted)
+                for file in converted.iterdir():
+                    with file.open("rb") as written:
+                        os.fsync(written.fileno())
+                converted.rename(folder)
+                shutil.rmtree(scratch)
+    except Exception as error:  # the hub's client, the network and the disk each have their own
+        cause = clip(one_line(str(error)) or type(error).__name__, 120)
+        raise UnavailableError(f"The model {repo} could not be downloaded ({cause})") from error
+    return folder
+
+
+def _fetch(repo: str, name: str, scratch: Path, progress: Progress) -> Path:
+    import huggingface_hub as hub
+    from tqdm import tqdm
+
+    if isinstance(cached := hub.try_to_load_from_cache(repo, name), str):
+        return Path(cached)
+    # Unlike a download, this is not retried, so a machine without a network finds out quickly.
+    found = hub.get_hf_file_metadata(hub.hf_hub_url(repo, name), timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
+    size = (found.size or 0) // _MEGABYTE
+    if name == _FILES[-1]:
+        progress.notice(f"Downloading {repo} ({size} MB, only once).")
+
+    class Bar(tqdm):  # type: ignore[misc]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(initial=options.get("initial", 0), file=io.StringIO(), disable=False)
+
+        def display(self, *_: Any, **__: Any) -> None:
+            progress.advance("Megabytes downloaded", min(int(self.n) // _MEGABYTE, size), size)
+
+    try:
+        return Path(hub.hf_hub_download(repo, name, local_dir=scratch, tqdm_class=Bar))
+    finally:
+        progress.advance("Megabytes downloaded", size, size)
+
+
+def _convert(config_file: Path, tokenizer: Path, tensors: Path, folder: Path) -> None:
+    from ctranslate2 import specs
+    from ctranslate2.specs.common_spec import EmbeddingsMerge
+    from safetensors.numpy import load_file
+
+    config = json.loads(config_file.read_bytes())
+    weights = {name.removeprefix("bert."): value for name, value in load_file(tensors).items()}
+
+    def fill(part: Any, *names: str) -> None:
+        fields = ("gamma", "beta") if names[0].endswith("LayerNorm") else ("weight", "bias")
+        for field, kind in zip(fields, ("weight", "bias"), strict=True):
+            setattr(part, field, np.concatenate([weights[f"{name}.{kind}"] for name in names]))
+
+    encoder = specs.TransformerEncoderSpec(
+        config["num_hidden_layers"],
+        config["num_attention_heads"],
+        pre_norm=False,
+        activation=specs.Activation.GELU,
+        layernorm_embedding=True,
+        num_source_embeddings=2,
+        embeddings_merge=EmbeddingsMerge.ADD,
+    )
+    model = specs.TransformerEncoderModelSpec(encoder, pooling_layer=True, pooling_activation=specs.Activation.Tanh)
+    encoder.scale_embeddings = False
+    words = encoder.embeddings[0]
+    words.weight, words.weight_scale = _quantized(weights["embeddings.word_embeddings.weight"])
+    encoder.embeddings[1].weight = weights["embeddings.token_type_embeddings.weight"]
+    encoder.position_encodings.encodings = weights["embeddings.position_embeddings.weight"]
+    fill(encoder.layernorm_embedding, "embeddings.LayerNorm")
+    fill(model.pooler_dense, "pooler.dense")
+    for number, layer in enumerate(encoder.layer):
+        at = f"encoder.layer.{number}"
+        fill(layer.self_attention.linear[0], *(f"{at}.attention.self.{it}" for it in ("query", "key", "value")))
+        fill(layer.self_attention.linear[1], f"{at}.attention.output.dense")
+        fill(layer.self_attention.layer_norm, f"{at}.attention.output.LayerNorm")
+        fill(layer.ffn.linear_0, f"{at}.intermediate.dense")
+        fill(layer.ffn.linear_1, f"{at}.output.dense")
+        fill(layer.ffn.layer_norm, f"{at}.output.LayerNorm")
+    model.register_vocabulary([str(number) for number in range(config["vocab_size"])])  # it is only given ids
+    model.config.unk_token = model.config.bos_token = model.config.eos_token = "0"
+    model.config.layer_norm_epsilon = config["layer_norm_eps"]
+    model.validate()
+    model.optimize("int8")
+    model.save(str(folder))
+    shutil.copyfile(tokenizer, folder / "tokenizer.json")
+    if "classifier.weight" in weights:
+        np.save(folder / "head.npy", np.append(weights["classifier.weight"], weights["classifier.bias"]))
+
+
+def _quantized(table: Any) -> tuple[Any, Any]:
+    """In place: CTranslate2 would make three copies of a table that is most of the model."""
+    scale = 127 / np.maximum(np.maximum(table.max(axis=1), -table.min(axis=1)), 1e-9)
+    table *= scale[:, None]
+    return np.rint(table, out=table).astype(np.int8), scale
