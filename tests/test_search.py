@@ -1,10 +1,17 @@
 """The keyword index, the ranker and the folders behind them."""
 
+import math
+import random
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from magallanes.search.index import Index
-from magallanes.search.passages import PASSAGE_BYTES, sentences
+from magallanes.search.keywords import Keywords, write_segment
+from magallanes.search.passages import PASSAGE_BYTES, Document, Passage, sentences
 from magallanes.search.ranking import Ranker
+from magallanes.search.terms import words
 from magallanes.sources.readers import UnreadableError, read
 
 
@@ -27,12 +34,74 @@ def test_results_do_not_depend_on_how_documents_were_added(index, documents):
     assert hits == index.search(["one by one"], "Who led the mutiny?", 10)
 
 
-def test_words_match_across_endings_accents_and_families(index):
-    texts = {"es": "Los capitanes de las naves.", "kin": "A bank financed the mill.", "same": "A duke funds the mill."}
+def titles(index, texts, query):
+    index.add(query, [read(f"{name}.txt", text.encode()) for name, text in texts.items()])
+    return [hit.title for hit in index.search([query], query, 5)]
+
+
+def test_words_match_across_endings_and_accents(index):
+    texts = {"es": "Los capitanes de las naves.", "en": "A duke funds the mill."}
+    assert titles(index, texts, "capitán") == ["es"]
+    assert titles(index, texts, "funded") == ["en"]
+    assert titles(index, texts, "zeppelin") == []
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "wrong"),
+    [
+        ("SKU-77B", "We have long been out of SKU-77B in the northern depot.", "SKU-12A replaces gate 77B."),
+        ("sku77b", "Order SKU-77B.", "Order SKU-77C."),
+        ("77B", "Order SKU-77B.", "Order SKU-77."),
+        ("4821", "Ticket #4821, closed.", "Ticket 48210, or 48-21."),
+        ("4821", "It cost $4,821.", "It cost $4 or $821."),
+        ("4821", "التذكرة ٤٨٢١", "التذكرة ٤٨٢٢"),
+        ("2.14.3", "The leak was mended in release 2.14.3 of the pump.", "Release 3.14.2."),
+        ("max_retries", "Set max_retries before starting the pump.", "Retries: max."),
+        ("SKU-77B", "订单SKU-77B已发货。", "订单SKU-78B已发货。"),
+        ("谁发明了造纸术？", "蔡伦在东汉时期改进并发明造纸术。", "他是在北京的一家书店工作了很久的人。"),
+        ("猫", "我家有一只黑猫。", "我家有一只黑狗。"),
+        ("東京タワーはいつ完成しましたか", "東京タワーは1958年に完成した。", "京都の東にある寺はいつも静かでした。"),
+        ("เมืองหลวงคืออะไร", "กรุงเทพเป็นเมืองหลวงของประเทศไทย", "ข้าวคืออาหารหลักของคนไทย"),
+        ("한국의 수도는 어디입니까", "서울은 대한민국의 수도이다.", "김치는 음식입니다."),
+        ("istanbul", "İSTANBUL çok büyük bir şehir.", "Ankara çok büyük bir şehir."),
+    ],
+)
+def test_identifiers_and_every_script_are_found(index, query, right, wrong):
+    texts = {"right": right, "wrong": wrong}
     index.add("c", [read(f"{name}.txt", text.encode()) for name, text in texts.items()])
-    assert [hit.title for hit in index.search(["c"], "capitán", 5)] == ["es"]
-    assert [hit.title for hit in index.search(["c"], "funded", 5)] == ["same", "kin"]
-    assert index.search(["c"], "zeppelin", 5) == []
+    first, *others = index.search(["c"], query, 5)
+    assert first.title == "right"
+    assert all(hit.relevance < first.relevance for hit in others)
+
+
+@given(st.text("ab19 ,.-_/", max_size=30))
+@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+def test_ascii_text_splits_like_any_other(text):
+    assert words(f"{text} ñ", "en") == [*words(text, "en"), "ñ"]
+
+
+def test_the_top_of_a_large_index_is_that_of_plain_bm25(db):
+    draw = random.Random(0)
+    texts = [[f"w{int(draw.paretovariate(0.7))}" for _ in range(draw.randint(1, 6))] for _ in range(3000)]
+    documents = [Document(f"{at:04}", "", "en", [Passage(" ".join(text))]) for at, text in enumerate(texts)]
+    draw.shuffle(documents)
+    for start in range(0, 3000, 700):
+        write_segment(db, "c", documents[start : start + 700])
+    keywords = Keywords(db, db.column("SELECT id FROM segments"))
+    average = sum(map(len, texts)) / len(texts)
+    for query in (["w1"], ["w2", "w9"], ["w3", "w40", "absent"], ["w55"]):
+        scores = [0.0] * len(texts)
+        for word in query:
+            holders = [at for at, text in enumerate(texts) if word in text]
+            rarity = math.log(1 + (len(texts) - len(holders) + 0.5) / (len(holders) + 0.5))
+            for at in holders:
+                count = texts[at].count(word)
+                scores[at] += rarity * count / (count + 1.5 * (0.25 + 0.75 * len(texts[at]) / average))
+        expected = sorted((-score, f"{at:04}") for at, score in enumerate(scores) if score)
+        for limit in (1, 10, 50):
+            matches = keywords.search(" ".join(query), limit)
+            assert [it.doc for it in matches] == [doc for _, doc in expected[:limit]]
+            assert [-it.score for it in matches] == pytest.approx([score for score, _ in expected[:limit]], rel=1e-5)
 
 
 def test_a_removed_document_leaves_no_words(index, db):

@@ -1,5 +1,6 @@
 """BM25 over packed postings in Postgres. Scores do not depend on how documents fall into segments."""
 
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -9,13 +10,13 @@ from numpy.typing import NDArray
 from magallanes.search.language import detect
 from magallanes.search.passages import Document
 from magallanes.search.terms import stem, terms, words
-from magallanes.search.thesaurus import KINSHIP, related
 from magallanes.storage.database import Database
 
 K1, B = 1.5, 0.75
+_BLOCK = 256  # passages
 
 Floats = NDArray[np.float32]
-Ints = NDArray[np.int32]
+Places = NDArray[np.intp]
 
 
 def write_segment(db: Database, collection: str, documents: list[Document]) -> None:
@@ -49,6 +50,13 @@ class Match:
     coverage: float  # the share of the query, weighted by rarity, that the passage contains
 
 
+@dataclass(frozen=True)
+class _Word:
+    rarity: float
+    places: Places  # the passages that hold it, ascending
+    scores: Floats
+
+
 class Keywords:
     """A view of some segments, which never change, so their postings can be kept once fetched."""
 
@@ -57,9 +65,10 @@ class Keywords:
         self.docs: list[str] = []
         self._languages: set[str] = set()
         self._starts: dict[int, int] = {}
-        self._postings: dict[str, tuple[Ints, Ints]] = {}
+        self._words: dict[frozenset[str], _Word] = {}
         tables = [np.empty((0, 3), np.int32)]
-        for row in db.rows("SELECT id, languages, docs, passages FROM segments WHERE id = ANY(%s)", segments):
+        sql = "SELECT id, languages, docs, passages FROM segments WHERE id = ANY(%s) ORDER BY id"
+        for row in db.rows(sql, segments):
             self._starts[row["id"]] = sum(map(len, tables))
             tables.append(
                 np.frombuffer(row["passages"], "<i4").reshape(-1, 3) + np.array([len(self.docs), 0, 0], np.int32)
@@ -67,51 +76,52 @@ class Keywords:
             self.docs += row["docs"]
             self._languages.update(row["languages"])
         self._doc, self._number, lengths = np.concatenate(tables).T
+        self._alphabetical = np.unique(self.docs, return_inverse=True)[1]
         self.size = len(lengths)
         self._norm = (K1 * (1 - B + B * lengths / max(lengths.sum() / max(self.size, 1), 1))).astype(np.float32)
 
     def search(self, query: str, limit: int) -> list[Match]:
         # A query's language is not its sources', so each word is stemmed the way each of them was.
-        asked = list(dict.fromkeys(words(query, detect(query))))
-        forms = [sorted({stem(word, language) for language in self._languages}) for word in asked]
+        forms = [
+            frozenset(stem(word, language) for language in self._languages)
+            for word in dict.fromkeys(words(query, detect(query)))
+        ]
         if not (forms and self.size):
             return []
-        kin = [sorted({it for lang in self._languages for it in related(stem(word, lang), lang)}) for word in asked]
-        self._fetch([term for family in kin for term in family])
-        scores, covered, total = np.zeros(self.size, np.float32), np.zeros(self.size, np.float32), 0.0
-        for group, family in zip(forms, kin, strict=True):
-            places, counts = (
-                np.concatenate(part) for part in zip(*map(self._postings.__getitem__, group), strict=True)
-            )
-            rarity = self._rarity(len(places))
-            scores[places] += rarity * counts / (counts + self._norm[places])
-            covered[places] += rarity
-            total += float(rarity)
-            if len(family) > len(group):
-                holders = np.unique(np.concatenate([self._postings[term][0] for term in family]))
-                others = np.setdiff1d(holders, places)
-                scores[others] += KINSHIP * self._rarity(len(holders)) / (1 + self._norm[others])
-                covered[others] += KINSHIP * rarity
-        found = np.flatnonzero(scores)
-        if len(found) > limit:
-            found = found[scores[found] >= np.partition(scores[found], -limit)[-limit]]
-        matches = [
-            Match(self.docs[self._doc[at]], int(self._number[at]), float(scores[at]), float(covered[at]) / total)
-            for at in found
-        ]
-        return sorted(matches, key=lambda match: (-match.score, match.doc, match.number))[:limit]
+        if unknown := set(forms).difference(self._words):
+            self._fetch(unknown)
+        asked = [self._words[form] for form in forms]
+        scores = np.zeros(self.size, np.float32)
+        for word in asked:
+            np.add.at(scores, word.places, word.scores)
+        best = self._best(scores, limit)
+        covered = np.zeros(len(best))
+        for word in asked:
+            if len(word.places):
+                covered += word.rarity * (word.places.take(word.places.searchsorted(best), mode="clip") == best)
+        columns = self._doc[best], self._number[best], scores[best], covered / sum(word.rarity for word in asked)
+        return [Match(self.docs[doc], *rest) for doc, *rest in zip(*(it.tolist() for it in columns), strict=True)]
 
-    def _rarity(self, passages: int) -> np.float32:
-        return np.float32(np.log1p((max(self.size - passages, 0) + 0.5) / (passages + 0.5)))
+    def _best(self, scores: Floats, limit: int) -> Places:
+        """The top passages, ties going by document and number. The peaks of blocks rule out most without a sort."""
+        peaks = np.maximum.reduceat(scores, np.arange(0, self.size, _BLOCK))
+        floor = np.sort(peaks)[-limit] if limit <= len(peaks) else 0
+        found = np.flatnonzero(scores >= floor if floor else scores > 0)
+        order = np.lexsort((self._number[found], self._alphabetical[self._doc[found]], -scores[found]))
+        return found[order[:limit]]
 
-    def _fetch(self, wanted: list[str]) -> None:
-        parts = {term: [np.empty((0, 2), np.int32)] for term in wanted if term not in self._postings}
-        if not parts:
-            return
+    def _fetch(self, forms: set[frozenset[str]]) -> None:
+        postings: defaultdict[str, list[tuple[int, bytes]]] = defaultdict(list)
         sql = "SELECT segment, term, entries FROM postings WHERE segment = ANY(%s) AND term = ANY(%s)"
-        for row in self.db.rows(sql, self.segments, list(parts)):
-            entries = np.frombuffer(row["entries"], "<i4").reshape(-1, 2)
-            parts[row["term"]].append(entries + np.array([self._starts[row["segment"]], 0], np.int32))
-        for term, tables in parts.items():
-            places, counts = np.concatenate(tables).T
-            self._postings[term] = places, counts
+        for row in self.db.rows(sql, self.segments, list(frozenset().union(*forms))):
+            postings[row["term"]].append((self._starts[row["segment"]], row["entries"]))
+        for form in forms:
+            parts = sorted(part for term in form for part in postings[term])
+            entries = np.frombuffer(b"".join(packed for _, packed in parts), "<i4").reshape(-1, 2)
+            starts = np.array([start for start, _ in parts], np.intp).repeat([len(packed) // 8 for _, packed in parts])
+            places, counts = starts + entries[:, 0], entries[:, 1].astype(np.float32)
+            if len(form) > 1:  # a passage may hold several of the stems
+                places, merged = np.unique(places, return_inverse=True)
+                counts = np.bincount(merged, counts).astype(np.float32)
+            rarity = math.log1p((self.size - len(places) + 0.5) / (len(places) + 0.5))
+            self._words[form] = _Word(rarity, places, rarity * counts / (counts + self._norm[places]))

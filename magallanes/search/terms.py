@@ -1,24 +1,64 @@
 """From text to the terms that the keyword index knows."""
 
+import re
 import threading
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 import regex
 import Stemmer
 
-from magallanes.search.language import STOPWORDS
+from magallanes.search.language import STOPWORDS, UNSPACED_FUNCTION_WORDS
 
-_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
+_SYLLABIC = r"\p{Han}\p{Hangul}"  # one character of these can be a word
+_UNSPACED = _SYLLABIC + r"\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_PART = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[[{_UNSPACED}]--\d]]+"
+_TOKEN = regex.compile(
+    rf"\d{{1,3}}(?:,\d{{3}})+\b(?!\.\d)|{_PART}(?:[-‐–_./]{_PART})*|[[{_UNSPACED}]&&[\p{{L}}\p{{M}}]]+", regex.V1
+)
+_ASCII_TOKEN = re.compile(r"\d{1,3}(?:,\d{3})+\b(?!\.\d)|[a-z\d]+(?:[-_./][a-z\d]+)*")  # the same, but faster
+_JOINT = re.compile(r"[-‐–_./]")
+_LOOSE_JOINT = re.compile(r"(?<!\d)-|-(?!\d)")
+_DIGIT = re.compile(r"\d")
+_IS_UNSPACED = regex.compile(rf"(?!\d)[{_UNSPACED}]")
+_IS_SYLLABIC = regex.compile(rf"[{_SYLLABIC}]")
+_GAP = regex.compile("|".join(sorted(UNSPACED_FUNCTION_WORDS, key=lambda word: (-len(word), word))))
+_CHARACTER = regex.compile(r".\p{M}*")
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
-_LONGEST_TERM = 60
+_LONGEST_TERM = 100
 _stemmers = threading.local()  # a stemmer is not safe to share
 
 
 def words(text: str, language: str) -> list[str]:
     """The words that carry meaning, in lower case."""
+    if text.isascii():
+        tokens = _ASCII_TOKEN.findall(text.lower())
+    else:
+        tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text).replace("İ", "i").replace("\xad", "").lower())
     stopwords = STOPWORDS.get(language, frozenset())
-    return [word for word in _WORD.findall(unicodedata.normalize("NFKC", text).lower()) if word not in stopwords]
+    return [word for token in tokens for word in _split(token) if word not in stopwords]
+
+
+@lru_cache(maxsize=50_000)
+def _split(token: str) -> tuple[str, ...]:
+    """An identifier counts as its parts and as a whole: SKU-77B is found by 77B and SKU77B, and best by itself."""
+    if _IS_UNSPACED.match(token):
+        return tuple(_grams(token))
+    token = _DIGIT.sub(lambda digit: str(int(digit[0])), token.replace(",", ""))
+    parts = _JOINT.split(token)
+    if len(parts) > 1 and ("_" in token or _DIGIT.search(token)):
+        parts.append(_LOOSE_JOINT.sub("", "-".join(parts)))  # a joint stays between digits: 1.25 is not 12.5
+    return tuple(parts)
+
+
+def _grams(run: str) -> Iterator[str]:
+    """Where no spaces show the words, pairs of characters stand in for them. That needs no dictionary."""
+    for piece in _GAP.split(run):
+        characters = _CHARACTER.findall(piece)
+        yield from (it for it in characters if len(characters) == 1 or _IS_SYLLABIC.match(it))
+        yield from map("".join, pairwise(characters))
 
 
 @lru_cache(maxsize=200_000)
@@ -29,7 +69,8 @@ def stem(word: str, language: str) -> str:
             stemmers[language] = Stemmer.Stemmer(language).stemWord
         except KeyError:
             stemmers[language] = str
-    return fold(stemmers[language](word[:_LONGEST_TERM]))
+    word = word[:_LONGEST_TERM]
+    return fold(word if _DIGIT.search(word) else stemmers[language](word))
 
 
 def fold(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Measurements beside the usual tools, on public data."""

@@ -1,0 +1,126 @@
+"""Keyword search at scale: indexing time and memory for ten times the documents, and query time beside bm25s."""
+
+import argparse
+import json
+import re
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+
+from magallanes.progress import Progress
+from magallanes.search.index import Index
+from magallanes.search.keywords import Keywords
+from magallanes.search.ranking import Ranker
+from magallanes.sources.folder import Folder
+from magallanes.storage.database import Database
+from magallanes.storage.embedded import EmbeddedServer
+
+PARAGRAPHS, WORDS, RARE_WORDS = 10, 80, 4  # in a file, in a paragraph, and invented ones among them
+HITS = 10
+
+
+def field(file: Path, *names: str) -> list[str]:
+    rows = [json.loads(line) for line in file.read_text().splitlines()]
+    return [next(row[name] for name in names if name in row) for row in rows]
+
+
+def write_folder(root: Path, passages: int, vocabulary: list[str]) -> None:
+    """Real words at their real frequencies, and a tail of invented ones so that the vocabulary keeps growing."""
+    random = np.random.default_rng(passages)
+    root.mkdir()
+    for file in range(passages // PARAGRAPHS):
+        common = random.integers(len(vocabulary), size=(PARAGRAPHS, WORDS - RARE_WORDS)).tolist()
+        rare = random.zipf(1.1, size=(PARAGRAPHS, RARE_WORDS)).tolist()
+        paragraphs = (
+            " ".join([*(vocabulary[at] for at in places), *(f"q{it:x}".translate(_LETTERS) for it in tail)]) + "."
+            for places, tail in zip(common, rare, strict=True)
+        )
+        (root / f"{file}.txt").write_text("\n\n".join(paragraphs))
+
+
+_LETTERS = str.maketrans("0123456789", "ghjklmnprt")
+
+
+def index_folder(url: str, root: Path) -> tuple[float, float]:
+    """Seconds, and the peak megabytes of this process."""
+    with Database(url, "benchmark", "benchmark") as db:
+        start = time.perf_counter()
+        Folder.named(str(root)).sync(Index(db, Ranker()), Progress())
+        seconds = time.perf_counter() - start
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def race(searches: dict[str, Callable[[str], object]], queries: list[str]) -> dict[str, list[float]]:
+    """Milliseconds for each query. The rivals take turns, so a busy machine slows them alike."""
+    times: dict[str, list[float]] = {name: [] for name in searches}
+    for query in queries:
+        for name, search in searches.items():
+            start = time.perf_counter()
+            search(query)
+            times[name].append((time.perf_counter() - start) * 1000)
+    return times
+
+
+def compare_queries(db: Database, collection: str, sets: dict[str, list[str]]) -> None:
+    import bm25s
+    import Stemmer
+
+    texts = db.column("SELECT text FROM passages WHERE collection = %s", collection)
+    stemmer, peer = Stemmer.Stemmer("english"), bm25s.BM25()
+    peer.index(bm25s.tokenize(texts, stopwords="en", stemmer=stemmer, show_progress=False), show_progress=False)
+
+    def peer_search(query: str) -> object:
+        tokens = bm25s.tokenize(query, stopwords="en", stemmer=stemmer, return_ids=False, show_progress=False)
+        return peer.retrieve(tokens, k=HITS, show_progress=False)
+
+    print(f"\n| Queries at {len(texts):,} passages | Search | Mean, ms | Median, ms | Mean over bm25s's |")
+    print("|---|---|---|---|---|")
+    segments = db.column("SELECT id FROM segments WHERE collection = %s ORDER BY id", collection)
+    for label, queries in sets.items():
+        keywords, index = Keywords(db, segments), Index(db, Ranker())
+        searches: dict[str, Callable[[str], object]] = {
+            "bm25s": peer_search,
+            "ranking": lambda query, keywords=keywords: keywords.search(query, HITS),
+            "ranking and texts": lambda query, index=index: index.search([collection], query, HITS),
+        }
+        for turn in ("first time", "again"):
+            times = race(searches, queries)
+            for name, taken in times.items():
+                mean, ratio = np.mean(taken), sum(taken) / sum(times["bm25s"])
+                print(f"| {label}, {turn} | {name} | {mean:.2f} | {np.median(taken):.2f} | {ratio:.2f} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="A folder with cranfield/ and xquad/.")
+    parser.add_argument("--passages", type=int, default=100_000)
+    args = parser.parse_args()
+    prose = field(args.data / "cranfield/docs.jsonl", "text")
+    prose += [file.read_text() for file in sorted((args.data / "xquad/en").glob("*.md"))]
+    vocabulary = re.findall(r"\w+", " ".join(prose))
+    sets = {
+        "Cranfield": field(args.data / "cranfield/queries.jsonl", "query", "text"),
+        "XQuAD": field(args.data / "xquad/questions.en.jsonl", "question")[:300],
+    }
+    with tempfile.TemporaryDirectory() as scratch, EmbeddedServer(Path(scratch, "home")) as server:
+        print("| Passages indexed | Seconds | Times the first | Peak memory, MB |\n|---|---|---|---|")
+        first = 0.0
+        for passages in (args.passages // 10, args.passages):
+            write_folder(root := Path(scratch, str(passages)), passages, vocabulary)
+            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+                seconds, megabytes = fresh.submit(index_folder, server.url(), root).result()
+            first = first or seconds
+            print(f"| {passages:,} | {seconds:.1f} | {seconds / first:.1f} | {megabytes:.0f} |", flush=True)
+        with Database(server.url(), "benchmark", "benchmark") as db:
+            compare_queries(db, Folder.named(str(root)).collection, sets)
+
+
+if __name__ == "__main__":
+    main()
