@@ -10,6 +10,8 @@ from magallanes.search.language import detect
 from magallanes.text import clean, one_line
 
 PASSAGE_BYTES = 1000
+_TINY_BYTES = 80
+_JOINED_BYTES = 400  # about what the embedder reads
 
 # Reference marks copied from the web ("[3]", "[citation needed]", ":121,154") hide the end of a sentence.
 _REFERENCE_MARKS = regex.compile(r"(?<=[.!?][\"”')]?)(?:\[[^\[\]]{1,20}\]|:\s?\d[\d,–-]*)+(?:\s+(?=[\p{Lu}¿¡\"“])|$)")
@@ -31,7 +33,7 @@ class Document:
 
     @classmethod
     def of(cls, doc: str, title: str, paragraphs: Iterable[Passage]) -> "Document":
-        """Clean a reader's paragraphs and cut them to the size of passages."""
+        """Clean a reader's paragraphs and cut or join them to the size of passages."""
         tidy = [
             Passage(text, one_line(clean(paragraph.heading))[:200], paragraph.page)
             for paragraph in paragraphs
@@ -43,17 +45,32 @@ class Document:
             for paragraph in tidy
             for text in _cut(paragraph.text, language)
         ]
-        return cls(doc, one_line(clean(title))[:200], language, passages)
+        return cls(doc, one_line(clean(title))[:200], language, _joined(passages))
 
 
 def sentences(text: str, language: str) -> list[str]:
     """Split a paragraph. Each sentence is a verbatim part of it."""
     return [
         sentence
-        for part in _REFERENCE_MARKS.split(text)
+        for line in text.split("\n")
+        for part in _REFERENCE_MARKS.split(line)
         for segment in sentencex.segment(language, part)
         if (sentence := segment.strip())
     ]
+
+
+def _joined(passages: list[Passage]) -> list[Passage]:
+    """Runs of tiny paragraphs, such as list items and rows, become the lines of one passage."""
+    joined: list[Passage] = []
+    joinable = False
+    for passage in passages:
+        tiny = len(passage.text.encode()) < _TINY_BYTES
+        if tiny and joinable and ((last := joined[-1]).heading, last.page) == (passage.heading, passage.page):
+            joined[-1] = Passage(f"{last.text}\n{passage.text}", last.heading, last.page)
+        else:
+            joined.append(passage)
+        joinable = (tiny or passage.text.endswith(":")) and len(joined[-1].text.encode()) < _JOINED_BYTES - _TINY_BYTES
+    return joined
 
 
 def _cut(text: str, language: str) -> Iterator[str]:

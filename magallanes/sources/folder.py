@@ -3,16 +3,20 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from magallanes.errors import InputError
 from magallanes.progress import Progress
 from magallanes.search.index import Index
 from magallanes.search.passages import Document
-from magallanes.sources.readers import READERS, UnreadableError, content_id, read
+from magallanes.sources.readers import READERS, UNSUPPORTED, UnreadableError, check, content_id, read
+from magallanes.storage.database import Database
 from magallanes.text import clean, digest
 
 _BATCH = 5000  # passages that are committed together; a kill loses at most one batch
+_HIDDEN = (".", "~$", "__MACOSX")  # "~$" marks the lock files of Word
+_NAMED = 10  # files named for each cause
 
 
 @dataclass
@@ -21,6 +25,13 @@ class Indexed:
     unchanged: int = 0
     removed: int = 0
     skipped: dict[str, str] = field(default_factory=dict)  # path: cause
+
+    def notices(self) -> Iterator[str]:
+        """One line for each cause, so that a thousand photographs do not bury an encrypted PDF."""
+        for cause in dict.fromkeys(self.skipped.values()):
+            paths = [path for path, its in self.skipped.items() if its == cause]
+            rest = f" and {len(paths) - _NAMED:,} more" if len(paths) > _NAMED else ""
+            yield f"Skipped {', '.join(paths[:_NAMED])}{rest}: {cause}."
 
 
 @dataclass(frozen=True)
@@ -47,42 +58,76 @@ class Folder:
         return str(Path(self.label, path))
 
     def files(self) -> Iterator[Path]:
-        found = [self.root] if self.root.is_file() else sorted(self.root.rglob("*"))
-        return (file for file in found if file.suffix.lower() in READERS and file.is_file())
+        """The files of the kinds that can be read."""
+        return (file for file, problem in self._walk(self.root) if not problem)
+
+    def _walk(self, path: Path) -> Iterator[tuple[Path, str | None]]:
+        """Everything that is not hidden, with the reason to leave it alone if there is one."""
+        try:
+            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(self.root):
+                yield path, "it is a link that leads out of the folder"
+            elif path.is_dir():
+                for child in [] if path.is_symlink() else sorted(path.iterdir()):
+                    if not child.name.startswith(_HIDDEN):
+                        yield from self._walk(child)
+            elif not path.is_file():
+                yield path, "it is not a regular file"
+            else:
+                yield path, None if path.suffix.lower() in READERS else UNSUPPORTED
+        except OSError as error:
+            yield path, _cause(error)
 
     def sync(self, index: Index, progress: Progress) -> Indexed:
         db, outcome = index.db, Indexed()
         with db.exclusive(f"collection {self.collection}"):
             known = {row["path"]: row for row in db.rows("SELECT * FROM files WHERE collection = %s", self.collection)}
             present = index.docs(self.collection)
-            files = {clean(str(file.relative_to(self.root))): file for file in self.files()}
+            files: dict[str, Path] = {}
+            for file, problem in self._walk(self.root):
+                path = clean(os.fsencode(file.relative_to(self.root)).decode(errors="backslashreplace"))
+                if problem or path in files:
+                    outcome.skipped[self.location(path)] = problem or "another file has the same name"
+                else:
+                    files[path] = file
+            reports = cache(lambda: _reports(db))
             documents: list[Document] = []
             rows: list[tuple[str, str, str, str | None]] = []
+            waiting = 0
             for done, (path, file) in enumerate(files.items(), 1):
-                status = file.stat()
-                stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-                problem = known[path]["problem"] if path in known else None
-                if path in known and known[path]["stamp"] == stamp:
-                    outcome.unchanged += not problem
-                else:
-                    doc, problem = "", None
-                    try:
-                        data = file.read_bytes()
-                        if (doc := content_id(data)) in present:
-                            outcome.unchanged += 1
-                        else:
-                            documents.append(read(file.name, data))
-                            present.add(doc)
-                            outcome.indexed += 1
-                    except (UnreadableError, OSError) as error:
-                        doc, problem = "", str(error)
-                    rows.append((path, stamp, doc, problem))
-                    progress.advance("Indexing", done, len(files))
+                stamp, doc, problem = "", "", None
+                try:
+                    status = file.stat()
+                    stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+                    if path in known and known[path]["stamp"] == stamp:
+                        if problem := known[path]["problem"]:
+                            outcome.skipped[self.location(path)] = problem
+                        outcome.unchanged += not problem
+                        continue
+                    check(file.name, status.st_size)
+                    doc = content_id(data := file.read_bytes())
+                    if file != self.root and (str(file), doc) in reports():
+                        raise UnreadableError("it is a report that Magallanes wrote")
+                    if doc in present:
+                        outcome.unchanged += 1
+                    else:
+                        documents.append(read(file.name, data))
+                        present.add(doc)
+                        outcome.indexed += 1
+                        waiting += len(documents[-1].passages)
+                except UnreadableError as error:
+                    doc, problem = "", str(error)
+                except OSError as error:
+                    stamp, doc, problem = "", "", _cause(error)  # with no stamp, it is tried again next time
                 if problem:
                     outcome.skipped[self.location(path)] = problem
-                if rows and (done == len(files) or sum(len(it.passages) for it in documents) >= _BATCH):
+                rows.append((path, stamp, doc, problem))
+                if waiting >= _BATCH:
                     self._commit(index, documents, rows)
-                    documents, rows = [], []
+                    documents, rows, waiting = [], [], 0
+                progress.advance("Indexing", done, len(files))
+            if rows:
+                self._commit(index, documents, rows)
+                progress.advance("Indexing", len(files), len(files))
             with db.transaction():
                 sql = "DELETE FROM files WHERE collection = %s AND path = ANY(%s)"
                 outcome.removed = db.execute(sql, self.collection, list(known.keys() - files.keys()))
@@ -102,3 +147,13 @@ class Folder:
                 self.collection,
                 *map(list, zip(*rows, strict=True)),
             )
+
+
+def _cause(error: OSError) -> str:
+    return f"it cannot be opened ({error.strerror})"
+
+
+def _reports(db: Database) -> set[tuple[str, str]]:
+    """The path and content id of each report written. As a source, one would be quoted by its own run."""
+    sql = "SELECT data->>'path' AS path, left(data->>'sha256', 12) AS doc FROM events WHERE kind = 'publish'"
+    return {(row["path"], row["doc"]) for row in db.rows(sql)}

@@ -1,22 +1,28 @@
-"""From a file's bytes to its title and paragraphs."""
+"""From a file's bytes to a document."""
 
 import hashlib
-import re
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
-
-import charset_normalizer
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+from pkgutil import resolve_name
 
 from magallanes.search.passages import Document, Passage
-from magallanes.text import clean
+from magallanes.sources.formats import MB, UnreadableError, check_expansion
+from magallanes.sources.formats.plain import decode
 
-Parsed = tuple[str, list[Passage]]
+__all__ = ["READERS", "UNSUPPORTED", "UnreadableError", "check", "content_id", "decode", "read"]
 
+UNSUPPORTED = "this kind of file is not supported"
 
-class UnreadableError(Exception):
-    """One document cannot be read. The message is the cause."""
+# The function in `formats` that reads each kind, imported on first use, and the largest file in MB.
+READERS = {
+    ".pdf": ("pdf:parse", 500),
+    ".docx": ("docx:parse", 500),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), ("html:parse", 50)),
+    **dict.fromkeys((".md", ".markdown"), ("markdown:parse", 50)),
+    ".txt": ("plain:parse", 50),
+    **dict.fromkeys((".csv", ".tsv"), ("records:parse_csv", 50)),
+    **dict.fromkeys((".jsonl", ".ndjson"), ("records:parse_json_lines", 50)),
+}
 
 
 def content_id(data: bytes) -> str:
@@ -24,49 +30,36 @@ def content_id(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:12]
 
 
-def decode(data: bytes) -> str:
-    try:
-        if b"\0" not in data:
-            return clean(data.decode("utf-8"))
-    except UnicodeDecodeError:
-        pass
-    if (guess := charset_normalizer.from_bytes(data).best()) is None:
-        raise UnreadableError("it is not text")
-    return clean(str(guess))
-
-
-def _plain(data: bytes) -> Parsed:
-    return "", [Passage(paragraph) for paragraph in re.split(r"\n\s*\n", decode(data))]
-
-
-def _inline(tokens: list[Token]) -> str:
-    """Text without its markup. A star inside a word stays: "3*4 and 5*6" must not become "34 and 56"."""
-    texts = [" " if token.type.endswith("break") else token.content for token in tokens]
-    for place in range(1, len(tokens) - 1):
-        if tokens[place].tag in ("em", "strong") and texts[place - 1][-1:].isalnum() and texts[place + 1][:1].isalnum():
-            texts[place] = tokens[place].markup
-    return "".join(texts)
-
-
-def _markdown(data: bytes) -> Parsed:
-    title, heading, paragraphs = "", "", []
-    parsed = MarkdownIt("commonmark", {"html": False}).parse(decode(data))
-    for before, token in zip([None, *parsed], parsed, strict=False):
-        text = _inline(token.children) if token.children else token.content
-        if before and before.type == "heading_open":
-            title, heading = (text, "") if before.tag == "h1" and not title else (title, text)
-        else:
-            paragraphs.append(Passage(text, heading))
-    return title, paragraphs
-
-
-READERS: dict[str, Callable[[bytes], Parsed]] = {".md": _markdown, ".markdown": _markdown, ".txt": _plain}
+def check(name: str, size: int) -> None:
+    """Refuse a file by its name and size, before any of it is read."""
+    if (suffix := PurePath(name).suffix.lower()) not in READERS:
+        raise UnreadableError(UNSUPPORTED)
+    if size > (limit := READERS[suffix][1]) * MB:
+        raise UnreadableError(f"it is larger than {limit} MB; split it into smaller files")
+    if not size:
+        raise UnreadableError("it is empty")
 
 
 def read(name: str, data: bytes) -> Document:
+    """The name's suffix picks the reader."""
+    check(name, len(data))
     path = PurePath(name)
-    title, paragraphs = READERS[path.suffix.lower()](data)
-    document = Document.of(content_id(data), title or path.stem.replace("_", " "), paragraphs)
+    parse = resolve_name(f"magallanes.sources.formats.{READERS[path.suffix.lower()][0]}")
+    try:
+        title, lazy = parse(data)
+        paragraphs = list(_bounded(lazy))
+    except (UnreadableError, ImportError):
+        raise
+    except Exception as error:  # parsers fail on damaged files in more ways than they document
+        raise UnreadableError(f"it is damaged ({type(error).__name__})") from error
+    document = Document.of(content_id(data), title.strip() or path.stem.replace("_", " "), paragraphs)
     if not document.passages:
         raise UnreadableError("it holds no text")
     return document
+
+
+def _bounded(paragraphs: Iterable[Passage]) -> Iterator[Passage]:
+    characters = 0
+    for paragraph in paragraphs:
+        check_expansion(characters := characters + len(paragraph.text))
+        yield paragraph

@@ -1,0 +1,40 @@
+"""One module for each kind of file. Each turns bytes into a title and paragraphs."""
+
+from collections.abc import Iterable
+
+from magallanes.search.passages import Passage
+
+Parsed = tuple[str, Iterable[Passage]]
+
+MB = 1_000_000
+MOST_CHARACTERS = 100 * MB  # that one file may expand to
+
+
+class UnreadableError(Exception):
+    """One document cannot be read. The message is the cause."""
+
+
+def check_expansion(characters: int) -> None:
+    if characters > MOST_CHARACTERS:
+        raise UnreadableError(f"it expands to more than {MOST_CHARACTERS // MB} MB; split it into smaller files")
+
+
+class Outline:
+    """Files paragraphs under the latest heading. The first top-level heading is the title."""
+
+    def __init__(self) -> None:
+        self.title, self._heading = "", ""
+        self.paragraphs: list[Passage] = []
+        self._characters = 0
+
+    def heading(self, text: str, *, top: bool = False) -> None:
+        if top and not self.title:
+            self.title, self._heading = text.strip(), ""
+        elif text.strip():
+            self._heading = text
+
+    def extend(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            self._characters += len(text)
+            check_expansion(self._characters)
+            self.paragraphs.append(Passage(text, self._heading))

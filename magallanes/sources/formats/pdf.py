@@ -1,0 +1,64 @@
+"""PDFs are read in a process of their own: pdfium is not thread-safe, and a bad file can crash or hang it."""
+
+import atexit
+import json
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+from magallanes.search.passages import Passage
+from magallanes.sources.formats import Parsed, UnreadableError
+
+
+class _Reader:
+    """One process serves every file. It ends when its input closes, so it does not outlive a killed run."""
+
+    def __init__(self) -> None:
+        self.process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+        atexit.register(self.stop)
+
+    def ask(self, data: bytes) -> bytes:
+        with self._lock:
+            for _ in range(2):  # a first death may be no fault of this file
+                with suppress(BrokenPipeError):
+                    if (reply := self._exchange(data)).endswith(b"\n"):
+                        return reply
+                self.stop()
+        raise UnreadableError("it is damaged, or needs too much time or memory to read")
+
+    def stop(self) -> None:
+        if process := self.process:
+            self.process = None
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+    def _exchange(self, data: bytes) -> bytes:
+        self.process = process = self.process or subprocess.Popen(
+            [sys.executable, "-P", "-m", "magallanes.sources.formats.pdfium"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C is for the run to handle
+        )
+        assert process.stdin and process.stdout
+        try:
+            process.stdin.writelines([b"%d\n" % len(data), data])
+            process.stdin.flush()
+            return process.stdout.readline()
+        except BaseException:
+            self.stop()  # or the next file would get this one's reply
+            raise
+
+
+_reader = _Reader()
+
+
+def parse(data: bytes) -> Parsed:
+    reply = json.loads(_reader.ask(data))
+    if "problem" in reply:
+        raise UnreadableError(reply["problem"])
+    return reply["title"], [Passage(*paragraph) for paragraph in reply["paragraphs"]]

@@ -1,0 +1,89 @@
+"""The process that reads PDFs. In: a length and that many bytes. Out: a line of JSON."""
+
+import json
+import math
+import re
+import resource
+import signal
+import sys
+import unicodedata
+from contextlib import closing, suppress
+from typing import Any
+
+import pypdfium2
+from pypdfium2 import raw
+
+from magallanes.sources.formats import UnreadableError, check_expansion
+from magallanes.sources.formats.layout import Line, paragraphs
+from magallanes.text import Json
+
+_PAGE_SECONDS = 20  # of processor time, so that a busy machine reads the same files
+_MEMORY = 3 * 2**30
+_MOST_PAGES = 20_000
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+
+
+def _lines(page: Any) -> list[Line]:
+    """Runs of words on one baseline, in the order they were drawn."""
+    handle, box = page.raw, raw.FS_RECTF()
+    # Character by character, because pdfium numbers its text and its boxes differently.
+    text = "".join(chr(min(raw.FPDFText_GetUnicode(handle, it), sys.maxunicode)) for it in range(page.count_chars()))
+    words = list(re.finditer(r"[^\s\x02]+\x02?", text))  # \x02 is a hyphen that ends a line
+    angles = sorted(raw.FPDFText_GetCharAngle(handle, word.start()) for word in words[:: len(words) // 9 + 1])
+    upright = 1j ** round(angles[len(angles) // 2] / (math.pi / 2)) if angles else 1
+    lines: list[Line] = []
+    for word in words:
+        corners = []
+        for place in (word.start(), word.end() - 1):
+            raw.FPDFText_GetLooseCharBox(handle, place, box)
+            corners += [complex(box.left, box.top) * upright, complex(box.right, box.bottom) * upright]
+        xs, ys = [it.real for it in corners], [-it.imag for it in corners]
+        letters = word[0].encode("utf-16", "surrogatepass").decode("utf-16", "ignore").translate(_LIGATURES)
+        line = Line(letters, min(xs), max(xs), max(ys[:2]), abs(ys[0] - ys[1]) or 1)
+        if lines and lines[-1].level_with(line) and -line.size < line.left - lines[-1].right < line.size:
+            lines[-1].absorb(line)
+        else:
+            lines.append(line)
+    return lines
+
+
+def _read(data: bytes) -> Json:
+    signal.setitimer(signal.ITIMER_PROF, _PAGE_SECONDS)  # nothing handles the signal, so it ends the process
+    pages, characters = [], 0
+    with closing(pypdfium2.PdfDocument(data)) as document:
+        if len(document) > _MOST_PAGES:
+            raise UnreadableError(f"it has more than {_MOST_PAGES:,} pages; split it into smaller files")
+        for page in document:
+            signal.setitimer(signal.ITIMER_PROF, _PAGE_SECONDS)
+            with closing(page), closing(page.get_textpage()) as text:
+                check_expansion(characters := characters + text.count_chars())
+                pages.append(_lines(text))
+        title = ""
+        with suppress(UnicodeError):
+            title = document.get_metadata_value("Title").strip()
+    signal.setitimer(signal.ITIMER_PROF, _PAGE_SECONDS + len(pages) / 10)
+    headline, found = paragraphs(pages)
+    if not found:
+        raise UnreadableError("it is scanned or holds only images; run OCR on it first")
+    if re.search(r"^untitled|^Microsoft |\.\w{3,4}$", title, re.IGNORECASE):  # left by the program that made it
+        title = ""
+    return {"title": title or headline, "paragraphs": found}
+
+
+def _serve() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError, OSError):  # macOS has no such limit
+        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
+    while length := sys.stdin.buffer.readline():
+        try:
+            reply = _read(sys.stdin.buffer.read(int(length)))
+        except UnreadableError as error:
+            reply = {"problem": str(error)}
+        except pypdfium2.PdfiumError as error:
+            locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
+            reply = {"problem": "it is encrypted; save a copy without the password" if locked else "it is damaged"}
+        print(json.dumps(reply), flush=True)
+
+
+if __name__ == "__main__":
+    _serve()
