@@ -1,13 +1,14 @@
-"""Keyword search at scale: indexing time and memory for ten times the documents, and query time beside bm25s."""
+"""Keyword search at scale: indexing time and memory for ten times the documents, and query time beside bm25s.
+
+Linux only: the processor time and memory of the Postgres backend come from /proc.
+"""
 
 import argparse
 import json
 import re
-import resource
-import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -24,6 +25,7 @@ from magallanes.storage.embedded import EmbeddedServer
 
 PARAGRAPHS, WORDS, RARE_WORDS = 10, 80, 4  # in a file, in a paragraph, and invented ones among them
 HITS = 10
+_LETTERS = str.maketrans("0123456789", "ghjklmnprt")
 
 
 def field(file: Path, *names: str) -> list[str]:
@@ -45,27 +47,31 @@ def write_folder(root: Path, passages: int, vocabulary: list[str]) -> None:
         (root / f"{file}.txt").write_text("\n\n".join(paragraphs))
 
 
-_LETTERS = str.maketrans("0123456789", "ghjklmnprt")
+class Meter:
+    """Measures this process together with the Postgres backend that serves it."""
+
+    def __init__(self, db: Database) -> None:
+        self._backend = Path(f"/proc/{db.connection.info.backend_pid}")
+
+    def seconds(self, work: Callable[..., object], *args: object) -> tuple[float, float]:
+        """On the clock, and on a processor."""
+        served, used, start = self._served(), time.process_time(), time.perf_counter()
+        work(*args)
+        return time.perf_counter() - start, time.process_time() - used + self._served() - served
+
+    def peak_megabytes(self) -> float:
+        lines = [line for it in (Path("/proc/self"), self._backend) for line in (it / "status").read_text().split("\n")]
+        return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
+
+    def _served(self) -> float:
+        return int((self._backend / "schedstat").read_text().split()[0]) / 1e9
 
 
-def index_folder(url: str, root: Path) -> tuple[float, float]:
-    """Seconds, and the peak megabytes of this process."""
+def index_folder(url: str, root: Path) -> tuple[float, float, float]:
     with Database(url, "benchmark", "benchmark") as db:
-        start = time.perf_counter()
-        Folder.named(str(root)).sync(Index(db, Ranker()), Progress())
-        seconds = time.perf_counter() - start
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-
-
-def race(searches: dict[str, Callable[[str], object]], queries: list[str]) -> dict[str, list[float]]:
-    """Milliseconds for each query. The rivals take turns, so a busy machine slows them alike."""
-    times: dict[str, list[float]] = {name: [] for name in searches}
-    for query in queries:
-        for name, search in searches.items():
-            start = time.perf_counter()
-            search(query)
-            times[name].append((time.perf_counter() - start) * 1000)
-    return times
+        meter = Meter(db)
+        seconds = meter.seconds(Folder.named(str(root)).sync, Index(db, Ranker()), Progress())
+        return *seconds, meter.peak_megabytes()
 
 
 def compare_queries(db: Database, collection: str, sets: dict[str, list[str]]) -> None:
@@ -80,9 +86,10 @@ def compare_queries(db: Database, collection: str, sets: dict[str, list[str]]) -
         tokens = bm25s.tokenize(query, stopwords="en", stemmer=stemmer, return_ids=False, show_progress=False)
         return peer.retrieve(tokens, k=HITS, show_progress=False)
 
-    print(f"\n| Queries at {len(texts):,} passages | Search | Mean, ms | Median, ms | Mean over bm25s's |")
-    print("|---|---|---|---|---|")
+    print(f"\n| Queries at {len(texts):,} passages | Search | Clock, ms | Ratio | Processor, ms | Ratio |")
+    print("|---|---|---|---|---|---|")
     segments = db.column("SELECT id FROM segments WHERE collection = %s ORDER BY id", collection)
+    meter = Meter(db)
     for label, queries in sets.items():
         keywords, index = Keywords(db, segments), Index(db, Ranker())
         searches: dict[str, Callable[[str], object]] = {
@@ -91,10 +98,15 @@ def compare_queries(db: Database, collection: str, sets: dict[str, list[str]]) -
             "ranking and texts": lambda query, index=index: index.search([collection], query, HITS),
         }
         for turn in ("first time", "again"):
-            times = race(searches, queries)
-            for name, taken in times.items():
-                mean, ratio = np.mean(taken), sum(taken) / sum(times["bm25s"])
-                print(f"| {label}, {turn} | {name} | {mean:.2f} | {np.median(taken):.2f} | {ratio:.2f} |")
+            # The rivals take turns, query by query, so a busy machine slows them alike.
+            times = [[meter.seconds(search, query) for search in searches.values()] for query in queries]
+            means = np.mean(times, axis=0) * 1000
+            for name, mean in zip(searches, means, strict=True):
+                print(f"| {label}, {turn} | {name} | {beside(mean, means[0])} |")
+
+
+def beside(times: Sequence[float], bases: Sequence[float]) -> str:
+    return " | ".join(f"{taken:.2f} | {taken / base:.2f}" for taken, base in zip(times, bases, strict=True))
 
 
 def main() -> None:
@@ -110,14 +122,15 @@ def main() -> None:
         "XQuAD": field(args.data / "xquad/questions.en.jsonl", "question")[:300],
     }
     with tempfile.TemporaryDirectory() as scratch, EmbeddedServer(Path(scratch, "home")) as server:
-        print("| Passages indexed | Seconds | Times the first | Peak memory, MB |\n|---|---|---|---|")
-        first = 0.0
+        print("| Passages indexed | Clock, s | Ratio | Processor, s | Ratio | Peak memory, MB |")
+        print("|---|---|---|---|---|---|")
+        first: list[float] = []
         for passages in (args.passages // 10, args.passages):
             write_folder(root := Path(scratch, str(passages)), passages, vocabulary)
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                seconds, megabytes = fresh.submit(index_folder, server.url(), root).result()
+                *seconds, megabytes = fresh.submit(index_folder, server.url(), root).result()
             first = first or seconds
-            print(f"| {passages:,} | {seconds:.1f} | {seconds / first:.1f} | {megabytes:.0f} |", flush=True)
+            print(f"| {passages:,} | {beside(seconds, first)} | {megabytes:.0f} |", flush=True)
         with Database(server.url(), "benchmark", "benchmark") as db:
             compare_queries(db, Folder.named(str(root)).collection, sets)
 

@@ -1,12 +1,16 @@
 """The keyword index, the ranker and the folders behind them."""
 
+import json
 import math
 import random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
+from magallanes.cli import app
+from magallanes.errors import InputError
 from magallanes.search.index import Index
 from magallanes.search.keywords import Keywords, write_segment
 from magallanes.search.passages import PASSAGE_BYTES, Document, Passage, sentences
@@ -133,3 +137,51 @@ def test_passages_and_sentences_are_verbatim():
 def test_a_file_without_text_is_unreadable():
     with pytest.raises(UnreadableError, match="no text"):
         read("a.md", b"# Only a title\n")
+
+
+def command(*args):
+    return CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
+
+
+@pytest.fixture
+def notes(tmp_path, database_url):
+    (folder := tmp_path / "notes").mkdir()
+    (folder / "loom.txt").write_text("The loom broke in May.")
+    (folder / "mill.txt").write_text("The mill ordered SKU-77B in May.")
+    (folder / "blank.txt").write_text(" ")
+    return folder
+
+
+def test_index_counts_what_changed(notes):
+    def counts():
+        result = command("index", "--source", "notes", "--json")
+        assert "blank.txt" in result.stderr
+        return [json.loads(result.stdout)[name] for name in ("indexed", "unchanged", "removed", "skipped")]
+
+    assert counts() == [2, 0, 0, 1]
+    (notes / "loom.txt").unlink()
+    assert counts() == [0, 1, 1, 1]
+
+
+def test_search_prints_a_line_for_each_query(notes, tmp_path):
+    (tmp_path / "queries").write_bytes(b"sku-77b\r\n\r\nzeppelin\r\nloom mill\r\n")
+    result = command("search", "--queries", "queries", "--source", "notes", "--limit", 1, "--json")
+    rows = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [(row["query"], len(row["hits"])) for row in rows] == [("sku-77b", 1), ("zeppelin", 0), ("loom mill", 1)]
+    hit = rows[0]["hits"][0]
+    assert (hit["path"], hit["text"]) == ("notes/mill.txt", "The mill ordered SKU-77B in May.")
+    assert command("search", "looms", "--source", "notes").stdout.startswith("1. notes/loom.txt")
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["search", "loom"], "No source"),
+        (["search", "--source", "."], "either a query"),
+        (["search", " ", "--source", "."], "empty"),
+        (["search", "--queries", "absent", "--source", "."], "Cannot read the queries"),
+    ],
+)
+def test_bad_input_is_named(args, message):
+    with pytest.raises(InputError, match=message):
+        command(*args)

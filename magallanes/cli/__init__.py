@@ -1,17 +1,19 @@
 """The command line: parse and print, nothing else. Heavy imports wait until a command needs them."""
 
+import gc
 import sys
 
-from magallanes.cli import research, rework, server, status, trace
+from magallanes.cli import research, rework, search, server, status, trace
 from magallanes.cli.app import app
 from magallanes.cli.signals import RESUMABLE, Stopped, on_signal, unwind
 from magallanes.errors import MagallanesError
 from magallanes.text import clean
 
-__all__ = ["app", "main", "research", "rework", "server", "status", "trace"]
+__all__ = ["app", "main", "research", "rework", "search", "server", "status", "trace"]
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # with the default, a fifth of start-up goes on scanning the modules just imported
     try:
         on_signal(unwind)
         app(prog_name="magallanes")
@@ -21,3 +23,5 @@ def main() -> None:
     except MagallanesError as error:
         print(f"Error: {clean(str(error))}", file=sys.stderr)
         sys.exit(error.exit_code)
+    finally:
+        gc.freeze()  # nor are they worth scanning on the way out
