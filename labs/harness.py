@@ -44,6 +44,7 @@ class Sandbox:
     def start(self, *args: object, module: str = "magallanes") -> Iterator[subprocess.Popen[bytes]]:
         """Start `python -m module`. If it is still running when the block ends, it gets a SIGKILL."""
         env = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
+        env["MAGALLANES_EMBEDDINGS"] = "none"
         env |= {"MAGALLANES_DATABASE_URL": self.url, "MAGALLANES_HOME": str(self.folder), **self.env}
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_CHECKOUT), env.get("PYTHONPATH")]))
         command = [sys.executable, "-m", module, *map(str, args)]

@@ -30,6 +30,9 @@ class Settings(BaseSettings):
     tenant: str = Field("default", description="The team that runs and memory belong to.")
     user: str = Field("default", description="The person that runs and memory belong to.")
     model: str | None = Field(None, description="A model name, or `extractive`.")
+    embeddings: str = Field("local", description="`local`, `none`, or a model at an OpenAI-compatible endpoint.")
+    embeddings_url: str | None = Field(None, description="That endpoint. Default: the chat model's.")
+    embeddings_key: SecretStr | None = Field(None, description="Its key, if it is not the chat model's endpoint.")
     prompt_tokens: int = Field(6000, ge=2500, description="No prompt is longer than this.")
     section_turns: int = Field(8, ge=2, description="Turns of research before a section must be written.")
     call_timeout: float = Field(120, gt=0, description="Seconds to wait for a model's reply.")
@@ -42,6 +45,14 @@ class Settings(BaseSettings):
     openai_base_url: str | None = Field(
         None, validation_alias="OPENAI_BASE_URL", description="Any OpenAI-compatible endpoint. Needs no key."
     )
+
+    tavily_api_key: SecretStr | None = Field(None, validation_alias="TAVILY_API_KEY", description="Key of Tavily.")
+    brave_api_key: SecretStr | None = Field(None, validation_alias="BRAVE_API_KEY", description="Key of Brave Search.")
+    contact: str | None = Field(None, description="Your e-mail address, sent to web sites. Wikipedia asks for one.")
+    wikipedia_url: str = Field("https://{lang}.wikipedia.org", description="Address of Wikipedia, or of a mirror.")
+    arxiv_url: str = Field("https://export.arxiv.org", description="Address of arXiv's API.")
+    tavily_url: str = Field("https://api.tavily.com", description="Address of Tavily's API.")
+    brave_url: str = Field("https://api.search.brave.com", description="Address of Brave's API.")
 
     langfuse_public_key: str | None = Field(
         None, validation_alias="LANGFUSE_PUBLIC_KEY", description="With the secret key, turns tracing on."

@@ -23,12 +23,16 @@ def isolated(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith(PREFIXES)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("MAGALLANES_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("MAGALLANES_EMBEDDINGS", "none")
     monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
     with EmbeddedServer(tmp_path_factory.mktemp("postgres")) as server:
+        with psycopg.connect(server.url(), autocommit=True) as admin:
+            admin.execute("ALTER SYSTEM SET fsync = off")  # this server is never killed, only its clients
+            admin.execute("SELECT pg_reload_conf()")
         yield server.url()
 
 
@@ -39,7 +43,9 @@ def database_url(postgres, isolated, monkeypatch):
         admin.execute(f"CREATE DATABASE {name}")
     url = make_conninfo(postgres, dbname=name)
     monkeypatch.setenv("MAGALLANES_DATABASE_URL", url)
-    return url
+    yield url
+    with psycopg.connect(postgres, autocommit=True) as admin:
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture

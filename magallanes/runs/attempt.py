@@ -1,7 +1,7 @@
 """One attempt at a run: from taking its lock to its next resting state."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
@@ -20,9 +20,9 @@ from magallanes.runs.killing import Kill, KillSwitch
 from magallanes.runs.spec import Spec
 from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
-from magallanes.search.ranking import Ranker
 from magallanes.settings import EXTRACTIVE
 from magallanes.sources.library import Library
+from magallanes.sources.source import Source
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.lease import lease
@@ -41,6 +41,7 @@ class Options:
     """What holds for this process only, and is not stored with the run."""
 
     kill: Kill | None = None
+    own_sources: dict[str, Source] = field(default_factory=dict)
 
 
 class Attempt:
@@ -51,7 +52,7 @@ class Attempt:
         self.db, self.run, self.halt = db, run, halt
         self.runs, self.spec = Runs(db), Spec(**run.spec)
         self.log = EventLog(db, run.thread_id, run.assignment, self.progress)
-        self.library = Library(Index(db, Ranker()), self.spec.sources())
+        self.library = Library(Index.open(db, self.settings, self.progress, run.assignment), self.spec, self.settings, run.assignment, options.own_sources)
         self.saver, self.store = cast(Any, db.saver), cast(Any, db.store)
         self.ledger = Ledger(self.log, halt, self._watch, self.settings.retries)
         self._switch = KillSwitch(options.kill, self.log, run.turns) if options.kill else None
@@ -65,6 +66,8 @@ class Attempt:
             context = self._begin()
             try:
                 self.halt.wait_for(lambda: self.library.sync(self.progress))
+                folders = [folder.collection for folder in self.library.folders]
+                self.halt.wait_for(lambda: self.library.index.prepare(folders))
                 self._invoke(context)
                 self.runs.move(self.log, "done")
             except (Halted, GraphDrained):

@@ -1,14 +1,21 @@
 """The index: documents go in by collection, and ranked passages come out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
-from magallanes.search.keywords import Keywords, write_segment
+from magallanes.progress import Progress
+from magallanes.search.fusion import Candidate, fuse
+from magallanes.search.keywords import Keywords, Match, write_segment
 from magallanes.search.passages import Document, Passage
-from magallanes.search.ranking import Ranker
+from magallanes.search.ranking import Ranker, likeness
+from magallanes.search.vectors import Key, fingerprint, labelled
+from magallanes.settings import Settings
 from magallanes.storage.database import Database
 
 _SMALL_SEGMENT = 1000  # passages
 _MOST_SMALL_SEGMENTS = 16
+_CANDIDATES = 50  # from each side
+_ON_DEMAND = 20  # of the keywords' candidates, where a collection is not embedded whole
 
 
 @dataclass(frozen=True)
@@ -25,14 +32,23 @@ class Index:
         self.db, self.ranker = db, ranker
         self._keywords = Keywords(db, [])
 
+    @classmethod
+    def open(cls, db: Database, settings: Settings, progress: Progress, assignment: str | None = None) -> Self:
+        """The index that the settings ask for. With an assignment, it searches as that assignment first did."""
+        if settings.embeddings == "none":
+            return cls(db, Ranker())
+        from magallanes.search.semantics import Semantics
+
+        return cls(db, Ranker(Semantics(db, settings, progress, assignment)))
+
     def add(self, collection: str, documents: list[Document]) -> None:
         """Index new documents in one transaction."""
         if not documents:
             return
         passages = [
-            (document.doc, number, passage.page, passage.heading, passage.text)
+            (document.doc, number, it.page, it.heading, it.text, fingerprint(labelled(document.title, it)))
             for document in documents
-            for number, passage in enumerate(document.passages)
+            for number, it in enumerate(document.passages)
         ]
         with self.db.transaction():
             self.db.execute(
@@ -42,8 +58,8 @@ class Index:
                 *map(list, zip(*((it.doc, it.title, it.language) for it in documents), strict=True)),
             )
             self.db.execute(
-                """INSERT INTO passages (collection, doc, number, page, heading, text)
-                   SELECT %s, * FROM unnest(%b::text[], %s::int[], %s::int[], %b::text[], %b::text[])""",
+                """INSERT INTO passages (collection, doc, number, page, heading, text, hash)
+                   SELECT %s, * FROM unnest(%b::text[], %s::int[], %s::int[], %b::text[], %b::text[], %b::bytea[])""",
                 collection,
                 *map(list, zip(*passages, strict=True)),
             )
@@ -57,10 +73,16 @@ class Index:
                 self._rewrite(collection, small)
 
     def remove(self, collection: str, docs: list[str]) -> None:
-        """Delete documents with every trace of their words, in one transaction."""
+        """Delete documents with every trace of their words and vectors, in one transaction."""
         with self.db.transaction():
-            for table in ("documents", "passages"):
-                self.db.execute(f"DELETE FROM {table} WHERE collection = %s AND doc = ANY(%s)", collection, docs)
+            these = "collection = %s AND doc = ANY(%s)"
+            self.db.execute(f"DELETE FROM documents WHERE {these}", collection, docs)
+            hashes = self.db.column(f"DELETE FROM passages WHERE {these} RETURNING hash", collection, docs)
+            self.db.execute(
+                """DELETE FROM vectors WHERE hash = ANY(%b::bytea[])
+                   AND NOT EXISTS (SELECT FROM passages WHERE passages.hash = vectors.hash)""",
+                hashes,
+            )
             sql = "SELECT id FROM segments WHERE collection = %s AND docs && %s"
             for segment in self.db.column(sql, collection, docs):
                 self._rewrite(collection, [segment])
@@ -80,24 +102,59 @@ class Index:
             document.passages.append(Passage(row["text"], row["heading"], row["page"]))
         return list(found.values())
 
+    def embed_all(self, collections: list[str], progress: Progress) -> int:
+        """Embed the passages that have no vector yet, a batch at a time, and return how many they were."""
+        vectors = self.ranker.semantics.vectors if self.ranker.semantics else None
+        return sum(vectors.complete(collection, progress) for collection in collections) if vectors else 0
+
+    def prepare(self, collections: list[str]) -> list[str]:
+        """Do the slow work of a first search now. Returns the collections that are embedded whole."""
+        semantics = self.ranker.semantics
+        return semantics.embed_whole(collections) if semantics and semantics.vectors else []
+
     def search(self, collections: list[str], query: str, limit: int) -> list[Hit]:
         """The best passages, best first."""
+        vectors = self.ranker.semantics.vectors if self.ranker.semantics else None
+        if not vectors:
+            return self._hits(collections, self._matches(collections, query, limit), [])
+        whole, depth = self.prepare(collections), max(limit, _CANDIDATES)
+        matches = self._matches(collections, query, depth)
+        hits = self._hits(collections, matches, vectors.nearest(whole, query, depth) if whole else [])
+        texts = [labelled(hit.title, hit.passage) for hit in hits]
+        # Which passages get a cosine depends on their rank alone, never on which vectors happen to be stored.
+        skipped = range(0) if len(whole) == len(collections) else range(_ON_DEMAND, len(matches))
+        measured = [at for at in range(len(hits)) if at not in skipped]
+        cosines = dict(zip(measured, vectors.cosines(query, [texts[at] for at in measured]), strict=True))
+        matched = {(match.doc, match.number): match for match in matches}
+        candidates = [
+            Candidate(texts[at], matched.get((hit.doc, hit.number)), cosines.get(at)) for at, hit in enumerate(hits)
+        ]
+        return [
+            replace(hits[at], relevance=max(hits[at].relevance, likeness(cosines.get(at, 0))))
+            for at in fuse(query, candidates, self.ranker)[:limit]
+        ]
+
+    def _matches(self, collections: list[str], query: str, limit: int) -> list[Match]:
         segments = self.db.column("SELECT id FROM segments WHERE collection = ANY(%s) ORDER BY id", collections)
         if (keywords := self._keywords).segments != segments:
             keywords = self._keywords = Keywords(self.db, segments)
-        matches = {(match.doc, match.number): match for match in keywords.search(query, limit)}
+        return keywords.search(query, limit)
+
+    def _hits(self, collections: list[str], matches: list[Match], others: list[Key]) -> list[Hit]:
+        coverage = {(match.doc, match.number): match.coverage for match in matches}
+        keys = list(dict.fromkeys([*coverage, *others]))
         rows = self.db.rows(
             """SELECT DISTINCT ON (place) doc, number, title, text, heading, page
                FROM unnest(%s::text[], %s::int[]) WITH ORDINALITY AS wanted (doc, number, place)
                JOIN passages USING (doc, number) JOIN documents USING (collection, doc)
                WHERE collection = ANY(%s) ORDER BY place, collection""",
-            *([doc for doc, _ in matches], [number for _, number in matches], collections),
+            *([doc for doc, _ in keys], [number for _, number in keys], collections),
         )
         return [
             Hit(
                 *(row["doc"], row["title"], row["number"]),
                 Passage(row["text"], row["heading"], row["page"]),
-                matches[row["doc"], row["number"]].coverage,
+                coverage.get((row["doc"], row["number"]), 0.0),
             )
             for row in rows
         ]

@@ -1,22 +1,60 @@
 """How well each of a few texts answers a query."""
 
 import math
+from typing import TYPE_CHECKING
 
 from magallanes.search.language import detect
 from magallanes.search.terms import stem, terms, words
 from magallanes.search.thesaurus import KINSHIP, related
 
+if TYPE_CHECKING:
+    from magallanes.search.semantics import Semantics
+
+_MOST_EMBEDDED = 100  # texts in one call, so that reading a book does not mean embedding it
+_UNRELATED, _SAME = 0.25, 0.85  # cosines
+
 
 class Ranker:
+    """Without `semantics` it knows only words, and loads nothing."""
+
+    def __init__(self, semantics: "Semantics | None" = None) -> None:
+        self.semantics = semantics
+
     def relevance(self, query: str, texts: list[str]) -> list[float]:
-        """From 0 to 1: the share of the query's words in each text. A word that all of them have counts little."""
-        language = detect(" ".join(texts))
-        found = [set(terms(text, language)) for text in texts]
-        scores, total = [0.0] * len(texts), 0.0
-        for term in sorted({stem(word, language) for word in words(query, detect(query))}):
-            family = related(term, language)
-            matches = [1 if term in has else 1 - (1 - KINSHIP) ** len(family & has) for has in found]
-            rarity = math.log((len(texts) + 1) / (sum(matches) + 0.5))
-            scores = [score + rarity * match for score, match in zip(scores, matches, strict=True)]
-            total += rarity
-        return [score / (total or 1) for score in scores]
+        """From 0 to 1, by shared words or by meaning, whichever says more."""
+        scores = coverage(query, texts)
+        best = sorted(range(len(texts)), key=lambda at: -scores[at])[:_MOST_EMBEDDED]
+        for at, cosine in zip(best, self.similarity(query, [texts[at] for at in best]) or (), strict=False):
+            scores[at] = max(scores[at], likeness(cosine))
+        return scores
+
+    def similarity(self, query: str, texts: list[str]) -> list[float] | None:
+        """Cosines in any language, or None without an embedder."""
+        vectors = self.semantics.vectors if self.semantics else None
+        return vectors.cosines(query, texts) if vectors else None
+
+    def logits(self, query: str, texts: list[str]) -> list[float] | None:
+        """The reranker's scores, or None if there is none or the language is not English."""
+        reranker = self.semantics.reranker if self.semantics else None
+        if reranker and detect(query) == detect(" ".join(text[:300] for text in texts)) == "en":
+            return reranker.score(query, texts)
+        return None
+
+
+def likeness(cosine: float) -> float:
+    """A cosine on the scale of relevance."""
+    return min(max((cosine - _UNRELATED) / (_SAME - _UNRELATED), 0.0), 1.0)
+
+
+def coverage(query: str, texts: list[str]) -> list[float]:
+    """From 0 to 1: the share of the query's words in each text. A word that all of them have counts little."""
+    language = detect(" ".join(texts))
+    found = [set(terms(text, language)) for text in texts]
+    scores, total = [0.0] * len(texts), 0.0
+    for term in sorted({stem(word, language) for word in words(query, detect(query))}):
+        family = related(term, language)
+        matches = [1 if term in has else 1 - (1 - KINSHIP) ** len(family & has) for has in found]
+        rarity = math.log((len(texts) + 1) / (sum(matches) + 0.5))
+        scores = [score + rarity * match for score, match in zip(scores, matches, strict=True)]
+        total += rarity
+    return [score / (total or 1) for score in scores]

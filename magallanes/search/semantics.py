@@ -1,0 +1,90 @@
+"""Which models search uses, and how far. Nothing is fetched or decided until a search needs it."""
+
+import threading
+from functools import cached_property
+
+from magallanes.progress import Progress
+from magallanes.search import encoders
+from magallanes.search.vectors import Vectors, has_pgvector
+from magallanes.search.weights import UnavailableError
+from magallanes.settings import Settings
+from magallanes.storage.database import Database
+
+# Passages that are embedded before the first search: under a minute of work either way.
+SMALL_LOCALLY, SMALL_AT_AN_ENDPOINT = 500, 5000
+
+
+class Semantics:
+    """Each decision is stored with the assignment, so that a resumed run searches as it began."""
+
+    def __init__(self, db: Database, settings: Settings, progress: Progress, assignment: str | None) -> None:
+        self.db, self.progress, self.assignment = db, progress, assignment
+        self._local = settings.embeddings == "local"
+        if self._local:
+            self._vectors = Vectors(db, encoders.local_embeddings(), encoders.local_embeddings().name)
+        else:
+            from magallanes.search.endpoint import EndpointEmbeddings
+
+            self._vectors = Vectors(db, endpoint := EndpointEmbeddings(settings), endpoint.name)
+        self._lock = threading.RLock()
+        self._whole: dict[str, bool] = {}
+
+    @property
+    def vectors(self) -> Vectors | None:
+        with self._lock:
+            return self._vectors if self._enabled else None
+
+    @property
+    def reranker(self) -> encoders.Reranker | None:
+        return encoders.reranker() if self._local and self.vectors else None
+
+    def embed_whole(self, collections: list[str]) -> list[str]:
+        """Embed the collections that are searched by all their vectors, and return them."""
+        with self._lock:
+            for collection in collections:
+                if collection not in self._whole:
+                    self._whole[collection] = self._decide(collection)
+                if self._whole[collection]:
+                    self._vectors.complete(collection, self.progress)
+            return [collection for collection in collections if self._whole[collection]]
+
+    @cached_property
+    def _enabled(self) -> bool:
+        problem = self._problem()
+        if not self._settled("", not problem):
+            problem = problem or "This run began without vectors"
+        if problem:
+            self.progress.notice(f"{problem}, so search uses keywords only.")
+        return not problem
+
+    def _problem(self) -> str | None:
+        if not has_pgvector(self.db):
+            return "This Postgres has no pgvector extension"
+        if self._local:
+            try:
+                encoders.local_embeddings().fetch(self.progress)
+                encoders.reranker().fetch(self.progress)
+            except UnavailableError as error:
+                return str(error)
+        return None
+
+    def _decide(self, collection: str) -> bool:
+        missing = self._vectors.missing(collection)
+        whole = self._settled(collection, missing <= (SMALL_LOCALLY if self._local else SMALL_AT_AN_ENDPOINT))
+        if missing and not whole:
+            self.progress.notice(
+                f"{missing:,} passages have no vector yet, so search starts from keywords. "
+                "`magallanes index` embeds them for later runs."
+            )
+        return whole
+
+    def _settled(self, collection: str, proposal: bool) -> bool:
+        if self.assignment is None:
+            return proposal
+        key = self.assignment, self._vectors.embedder, collection
+        columns = "assignment, embedder, collection"
+        self.db.execute(
+            f"INSERT INTO search_modes ({columns}, enabled) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
+            *(*key, proposal),
+        )
+        return bool(self.db.value(f"SELECT enabled FROM search_modes WHERE ({columns}) = (%s, %s, %s)", *key))

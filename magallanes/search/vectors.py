@@ -1,0 +1,128 @@
+"""Vectors in Postgres, by embedder and content. Search is exact: an approximate index is built at random."""
+
+import hashlib
+import re
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+import psycopg
+from numpy.typing import NDArray
+
+from magallanes.progress import Progress
+from magallanes.search.passages import Passage
+from magallanes.storage.database import Database
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
+
+Floats = NDArray[np.float32]
+Key = tuple[str, int]  # a document, and the number of a passage in it
+
+_PART_BYTES = 560  # about what the local embedder reads
+_BATCH = 32  # passages: the most work that a kill loses
+_SENTENCE_END = re.compile(r"[.!?;]\s|[。！？।]")
+_MISSING = """FROM passages WHERE collection = %s
+              AND NOT EXISTS (SELECT FROM vectors WHERE vectors.hash = passages.hash AND embedder = %s)"""
+
+
+def labelled(title: str, passage: Passage) -> str:
+    """A passage as the models read it."""
+    return ". ".join(filter(None, (title, passage.heading, passage.text)))
+
+
+def fingerprint(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()[:16]
+
+
+def parts(text: str) -> list[str]:
+    """A text in even parts that are short enough to be read whole, cut between sentences if possible."""
+    count = -(-len(text.encode()) // _PART_BYTES)
+    ends = [found.end() for found in _SENTENCE_END.finditer(text)] if count > 1 else []
+    cuts = [0]
+    for ideal in (len(text) * number // count for number in range(1, count)):
+        near = [end for end in ends if abs(end - ideal) < len(text) / count / 4]
+        cuts.append(min(near, key=lambda end: abs(end - ideal), default=ideal))
+    return [text[start:end].strip() for start, end in pairwise([*cuts, len(text)])]
+
+
+def has_pgvector(db: Database) -> bool:
+    present = "SELECT to_regtype('vector') IS NOT NULL"
+    if not db.value(present):
+        try:
+            with db.exclusive("migrations", shared_by_all=True), db.transaction():
+                db.execute("CREATE EXTENSION IF NOT EXISTS vector SCHEMA public")
+        except psycopg.DatabaseError:
+            pass  # the next statement raises if the connection is what failed
+    return bool(db.value(present))
+
+
+class Vectors:
+    """A text is as near to a query as its nearest part."""
+
+    def __init__(self, db: Database, embeddings: "Embeddings", embedder: str) -> None:
+        self.db, self.embeddings, self.embedder = db, embeddings, embedder
+
+    def cosines(self, query: str, texts: list[str]) -> list[float]:
+        point = self._point(query)
+        return [float((rows * point).sum(axis=1).max()) for rows in self.of(texts)]  # BLAS sums vary with threads
+
+    def of(self, texts: list[str]) -> list[Floats]:
+        """For each text, a row for each part. Only the vectors of indexed passages are stored."""
+        hashes = [fingerprint(text) for text in texts]
+        sql = """SELECT hash, array_agg(vector ORDER BY part) AS parts FROM vectors
+                 WHERE hash = ANY(%s) AND embedder = %s GROUP BY hash"""
+        known = {row["hash"]: np.array(row["parts"], np.float32) for row in self.db.rows(sql, hashes, self.embedder)}
+        if new := {key: parts(text) for key, text in zip(hashes, texts, strict=True) if key not in known}:
+            rows = _unit(self.embeddings.embed_documents([part for cut in new.values() for part in cut]))
+            known |= zip(new, np.split(rows, np.cumsum([len(cut) for cut in new.values()])[:-1]), strict=True)
+            self._store({key: known[key] for key in new})
+        return [known[key] for key in hashes]
+
+    def missing(self, collection: str) -> int:
+        return int(self.db.value(f"SELECT count(*) {_MISSING}", collection, self.embedder))
+
+    def complete(self, collection: str, progress: Progress) -> int:
+        """Embed the passages that have no vector yet, and return how many they were."""
+        keys = self.db.rows(f"SELECT doc, number {_MISSING} ORDER BY doc, number", collection, self.embedder)
+        for start in range(0, len(keys), _BATCH):
+            progress.advance("Embedding passages", start, len(keys))
+            batch = keys[start : start + _BATCH]
+            rows = self.db.rows(
+                """SELECT title, heading, text FROM unnest(%s::text[], %s::int[]) AS wanted (doc, number)
+                   JOIN passages USING (doc, number) JOIN documents USING (collection, doc) WHERE collection = %s""",
+                *([key["doc"] for key in batch], [key["number"] for key in batch], collection),
+            )
+            self.of([labelled(row["title"], Passage(row["text"], row["heading"])) for row in rows])
+        if keys:
+            progress.advance("Embedding passages", len(keys), len(keys))
+        return len(keys)
+
+    def nearest(self, collections: list[str], query: str, limit: int) -> list[Key]:
+        rows = self.db.rows(
+            """SELECT doc, number FROM passages JOIN vectors USING (hash)
+               WHERE collection = ANY(%s) AND embedder = %s GROUP BY doc, number
+               ORDER BY min(vector::vector <#> (SELECT %s::real[]::vector)), doc COLLATE "C", number LIMIT %s""",
+            *(collections, self.embedder, self._point(query).tolist(), limit),
+        )
+        return [(row["doc"], row["number"]) for row in rows]
+
+    def _point(self, query: str) -> Floats:
+        return _unit([self.embeddings.embed_query(query)]).ravel()
+
+    def _store(self, vectors: dict[bytes, Floats]) -> None:
+        with self.db.transaction():
+            # The row lock keeps a vector from outliving a passage that another process is removing.
+            indexed = self.db.column("SELECT hash FROM passages WHERE hash = ANY(%s) FOR KEY SHARE", list(vectors))
+            for key in sorted(set(indexed)):
+                for part, vector in enumerate(vectors[key]):
+                    self.db.execute(
+                        """INSERT INTO vectors (hash, embedder, part, vector) VALUES (%s, %s, %s, %b::real[])
+                           ON CONFLICT DO NOTHING""",
+                        *(key, self.embedder, part, vector.tolist()),
+                    )
+
+
+def _unit(vectors: list[list[float]]) -> Floats:
+    rows = np.array(vectors, np.float32)
+    return rows / np.maximum(np.sqrt((rows * rows).sum(axis=1, keepdims=True)), 1e-12)  # type: ignore[no-any-return]
