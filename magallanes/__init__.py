@@ -9,12 +9,19 @@ from typing import TYPE_CHECKING, Any
 from magallanes.errors import BusyError, InputError, MagallanesError
 
 if TYPE_CHECKING:
-    from magallanes.runs.api import Result, research
+    from magallanes.runs.api import Result, research, resume
+    from magallanes.sources.source import Page, Source
 
 __version__ = "0.1.0"
-__all__ = ["BusyError", "InputError", "MagallanesError", "Result", "research"]
+__all__ = ["BusyError", "InputError", "MagallanesError", "Page", "Result", "Source", "research", "resume"]
 
-_HOMES = {"Result": "runs.api", "research": "runs.api"}
+_HOMES = {
+    "Page": "sources.source",
+    "Result": "runs.api",
+    "Source": "sources.source",
+    "research": "runs.api",
+    "resume": "runs.api",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -39,3 +39,7 @@ class AccessError(ServiceError):
 
 class ToolError(MagallanesError):
     """The model asked for something wrong. It is told why, and tries again."""
+
+
+class DeadLeadError(ToolError):
+    """A document is not there or cannot be read, so it is offered no more."""

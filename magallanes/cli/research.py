@@ -20,7 +20,14 @@ if TYPE_CHECKING:
     from magallanes.runs.runner import Runner
     from magallanes.storage.runs import RunRow
 
-Sources = Annotated[list[str] | None, typer.Option("--source", metavar="S", help="A folder or a file. Repeats.")]
+Sources = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--source",
+        metavar="S",
+        help="A folder, a file, a URL, wikipedia, wikipedia:LANG, arxiv, tavily, brave or searxng:URL. Repeats.",
+    ),
+]
 Out = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Where to write the report. Default: named after its title."),
@@ -69,6 +76,7 @@ def run(
 @app.command()
 def resume(
     thread_id: ThreadId,
+    source: Sources = None,
     out: Out = None,
     concurrency: Concurrency = None,
     kill_at_turn: KillAtTurn = None,
@@ -76,10 +84,13 @@ def resume(
     kill_call: KillCall = None,
     as_json: AsJson = False,
 ) -> None:
-    """Continue a run where it stopped."""
+    """Continue a run where it stopped. With --source, the work that is left uses those sources instead."""
+    from magallanes.sources.selection import Selection
+
+    sources = Selection.parse(source).model_dump() if source else {}
     kill = _kill(kill_at_turn, kill_point, kill_call)
     changes = {"out": _destination(out), "concurrency": concurrency}
-    drive(lambda runner: runner.resume(thread_id, **changes), as_json, kill)
+    drive(lambda runner: runner.resume(thread_id, **changes, **sources), as_json, kill)
 
 
 def drive(work: Callable[["Runner"], "RunRow"], as_json: bool, kill: "Kill | None" = None) -> None:

@@ -10,10 +10,10 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Send
 
-from magallanes.errors import ToolError
+from magallanes.errors import DeadLeadError, ToolError
 from magallanes.graph.context import TRIES, Context
 from magallanes.graph.notes import Plan, SectionNotes, Topic
-from magallanes.graph.window import WINDOW_TURNS, note_reading, note_search, section_prompt
+from magallanes.graph.window import WINDOW_TURNS, drop_lead, note_reading, note_search, section_prompt
 from magallanes.storage.ledger import Call
 from magallanes.text import Json, clip
 from magallanes.tools.desk import Desk
@@ -80,6 +80,8 @@ def act(state: Step, runtime: Runtime[Context]) -> Json:
         result = use(context, call["name"], call["args"], desk(context, topic.goal, notes), _scope(topic))
     except ToolError as error:
         result = {"error": context.ledger.log.db.mask(str(error))}
+        if isinstance(error, DeadLeadError):
+            result["unreadable"] = call["args"]["doc_id"]
     return {"results": [context.artifacts.put(result)]}
 
 
@@ -92,7 +94,10 @@ def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Json:
         notes.failures = notes.failures + 1 if all("error" in result for result in results) else 0
         for call, result, reference in zip(turn["calls"], results, state["results"], strict=True):
             call["result"] = result
-            if "error" in result:
+            if result.get("unreadable") in notes.leads:
+                drop_lead(notes, result["unreadable"])
+                notes.failures = 0  # the fault is the page's, not the model's
+            elif "error" in result:
                 notes.rejections += call["name"] == WRITE
             elif call["name"] == "buscar" and "hits" in result:
                 note_search(notes, clip(call["args"]["query"], 400), result["hits"])

@@ -96,6 +96,14 @@ def note_search(notes: SectionNotes, query: str, hits: list[Json]) -> None:
         }
 
 
+def drop_lead(notes: SectionNotes, doc_id: str) -> None:
+    """Forget a page that cannot be read, so that the next best is measured against those that remain."""
+    notes.leads.pop(doc_id, None)
+    best = max((lead["relevance"] for lead in notes.leads.values()), default=0)
+    for search in notes.searches:
+        search["best_relevance"] = min(search["best_relevance"], best)
+
+
 def note_reading(notes: SectionNotes, goal: str, reading: Json, reference: str) -> None:
     if reference in notes.readings:
         return

@@ -1,16 +1,18 @@
 """The Python interface."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from magallanes.errors import InputError
+from magallanes.runs.attempt import Options
 from magallanes.runs.publishing import checked_destination
 from magallanes.runs.runner import Runner
 from magallanes.runs.spec import Spec
 from magallanes.runs.workspace import Workspace
 from magallanes.settings import load_settings
+from magallanes.sources.selection import Named, Selection, own_sources
 from magallanes.storage.runs import RunRow
 
 PathLike = str | os.PathLike[str]
@@ -33,7 +35,7 @@ class Result:
 
 def research(
     brief: str,
-    sources: Sequence[PathLike],
+    sources: Sequence[Named],
     *,
     out: PathLike | None = None,
     model: str | None = None,
@@ -45,8 +47,22 @@ def research(
     if concurrency is not None and concurrency < 1:
         raise InputError("concurrency must be at least 1.")
     settings = load_settings(model=model)
-    named = [sources] if isinstance(sources, str | os.PathLike) else sources
-    spec = Spec.of(brief, [os.fspath(source) for source in named], settings.default_model)
+    named = _listed(sources)
+    spec = Spec.of(brief, named, settings.default_model)
     destination = str(checked_destination(out)) if out else None
     with Workspace(settings) as workspace:
-        return Result._of(Runner(workspace).run(spec, thread_id, fresh, out=destination, concurrency=concurrency))
+        runner = Runner(workspace, Options(own_sources=own_sources(named)))
+        return Result._of(runner.run(spec, thread_id, fresh, out=destination, concurrency=concurrency))
+
+
+def resume(thread_id: str, sources: Sequence[Named] | None = None) -> Result:
+    """Continue a run, as `magallanes resume` does. `sources` replace the run's own for the work that is left."""
+    named = [] if sources is None else _listed(sources)
+    changes = {} if sources is None else Selection.parse(named).model_dump()
+    with Workspace(load_settings()) as workspace:
+        return Result._of(Runner(workspace, Options(own_sources=own_sources(named))).resume(thread_id, **changes))
+
+
+def _listed(sources: Named | Sequence[Named]) -> list[Named]:
+    """One source may come without a list around it."""
+    return list(sources) if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]

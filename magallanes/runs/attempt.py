@@ -52,7 +52,13 @@ class Attempt:
         self.db, self.run, self.halt = db, run, halt
         self.runs, self.spec = Runs(db), Spec(**run.spec)
         self.log = EventLog(db, run.thread_id, run.assignment, self.progress)
-        self.library = Library(Index.open(db, self.settings, self.progress, run.assignment), self.spec, self.settings, run.assignment, options.own_sources)
+        self.library = Library(
+            Index.open(db, self.settings, self.progress, run.assignment),
+            self.spec,
+            self.settings,
+            run.assignment,
+            options.own_sources,
+        )
         self.saver, self.store = cast(Any, db.saver), cast(Any, db.store)
         self.ledger = Ledger(self.log, halt, self._watch, self.settings.retries)
         self._switch = KillSwitch(options.kill, self.log, run.turns) if options.kill else None

@@ -123,7 +123,8 @@ def _amend(runs: Runs, thread_id: str, changes: dict[str, Any]) -> None:
 
 def _start_over(db: Database, assignment: str, run: RunRow | None) -> None:
     Notebook(db.store, assignment).erase()
-    db.execute("DELETE FROM ledger WHERE assignment = %s", assignment)
+    for table in ("ledger", "searches", "leads"):
+        db.execute(f"DELETE FROM {table} WHERE assignment = %s", assignment)
     if run:
         db.saver.delete_thread(run.checkpoint_thread)
         db.execute("DELETE FROM runs WHERE thread_id = %s", run.thread_id)

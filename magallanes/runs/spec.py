@@ -1,42 +1,34 @@
 """What a run was asked to do. It is stored with the run, so that any process can continue it."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from magallanes.errors import InputError
-from magallanes.sources.folder import Folder
+from magallanes.sources.selection import Named, Selection
 from magallanes.text import clean, digest
 
 LONGEST_BRIEF = 50_000
 
 
-class Spec(BaseModel):
+class Spec(Selection):
     brief: str
-    folders: dict[str, str]  # absolute path: the name as it was typed
     model: str
     out: str | None = None  # absolute; named by the person, so it may be overwritten
     directory: str  # where the report goes if no file was named
     concurrency: int = 4
 
     @classmethod
-    def of(cls, brief: str, sources: list[str], model: str) -> "Spec":
+    def of(cls, brief: str, sources: Sequence[Named], model: str) -> "Spec":
         if not (brief := clean(brief).strip()):
             raise InputError("The brief is empty. Say what to research, in quotes or with --brief-file.")
         if len(brief) > LONGEST_BRIEF:
             raise InputError(f"The brief is over {LONGEST_BRIEF:,} characters. Pass long texts with --source instead.")
-        if not sources:
-            raise InputError("There is nothing to research in. Name a folder with --source.")
-        folders = {str(folder.root): folder.label for folder in map(Folder.named, sources)}
-        return cls(brief=brief, folders=folders, model=model, directory=str(Path.cwd()))
+        return cls(brief=brief, model=model, directory=str(Path.cwd()), **dict(Selection.parse(sources)))
 
     def assignment(self, owner: str) -> str:
         """The same person, brief, sources and model make the same assignment, whatever the other options."""
-        return digest(owner, self.brief, sorted(self.folders), self.model, length=12)
-
-    def sources(self) -> list[Folder]:
-        return [Folder(label, Path(root)) for root, label in sorted(self.folders.items())]
+        return digest(owner, self.brief, sorted(self.folders) + self.urls + self.services, self.model, length=12)
 
 
 def checked_thread_id(thread_id: str) -> str:

@@ -49,7 +49,7 @@ def leer(doc_id: str, desk: AtHand, part: int = 1) -> Json:
         doc_id: A doc_id that buscar returned.
         part: 2, 3 and so on give the next passages of a long document.
     """
-    location, document = desk.library.open(doc_id)
+    location, document, retrieved = desk.library.open(doc_id)
     relevance = desk.library.index.ranker.relevance(
         desk.leads.get(doc_id, desk.goal),
         [f"{document.title}. {it.heading}. {it.text}" for it in document.passages],
@@ -72,6 +72,7 @@ def leer(doc_id: str, desk: AtHand, part: int = 1) -> Json:
         "title": document.title,
         "source": location,
         "sha256": document.doc,
+        **({"retrieved": retrieved} if retrieved else {}),
         "part": part,
         "parts": len(parts),
         "passages": parts[part - 1],

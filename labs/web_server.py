@@ -1,0 +1,115 @@
+"""A small web on a loopback port: pages, and the five search services' protocols over them."""
+
+import json
+import re
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from html import escape
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+from urllib.parse import parse_qsl, quote, urlsplit
+
+KEY = "a-key-for-the-lab"
+
+
+@dataclass
+class Answer:
+    body: Any = b""  # bytes, text, JSON, or an iterator of bytes
+    status: int = 200
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+class WebServer:
+    """Serves `articles` (title: text). `script` maps a path to a function whose answer, if any, is given instead."""
+
+    def __init__(self, articles: dict[str, str]) -> None:
+        self.articles = dict(articles)
+        self.script: dict[str, Callable[[], Answer | None]] = {}
+        self.requests: list[tuple[str, dict[str, Any]]] = []
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"web": self}))
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """Points every service at this server."""
+        urls = {f"MAGALLANES_{name}_URL": self.url for name in ("WIKIPEDIA", "ARXIV", "TAVILY", "BRAVE")}
+        return urls | {"TAVILY_API_KEY": KEY, "BRAVE_API_KEY": KEY}
+
+    def link(self, title: str) -> str:
+        return f"{self.url}/wiki/{quote(title.replace(' ', '_'))}"
+
+    def answer(self, path: str, args: dict[str, Any], headers: Any) -> Answer:
+        self.requests.append((path, args))
+        if path in self.script and (scripted := self.script[path]()):
+            return scripted
+        query = args.get("q") or args.get("query") or args.get("srsearch") or args.get("search_query", "")
+        found = [(title, self.link(title), self.articles[title]) for title in self._matching(query)]
+        if path == "/search" and "query" in args:
+            if headers["Authorization"] != f"Bearer {KEY}":
+                return Answer({"detail": {"error": "Unauthorized"}}, 401)
+            results = [{"title": t, "url": u, "content": x[:80], "raw_content": x} for t, u, x in found]
+            return Answer({"results": results})
+        if path == "/search":
+            results = [{"title": t, "url": u, "content": x[:80]} for t, u, x in found]
+            return Answer({"results": results, "unresponsive_engines": []})
+        if path == "/res/v1/web/search":
+            if headers["X-Subscription-Token"] != KEY:
+                return Answer({"error": {"code": "SUBSCRIPTION_TOKEN_INVALID"}}, 422)
+            results = [{"title": t, "url": u, "description": x[:80]} for t, u, x in found]
+            return Answer({"web": {"results": results}} if results else {"type": "search"})
+        if path == "/w/api.php" and "titles" in args:
+            return Answer({"query": {"pages": [{"extract": self.articles.get(args["titles"])}]}})
+        if path == "/w/api.php":
+            return Answer({"query": {"search": [{"title": t, "snippet": f"<b>{x[:80]}</b>"} for t, _, x in found]}})
+        if path == "/api/query":
+            entry = '<entry><id>{1}</id><title>{0}</title><summary>{2}</summary><link title="pdf" href="{1}"/></entry>'
+            entries = "".join(entry.format(*map(escape, paper)) for paper in found)
+            return Answer(f'<feed xmlns="http://www.w3.org/2005/Atom">{entries}</feed>')
+        return self._page(path)
+
+    def _matching(self, query: str) -> list[str]:
+        words = set(re.findall(r"\w{4,}", query.lower()))
+        shared = {title: len(words & set(re.findall(r"\w+", text.lower()))) for title, text in self.articles.items()}
+        return sorted(filter(shared.get, shared), key=lambda title: -shared[title])
+
+    def _page(self, path: str) -> Answer:
+        for title, text in self.articles.items():
+            if self.link(title) == self.url + path:
+                body = "".join(f"<p>{escape(line)}</p>" for line in text.splitlines())
+                menu = '<nav><a href="/">Home</a> <a href="/shop">Subscribe today</a></nav>'
+                page = f"<html><head><title>{escape(title)}</title></head><body>{menu}<article>{body}</article>"
+                return Answer(page, headers={"Content-Type": "text/html; charset=utf-8"})
+        return Answer(status=404)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    web: WebServer
+
+    def do_GET(self) -> None:
+        url, sent = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        answer = self.web.answer(url.path, json.loads(sent) if sent else dict(parse_qsl(url.query)), self.headers)
+        body = json.dumps(answer.body) if isinstance(answer.body, dict) else answer.body
+        body = body.encode() if isinstance(body, str) else body
+        with suppress(ConnectionError):  # a client at its limits hangs up
+            self.send_response(answer.status)
+            for name, value in answer.headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            for chunk in [body] if isinstance(body, bytes) else body:
+                self.wfile.write(chunk)
+
+    def do_POST(self) -> None:
+        self.do_GET()
+
+    def log_message(self, *_: Any) -> None:
+        pass

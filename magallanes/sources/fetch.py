@@ -1,0 +1,156 @@
+"""HTTP within limits of time, size, redirects and address."""
+
+import socket
+import threading
+import time
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
+
+import httpx
+
+from magallanes import __version__
+from magallanes.search.passages import Document
+from magallanes.sources.addresses import RefusedError, check, host_of
+from magallanes.sources.readers import READERS, UnreadableError, content_id, read
+
+SECONDS = 60.0
+MOST_BYTES = 50_000_000
+MOST_REDIRECTS = 5
+
+_SILENCE = 20.0  # seconds
+_HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip"}
+_SUFFIXES = {
+    "text/html": ".html",
+    "application/xhtml+xml": ".html",
+    "application/pdf": ".pdf",
+    "text/markdown": ".md",
+    "text/csv": ".csv",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
+}
+_tls = cache(httpx.create_ssl_context)
+
+
+class UnavailableError(UnreadableError):
+    """It cannot be had now, but may be later."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: httpx.Headers
+    body: bytes
+    charset: str | None
+
+
+def user_agent(contact: str | None) -> str:
+    return f"Magallanes/{__version__} {f'({contact}) ' if contact else ''}httpx/{httpx.__version__}"
+
+
+def fetch(url: str, named: Collection[str], agent: str) -> Document:
+    """Read a page. Every hop is checked, and the connection goes to the very address that was checked."""
+    deadline = time.monotonic() + SECONDS
+    try:
+        for _ in range(MOST_REDIRECTS + 1):
+            host, target = host_of(url), httpx.URL(url)
+            addresses = _resolve(target)
+            check(host, addresses, named)
+            reply = _get(target, addresses, agent, deadline)
+            if not (httpx.codes.is_redirect(reply.status) and "location" in reply.headers):
+                return _document(target, reply)
+            url = str(target.join(reply.headers["location"]))
+    except RefusedError as error:
+        raise UnreadableError(str(error)) from None
+    except (httpx.InvalidURL, UnicodeError):
+        raise UnreadableError("its address is malformed") from None
+    raise UnreadableError(f"it redirects more than {MOST_REDIRECTS} times")
+
+
+def send(request: httpx.Request, deadline: float | None = None, proxy: str | None = None) -> Reply:
+    """One request, with no redirect followed."""
+    deadline = deadline or time.monotonic() + SECONDS
+    request.headers.update({name: value for name, value in _HEADERS.items() if name not in request.headers})
+    request.extensions["timeout"] = httpx.Timeout(min(_SILENCE, max(deadline - time.monotonic(), 0.01))).as_dict()
+    try:
+        with _cut_off(request, deadline), httpx.HTTPTransport(verify=_tls(), proxy=proxy) as transport:
+            response, body = transport.handle_request(request), bytearray()
+            if response.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip", "deflate"):
+                raise UnreadableError("it is compressed in a way that was not asked for")
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > MOST_BYTES:
+                    raise UnreadableError(f"it is over {MOST_BYTES / 1e6:g} MB")
+    except httpx.HTTPError as error:
+        raise UnavailableError(f"the connection failed ({error or type(error).__name__})") from None
+    return Reply(response.status_code, response.headers, bytes(body), response.charset_encoding)
+
+
+def proxy_for(url: httpx.URL) -> str | None:
+    proxies = getproxies()
+    proxy = None if proxy_bypass(url.host) else proxies.get(url.scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+@contextmanager
+def _cut_off(request: httpx.Request, deadline: float) -> Iterator[None]:
+    """Shut the socket at the deadline. A timeout alone never ends a reply that comes drop by drop."""
+
+    def shut(connection: socket.socket) -> None:
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)
+
+    def watch(event: str, info: dict[str, Any]) -> None:
+        if event.endswith("connect_tcp.complete"):
+            connection = stack.enter_context(info["return_value"].get_extra_info("socket").dup())
+            timer = threading.Timer(deadline - time.monotonic(), shut, [connection])
+            timer.daemon = True
+            timer.start()
+            stack.callback(timer.cancel)
+
+    request.extensions["trace"] = watch
+    with ExitStack() as stack:
+        try:
+            yield
+        finally:
+            if time.monotonic() >= deadline:
+                raise UnavailableError(f"it took over {SECONDS:g} seconds") from None
+
+
+def _resolve(url: httpx.URL) -> list[str]:
+    try:
+        found = socket.getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
+    except OSError:
+        raise UnavailableError(f"the host {url.host} was not found") from None
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+def _get(url: httpx.URL, addresses: list[str], agent: str, deadline: float) -> Reply:
+    headers, name = {"Host": url.netloc.decode(), "User-Agent": agent}, {"sni_hostname": url.raw_host.decode()}
+    if proxy := proxy_for(url):
+        return send(httpx.Request("GET", url, headers=headers), deadline, proxy)
+    *others, last = [httpx.Request("GET", url.copy_with(host=it), headers=headers, extensions=name) for it in addresses]
+    for request in others:
+        with suppress(UnavailableError):
+            return send(request, deadline)
+    return send(last, deadline)
+
+
+def _document(url: httpx.URL, reply: Reply) -> Document:
+    if reply.status != 200:
+        passing = reply.status >= 500 or reply.status in (408, 429)
+        raise (UnavailableError if passing else UnreadableError)(f"its server answered {reply.status}")
+    kind = reply.headers.get("content-type", "").partition(";")[0].strip().lower()
+    path, data = PurePosixPath(url.path), reply.body
+    suffix = ".pdf" if data.startswith(b"%PDF-") else _SUFFIXES.get(kind, path.suffix.lower())
+    if suffix not in READERS:
+        if kind not in ("", "text/plain"):
+            raise UnreadableError(f"its type, {kind[:60]}, is not supported")
+        suffix = ".txt" if kind else ".html"
+    if reply.charset and suffix not in (".pdf", ".docx"):
+        with suppress(LookupError, UnicodeError):  # as in browsers, Latin-1 means its Windows superset
+            data = data.decode("cp1252" if reply.charset == "iso-8859-1" else reply.charset).encode("utf-8-sig")
+    return replace(read(f"{path.stem or url.host}{suffix}", data), doc=content_id(reply.body))

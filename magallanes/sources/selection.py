@@ -1,0 +1,83 @@
+"""The sources that a person named, in a form that can be stored."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import urldefrag
+
+from pydantic import BaseModel
+
+from magallanes.errors import InputError
+from magallanes.sources.addresses import RefusedError, host_of
+from magallanes.sources.folder import Folder
+from magallanes.sources.source import Source
+from magallanes.text import clean
+
+Named = str | os.PathLike[str] | Source
+OWN = "python:"  # before the name of a person's own source
+
+_SERVICE = re.compile(r"(wikipedia|arxiv|searxng|tavily|brave)(?::(.*))?", re.S)
+
+
+class Selection(BaseModel):
+    folders: dict[str, str] = {}  # absolute path: the name as it was typed
+    urls: list[str] = []
+    services: list[str] = []
+
+    @staticmethod
+    def parse(sources: Sequence[Named]) -> "Selection":
+        if not sources:
+            raise InputError("There is nothing to research in. Name a folder, a URL or a service with --source.")
+        folders, urls, services = {}, set(), set(own_sources(sources))
+        for name in sources:
+            if isinstance(name, str) and (match := _SERVICE.fullmatch(name)):
+                services.add(_service(*match.groups("")))
+            elif isinstance(name, str) and re.match(r"[a-zA-Z][\w+.-]*://", name):
+                urls.add(_url(name))
+            elif isinstance(name, str | os.PathLike):
+                folder = Folder.named(os.fspath(name))
+                folders[str(folder.root)] = folder.label
+        return Selection(folders=folders, urls=sorted(urls), services=sorted(services))
+
+    def local(self) -> list[Folder]:
+        return [Folder(label, Path(root)) for root, label in sorted(self.folders.items())]
+
+    def hosts(self) -> frozenset[str]:
+        """The hosts that the person named, which may be private."""
+        instances = [name.partition(":")[2] for name in self.services if name.startswith("searxng:")]
+        return frozenset(map(host_of, self.urls + instances))
+
+
+def own_sources(sources: Sequence[Named]) -> dict[str, Source]:
+    own: dict[str, Source] = {}
+    for source in sources:
+        if isinstance(source, str | os.PathLike):
+            continue
+        if not (isinstance(getattr(source, "name", None), str) and callable(getattr(source, "search", None))):
+            raise InputError(f"A {type(source).__name__} is not a source. Give it a `name` and a `search(query)`.")
+        if own.setdefault(OWN + clean(source.name), source) is not source:
+            raise InputError(f"Two sources are named {source.name!r}. Rename one.")
+    return own
+
+
+def _service(kind: str, option: str) -> str:
+    if kind == "searxng":
+        if not option:
+            raise InputError("searxng needs the address of an instance, as in --source searxng:http://localhost:8080")
+        return f"searxng:{_url(option).rstrip('/').removesuffix('/search')}"
+    if kind == "wikipedia":
+        if not re.fullmatch(r"[a-z]{2,12}(-[a-z]{1,12}){0,2}", language := option.lower() or "en"):
+            raise InputError(f"{option!r} is not the code of a language. Write it as in --source wikipedia:es")
+        return f"wikipedia:{language}"
+    if option:
+        raise InputError(f"{kind} takes no option. Write --source {kind}")
+    return kind
+
+
+def _url(name: str) -> str:
+    try:
+        host_of(name := clean(name).strip())
+    except RefusedError as error:  # the URL is not repeated, for it may hold a password
+        raise InputError(f"A URL cannot be a source: {error}. Check --source.") from None
+    return urldefrag(name).url

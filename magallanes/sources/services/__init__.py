@@ -1,0 +1,21 @@
+"""Search services, one small adapter each."""
+
+from magallanes.settings import Settings
+from magallanes.sources.services.arxiv import Arxiv
+from magallanes.sources.services.brave import Brave
+from magallanes.sources.services.searxng import Searxng
+from magallanes.sources.services.service import Service
+from magallanes.sources.services.tavily import Tavily
+from magallanes.sources.services.wikipedia import Wikipedia
+
+_KINDS: dict[str, type[Service]] = {
+    "arxiv": Arxiv,
+    "brave": Brave,
+    "searxng": Searxng,
+    "tavily": Tavily,
+    "wikipedia": Wikipedia,
+}
+
+
+def connect(name: str, settings: Settings) -> Service:
+    return _KINDS[name.partition(":")[0]](name, settings)
