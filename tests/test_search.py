@@ -67,6 +67,8 @@ def test_words_match_across_endings_and_accents(index):
         ("東京タワーはいつ完成しましたか", "東京タワーは1958年に完成した。", "京都の東にある寺はいつも静かでした。"),
         ("เมืองหลวงคืออะไร", "กรุงเทพเป็นเมืองหลวงของประเทศไทย", "ข้าวคืออาหารหลักของคนไทย"),
         ("한국의 수도는 어디입니까", "서울은 대한민국의 수도이다.", "김치는 음식입니다."),
+        ("MIT", "She studied at MIT.", "She studied at Yale."),
+        ("Cold War", "The Cold War ended in the winter.", "A cold day."),
         ("istanbul", "İSTANBUL çok büyük bir şehir.", "Ankara çok büyük bir şehir."),
     ],
 )

@@ -40,10 +40,14 @@ _FUNCTION_WORDS = {
     "hi": "इस एक और कब कहाँ का कि कितने किया किस की के को कौन क्या गया था थी थे ने पर भी में यह लिए से है हैं",
 }
 STOPWORDS = {language: frozenset(words.split()) for language, words in _FUNCTION_WORDS.items()}
+# Alone, these prove nothing: "Cold War" and "MIT" are not German, and would lose a word if they were taken for it.
+_ALSO_ENGLISH = """ai al ale care ce cine come den die door dos dove e era est hat hay hoe ma met mit non o op os par
+    per plus pour si sin son tot un van war"""
+_AMBIGUOUS = frozenset(_ALSO_ENGLISH.split())
 
 # Chinese, Japanese, Thai and Korean. These are cut out of running text, whatever its language seems to be.
 _UNSPACED_FUNCTION_WORDS = """
-    的 了 是 在 和 吗 嗎 呢 谁 誰 哪 什么 什麼 为什么 為什麼 多少 如何 怎么 怎麼 哪个 哪個 哪些 哪里 哪裡 何时 何時
+    的 了 是 在 有 和 吗 嗎 呢 谁 誰 哪 什么 什麼 为什么 為什麼 多少 如何 怎么 怎麼 哪个 哪個 哪些 哪里 哪裡 何时 何時
     の は が を に で と か です ます でした ました した する から まで いつ どこ なぜ どの だれ 何
     ที่ ของ และ ใน เป็น คือ ได้ อะไร ใคร ที่ไหน เมื่อไร เมื่อใด อย่างไร เท่าไร เท่าใด ทำไม ใด กี่
     은 는 을 를 에서 입니까 입니다 습니까 습니다 무엇 누구 언제 어디"""
@@ -64,4 +68,9 @@ def detect(text: str) -> str:
     if "¿" in sample:
         return "es"
     words = Counter(_WORD.findall(sample))
-    return max(STOPWORDS, key=lambda language: sum(words[word] for word in STOPWORDS[language] & words.keys()))
+
+    def evidence(language: str) -> int:
+        found = STOPWORDS[language].intersection(words)
+        return 0 if found <= _AMBIGUOUS else sum(words[word] for word in found)
+
+    return max(STOPWORDS, key=evidence)
