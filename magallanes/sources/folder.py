@@ -11,6 +11,7 @@ from magallanes.progress import Progress
 from magallanes.search.index import Index
 from magallanes.search.passages import Document
 from magallanes.sources.readers import READERS, UNSUPPORTED, UnreadableError, check, content_id, read
+from magallanes.storage.artifacts import pack
 from magallanes.storage.database import Database
 from magallanes.text import clean, digest
 
@@ -105,7 +106,7 @@ class Folder:
                         continue
                     check(file.name, status.st_size)
                     doc = content_id(data := file.read_bytes())
-                    if file != self.root and (str(file), doc) in reports():
+                    if file != self.root and pack(str(file), {}) in reports().get(doc, []):
                         raise UnreadableError("it is a report that Magallanes wrote")
                     if doc in present:
                         outcome.unchanged += 1
@@ -153,7 +154,8 @@ def _cause(error: OSError) -> str:
     return f"it cannot be opened ({error.strerror})"
 
 
-def _reports(db: Database) -> set[tuple[str, str]]:
-    """The path and content id of each report written. As a source, one would be quoted by its own run."""
-    sql = "SELECT data->>'path' AS path, left(data->>'sha256', 12) AS doc FROM events WHERE kind = 'publish'"
-    return {(row["path"], row["doc"]) for row in db.rows(sql)}
+def _reports(db: Database) -> dict[str, list[object]]:
+    """Where each report was written, by content id. As a source, one would be quoted by its own run."""
+    sql = """SELECT left(data->>'sha256', 12) AS doc, json_agg(data->'path') AS paths
+             FROM events WHERE kind = 'publish' GROUP BY 1"""
+    return {row["doc"]: row["paths"] for row in db.rows(sql)}

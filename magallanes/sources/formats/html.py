@@ -13,9 +13,9 @@ with warnings.catch_warnings(action="ignore"):  # it imports urllib3's optional 
     import trafilatura
 
 _FURNITURE = etree.XPath(
-    "//head | //script | //style | //template | //svg | //nav | //footer | //aside | //button | //select"
-    " | //body/header[not(.//h1)] | //body//*[@hidden or @role='navigation']"
-    " | //body//*[contains(translate(@style, ' ', ''), 'display:none')]"
+    "//title | //script | //style | //template | //svg | //nav | //footer | //aside | //button | //select"
+    " | header[not(.//h1)] | .//*[@hidden or @role='navigation']"
+    " | .//*[contains(translate(@style, ' ', ''), 'display:none')]"
     " | //sup[contains(@class, 'reference')] | //*[@class='mw-editsection']"
     " | //ol[@class='references'] | //*[@role='doc-bibliography']"
 )
@@ -34,16 +34,20 @@ def parse(data: bytes) -> Parsed:
     if (page := etree.fromstring(decode(data).encode(), parser)) is None:
         return "", []
     title = page.findtext(".//title") or ""
+    # Without a <body> tag, libxml2 leaves the elements that are new in HTML5 inside <head>.
+    etree.strip_tags(page, "head", "body")
+    page.tag = "body"
     for element in _FURNITURE(page):
         element.drop_tree()
     for element in page.iter("sup"):  # 10<sup>6</sup> is not 106
         element.text = (element.text or "").translate(_SUPERSCRIPTS)
     heading = "".join(_text(it) for it in page.xpath("(//h1)[1]")).strip()
-    main: Any = trafilatura.bare_extraction(html.tostring(page, encoding="unicode"), include_comments=False, fast=True)
+    source = f"<html>{html.tostring(page, encoding='unicode')}</html>"
+    main: Any = trafilatura.bare_extraction(source, include_comments=False, fast=True)
     outline = Outline()
     # Where it finds no article, trafilatura returns the page as one lump, without headings or tables.
     found = main is not None and len(main.body) > 1
-    _walk(main.body if found else next(iter(page.xpath("//main")), page), outline)
+    _walk(main.body if found else next(iter(page.xpath(".//main")), page), outline)
     return heading or title, outline.paragraphs
 
 

@@ -75,9 +75,9 @@ def _without_margins(pages: list[list[Line]]) -> list[list[Line]]:
         [
             line
             for place, line in enumerate(lines)
-            if place not in edge or seen[edge[place]] < max(2 if edge[place][0] == "#" else 3, len(pages) * 0.4)
+            if not (place in edge and (line.text == str(number) or seen[edge[place]] >= max(3, len(pages) * 0.4)))
         ]
-        for lines, edge in zip(pages, edges, strict=True)
+        for number, (lines, edge) in enumerate(zip(pages, edges, strict=True), 1)
     ]
 
 

@@ -44,7 +44,8 @@ def _lines(page: Any) -> list[Line]:
             lines[-1].absorb(line)
         else:
             lines.append(line)
-    return lines
+    # pdfium can return sideways text from its last line to its first.
+    return lines if upright == 1 else sorted(lines, key=lambda line: (round(line.bottom), line.left))
 
 
 def _read(data: bytes) -> Json:

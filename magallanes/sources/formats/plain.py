@@ -8,11 +8,13 @@ from magallanes.search.passages import Passage
 from magallanes.sources.formats import Parsed, UnreadableError
 from magallanes.text import clean
 
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")  # in saved terminal output
+
 
 def decode(data: bytes) -> str:
     try:
         if data.count(b"\0") * 10 < len(data):  # with more, it is UTF-16 or not text
-            return clean(data.decode("utf-8", "surrogatepass"))
+            return clean(_COLOURS.sub("", data.decode("utf-8", "surrogatepass")))
     except UnicodeDecodeError:
         pass
     if (guess := charset_normalizer.from_bytes(data).best()) is None:

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, repeat
+from statistics import median_high
 from typing import Any
 
 from magallanes.search.passages import Passage
@@ -17,11 +18,12 @@ _SAMPLE = 50  # rows that decide the delimiter and the header
 
 
 def labelled(table: Iterable[list[str]]) -> Iterator[str]:
-    """Rows as "name: value; name: value". Lone cells above the header are captions."""
+    """Rows as "name: value; name: value". Sparse rows above the header are captions."""
     rows = (row for row in ([cell.strip() for cell in row] for row in table) if any(row))
     sample = list(islice(rows, _SAMPLE))
-    start = next((place for place, row in enumerate(sample) if any(row[1:])), 0)
-    yield from (row[0] for row in sample[:start])
+    filled = [sum(map(bool, row)) for row in sample]
+    start = next((place for place, cells in enumerate(filled) if 2 * cells > median_high(filled)), 0)
+    yield from (" ".join(row) for row in sample[:start])
     names: list[str] = []
     if len(sample) > start + 1 and _is_header(sample[start]):
         names, start = sample[start], start + 1

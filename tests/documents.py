@@ -1,0 +1,30 @@
+"""Small PDF and Word files, written by hand so that tests control every line."""
+
+import io
+import zipfile
+
+
+def pdf(*pages, matrix="1 0 0 1 0 0"):
+    """Each page is a list of (x, y, text) or (x, y, text, size), drawn in that order."""
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", "", "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"]
+    kids = []
+    for page in pages:
+        stream = f"{matrix} cm " + " ".join(
+            f"BT /F {size[0] if size else 10} Tf {x} {y} Td ({text}) Tj ET" for x, y, text, *size in page
+        )
+        objects.append(f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream")
+        resources = "/MediaBox[0 0 800 800]/Resources<</Font<</F 3 0 R>>>>"
+        objects.append(f"<</Type/Page/Parent 2 0 R{resources}/Contents {len(objects)} 0 R>>")
+        kids.append(f"{len(objects)} 0 R")
+    objects[1] = f"<</Type/Pages/Count {len(kids)}/Kids[{' '.join(kids)}]>>"
+    body = "".join(f"{number} 0 obj\n{it}\nendobj\n" for number, it in enumerate(objects, 1))
+    return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R>>\n%%EOF".encode()
+
+
+def docx(**parts):
+    """Each part is the XML inside its root element."""
+    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, xml in parts.items():
+            archive.writestr(f"word/{name}.xml", f'<{name} xmlns="{namespace}">{xml}</{name}>')
+    return file.getvalue()
