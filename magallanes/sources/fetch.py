@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.metadata import version
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from magallanes import __version__
 from magallanes.search.passages import Document
 from magallanes.sources.addresses import RefusedError, check, host_of
 from magallanes.sources.readers import READERS, UnreadableError, content_id, read
@@ -48,7 +48,8 @@ class Reply:
 
 
 def user_agent(contact: str | None) -> str:
-    return f"Magallanes/{__version__} {f'({contact}) ' if contact else ''}httpx/{httpx.__version__}"
+    operator = f"({contact}) " if contact else ""
+    return f"Magallanes/{version('magallanes')} {operator}httpx/{httpx.__version__}"
 
 
 def fetch(url: str, named: Collection[str], agent: str) -> Document:
