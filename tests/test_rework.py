@@ -215,7 +215,10 @@ def test_another_agent_traced_by_the_sdk(langfuse):
     graph = StateGraph(MessagesState).add_node(agent).add_edge(START, "agent").compile()
     client = Langfuse(tracer_provider=TracerProvider())
     for queries in (["cloves", "Mactan"], ["cloves", "Mactan", "Elcano"]):
-        config = {"callbacks": [CallbackHandler()], "metadata": {"langfuse_session_id": "theirs"}}
+        config = {
+            "callbacks": [CallbackHandler(public_key=langfuse.env["LANGFUSE_PUBLIC_KEY"])],
+            "metadata": {"langfuse_session_id": "theirs"},
+        }
         graph.invoke({"messages": queries}, config)
     client.shutdown()
 
