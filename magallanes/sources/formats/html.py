@@ -8,6 +8,7 @@ from lxml import etree, html
 from magallanes.sources.formats import Outline, Parsed
 from magallanes.sources.formats.plain import decode
 from magallanes.sources.formats.records import labelled
+from magallanes.text import one_line
 
 with warnings.catch_warnings(action="ignore"):  # it imports urllib3's optional SOCKS support, which complains
     import trafilatura
@@ -33,7 +34,7 @@ def parse(data: bytes) -> Parsed:
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     if (page := etree.fromstring(decode(data).encode(), parser)) is None:
         return "", []
-    title = page.findtext(".//title") or ""
+    title = one_line(page.findtext(".//title") or "")
     # Without a <body> tag, libxml2 leaves the elements that are new in HTML5 inside <head>.
     etree.strip_tags(page, "head", "body")
     page.tag = "body"
@@ -41,14 +42,16 @@ def parse(data: bytes) -> Parsed:
         element.drop_tree()
     for element in page.iter("sup"):  # 10<sup>6</sup> is not 106
         element.text = (element.text or "").translate(_SUPERSCRIPTS)
-    heading = "".join(_text(it) for it in page.xpath("(//h1)[1]")).strip()
+    # <title> often adds the site's name to the page's, and the first <h1> can be the site's alone.
+    headings = [text for it in page.iter("h1") if (text := one_line(_text(it)))]
+    title = next((it for it in headings if title.startswith(it)), title or "".join(headings[:1]))
     source = f"<html>{html.tostring(page, encoding='unicode')}</html>"
     main: Any = trafilatura.bare_extraction(source, include_comments=False, fast=True)
     outline = Outline()
     # Where it finds no article, trafilatura returns the page as one lump, without headings or tables.
     found = main is not None and len(main.body) > 1
     _walk(main.body if found else next(iter(page.xpath(".//main")), page), outline)
-    return heading or title, outline.paragraphs
+    return title, outline.paragraphs
 
 
 def _text(element: Any) -> str:
