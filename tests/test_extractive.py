@@ -50,9 +50,24 @@ def test_each_question_gets_a_section(brief, titles):
 
 
 def test_two_questions_on_one_subject_get_their_own_sentences(sections):
-    invented, funded = sections("What did Ada Brook invent, and how was she funded?").values()
-    assert re.fullmatch(r"In 1902 Brook patented a loom of her own design\.\[\^\d\]", invented)
-    assert re.fullmatch(r"Her patents brought in the money that financed her workshop\.\[\^\d\]", funded)
+    born, funded = sections("Where was Ada Brook born, and how was she financed?").values()
+    assert born.startswith("Ada Brook was born in Leeds.")
+    assert "workshop" not in born
+    assert "financed her workshop" in funded
+    assert "Leeds" not in funded
+
+
+def test_meaning_finds_paraphrases_and_translations_but_invents_no_evidence(sections, monkeypatch):
+    monkeypatch.setenv("MAGALLANES_EMBEDDINGS", "local")
+    questions = {
+        "How was Ada Brook funded?": "financed her workshop",
+        "¿De qué piedra son los muros?": "granite",
+        "What was Ada Brook's favourite opera?": "No evidence",
+        "What is the capital of Australia?": "No evidence",
+        "¿Cómo se cocina una paella?": "No evidence",
+    }
+    found = sections("\n".join(f"- {question}" for question in questions))
+    assert {it: found[it] for it, expected in questions.items() if expected not in found[it]} == {}
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,13 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
 
-from magallanes.models.outline import ON_TOPIC, RELEVANT, WITHIN, outline
+from magallanes.models.outline import ON_TOPIC, WITHIN, outline
 from magallanes.models.quoting import answer, overview
 from magallanes.search.ranking import Ranker
 from magallanes.text import Json
 
 _MOST_READS = 3
+_WORTH_READING = 0.15  # low, because what is read must still pass as evidence
 _SUBJECT_WORDS = 3
 _MOST_RIVALS = 3  # a few questions tend to share a subject; a long list does not, and is slow to compare
 _CLOSE = 0.8  # a second document is read if it is nearly as relevant as the best
@@ -51,9 +52,10 @@ def decide(prompt: Json, ranker: Ranker) -> tuple[str, Json]:
     section, notes = task["your_section"], task["notes"]
     if "buscar" in tools and not notes["searches"]:
         return "buscar", {"query": section["goal"]}
-    if "leer" in tools and (lead := _next_lead(section["goal"], notes)):
+    results = [json.loads(message["content"]) for message in prompt["messages"] if message["role"] == "tool"]
+    if "leer" in tools and (lead := _next_lead(section["goal"], notes, results)):
         return "leer", {"doc_id": lead["doc_id"]}
-    goal, passages = section["goal"], _passages(prompt["messages"], notes)
+    goal, passages = section["goal"], _passages(results, notes)
     if inside := [it for it in passages if goal in (it["title"], f"{it['title']}{WITHIN}{it.get('heading')}")]:
         draft = overview(task.get("brief", goal), inside, ranker)
     else:
@@ -62,20 +64,24 @@ def decide(prompt: Json, ranker: Ranker) -> tuple[str, Json]:
     return "escribir_seccion", {"titulo": section["title"], "contenido": draft}
 
 
-def _next_lead(goal: str, notes: Json) -> Json | None:
+def _next_lead(goal: str, notes: Json, results: list[Json]) -> Json | None:
     """The document that the goal names, or else those that the search found best."""
     read, unread = notes["documents_read"], notes["unread_leads"]
     if named := [it for it in read + unread if goal.partition(WITHIN)[0] == it["title"]]:
         return None if named[0] in read else named[0]
     best = max((search["best_relevance"] for search in notes["searches"]), default=0)
-    if best < (RELEVANT if len(goal.split()) > _SUBJECT_WORDS else ON_TOPIC) or len(read) >= _MOST_READS:
+    asks = len(goal.split()) > _SUBJECT_WORDS or goal.endswith(("?", "？", "؟"))
+    if best < (_WORTH_READING if asks else ON_TOPIC) or len(read) >= _MOST_READS:
         return None
-    return next((lead for lead in unread if lead["relevance"] >= best * _CLOSE), None)
+    # The search's own order knows more than relevance does.
+    first = [hit["doc_id"] for result in results for hit in result.get("hits", [])[:1]]
+    leads = sorted(unread, key=lambda lead: lead["doc_id"] not in first)
+    return next((it for it in leads if it["doc_id"] in first or it["relevance"] >= best * _CLOSE), None)
 
 
-def _passages(messages: list[Json], notes: Json) -> list[Json]:
+def _passages(results: list[Json], notes: Json) -> list[Json]:
     """What was read: in full while it is in the window, and after that as the notes keep it."""
     titles = {reading["doc_id"]: reading["title"] for reading in notes["documents_read"]}
-    results = [json.loads(message["content"]) for message in messages if message["role"] == "tool"]
-    passages = notes["findings"] + [passage for result in results for passage in result.get("passages", [])]
-    return [{**passage, "title": titles.get(passage["id"].partition("#")[0], "")} for passage in passages]
+    whole = [passage for result in results for passage in result.get("passages", [])]
+    passages = {passage["id"]: passage for passage in notes["findings"] + whole}
+    return [{**passage, "title": titles.get(key.partition("#")[0], "")} for key, passage in passages.items()]

@@ -6,7 +6,6 @@ from magallanes.search.language import STOPWORDS, detect
 from magallanes.search.passages import sentences
 from magallanes.text import Json, clip, one_line
 
-RELEVANT = 0.4  # below this, a passage is not evidence
 WITHIN = " › "  # in a goal, between a document's title and one of its headings
 ON_TOPIC = 0.75  # a subject has few words, so one of them alone is not enough
 _STRONG = 0.6  # of the best hit
@@ -28,6 +27,7 @@ _REQUEST = regex.compile(
 )
 _NAME = regex.compile(r"(?<=\s)(?:\p{Lu}\p{Ll}{0,3}\. ?)*\p{Lu}[\p{L}\d–-]+(?: \p{Lu}[\p{L}\d–-]+)*")
 _PRONOUN = regex.compile(r"\b(?:he|she|it|they|his|her|its|their|him|them|él|ella|sus?)\b")
+_PERSON = regex.compile(r"\b(?:he|she|him|él|ella)\b")
 _ANSWERING = regex.compile(r"\s*\b(?:that answers|answering|que respond\w+|and answer)\b.*", regex.I)
 _THE_SOURCES = regex.compile(
     r"\b(?:these|this|the|my|estos|estas|las|los|mis|esta) (?:\w+ )?"
@@ -68,11 +68,16 @@ def _questions(brief: str) -> list[Json]:
         for place, part in enumerate(_split(question) if _QUESTION.search(question) else []):
             # "How was he funded?" cannot be searched for without the name that came before it.
             leans = subject and not _NAME.search(part) and (place or _PRONOUN.search(part))
-            goals[part] = f"{part} ({subject})" if leans else part
+            goals[part] = _naming(part, subject) if leans else part
             subject = name[0] if (name := _NAME.search(part)) else subject
         if not goals and (name := _NAME.search(sentence)):
             subject = name[0]
     return [{"title": title, "goal": goal} for title, goal in goals.items()]
+
+
+def _naming(question: str, subject: str) -> str:
+    named, replaced = _PERSON.subn(lambda _: subject, question, count=1)
+    return named if replaced else f"{question} ({subject})"
 
 
 def _split(question: str) -> list[str]:

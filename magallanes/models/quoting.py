@@ -4,18 +4,24 @@ from dataclasses import dataclass, field
 
 import regex
 
+from magallanes.search.answers import Answer, Excerpt, rank, share
 from magallanes.search.language import detect
-from magallanes.search.passages import sentences
-from magallanes.search.ranking import Ranker
+from magallanes.search.passages import Passage, sentences
+from magallanes.search.ranking import Ranker, coverage
 from magallanes.search.terms import words
+from magallanes.search.vectors import labelled
 from magallanes.text import Json
 
-_ANSWER_WORDS = 80
+_ANSWER_WORDS = 110
 _OVERVIEW_WORDS = 150
-_KEEP = 0.5  # a sentence must score this share of the best one's
-_BARE = 0.5  # the weight of a sentence's score without its document's title
+_DOUBT, _LOGIT_DOUBT = 3.0, 6.0  # a sentence is quoted if its score is this close to the best one's
 _WHOLLY = 0.99  # a title this relevant is all that was asked about
-_NAMED = 0.3  # the share of a goal's names that a document must have
+_WITNESSES = 3  # the best sentences, of which one must be evidence
+_NEAR_IN_WORDS = 0.3  # the share of a goal's spelling that a passage must have
+_NEAR, _NEAR_ABROAD = 1.3, 0.95  # the same with two cosines added, in the goal's language and in another
+_SLACK = 0.05  # a short title has the higher cosine more easily than a sentence
+_PARAPHRASE = 0.55  # a cosine that is enough where no reranker can be asked
+_UNRELATED, _ANSWERS = -6.0, 3.0  # beyond these logits the reranker decides alone
 _NO_EVIDENCE = "GAP:"
 _NAME = regex.compile(r"(?<=\S \(?)(?:\p{Lu}\p{L}{2,}|\d{4}\b)")
 
@@ -33,34 +39,21 @@ class _Quote:
 
 
 def answer(goal: str, rivals: list[str], passages: list[Json], ranker: Ranker) -> str:
-    """The sentences that bear most on a goal, but for those that a rival section has a better claim to."""
-    passages = _naming(goal, passages, ranker)
-    if not (quotes := _quotes(passages)):
-        return _NO_EVIDENCE
-    # Every sentence is about its document's subject, so naming the subject earns it little.
+    """The sentence that best answers a goal, and more of them the less sure that is."""
     titles = list(dict.fromkeys(passage["title"] for passage in passages))
-    texts = [f"{it.passage['title']}. {it.text}" for it in quotes] + titles
-    own = ranker.relevance(goal, texts)
-    subject = dict(zip(titles, own[len(quotes) :], strict=True))
+    subject = dict(zip(titles, coverage(goal, titles), strict=True))
     if about := [it for it in passages if subject[it["title"]] > _WHOLLY]:
         return overview(goal, about, ranker)
-    bare = ranker.relevance(goal, [quote.text for quote in quotes])
-    wholes = ranker.relevance(goal, [f"{it['title']}. {it.get('heading', '')}. {it['text']}" for it in passages])
-    context = {passage["id"]: score for passage, score in zip(passages, wholes, strict=True)}
-    scores = {it: own[at] + _BARE * bare[at] + context[it.passage["id"]] for at, it in enumerate(quotes)}
-    telling = {
-        quote
-        for at, quote in enumerate(quotes)
-        if own[at] > subject[quote.passage["title"]] or (own[at] > 1 / 2 and bare[at] > 1 / 2)
-    }
-    ranked = sorted(quotes, key=lambda quote: -scores[quote])
-    if not (best := next((quote for quote in ranked if quote in telling), None)):
+    quotes = _quotes(passages)
+    ranked = _ranked(goal, quotes, ranker)
+    if not ranked or not _is_evidence(goal, ranked, ranker):
         return _NO_EVIDENCE
-    claims = [ranker.relevance(rival, texts) for rival in rivals]
-    ceded = {quote for at, quote in enumerate(quotes) if any(claim[at] > own[at] for claim in claims)}
-    spare = telling - ceded - {best}
-    others = [quote for quote in ranked if quote in spare and scores[quote] >= _KEEP * scores[best]]
-    chosen = _within([best, *others], _ANSWER_WORDS)
+    best, *others = ranked
+    for rival in rivals:
+        # A sentence that is a rival section's best answer is left to it.
+        claimed = next(iter(_ranked(rival, quotes, ranker).items()))
+        others = [it for it in others if it != claimed[0] or claimed[1].score < ranked[it].score]
+    chosen = _within([best, *(it for it in others if _is_close(ranked[it], ranked[best]))], _ANSWER_WORDS)
     ids = [quote.passage["id"] for quote in chosen]
     return _draft(sorted(chosen, key=lambda quote: (ids.index(quote.passage["id"]), quote.place)))
 
@@ -84,13 +77,57 @@ def _quotes(passages: list[Json]) -> list[_Quote]:
     return list(found.values())
 
 
-def _naming(goal: str, passages: list[Json], ranker: Ranker) -> list[Json]:
-    """Without the documents that mention none of the goal's names: "human capital" is not Australia's."""
-    if not (names := words(" ".join(_NAME.findall(goal)), detect(goal))):
-        return passages
-    mentions = ranker.relevance(" ".join(names), [f"{it['title']}. {it['text']}" for it in passages])
-    titles = {passage["title"] for passage, score in zip(passages, mentions, strict=True) if score > _NAMED}
-    return [passage for passage in passages if passage["title"] in titles]
+def _ranked(goal: str, quotes: list[_Quote], ranker: Ranker) -> dict[_Quote, Answer]:
+    groups: dict[str, list[_Quote]] = {}
+    for quote in quotes:
+        groups.setdefault(quote.passage["id"], []).append(quote)
+    grouped = list(groups.values())
+    excerpts = [Excerpt(it[0].passage["title"], _labelled(it[0].passage), [q.text for q in it]) for it in grouped]
+    return {grouped[it.excerpt][it.sentence]: it for it in rank(goal, excerpts, ranker)}
+
+
+def _is_close(found: Answer, best: Answer) -> bool:
+    return found.score > best.score - _DOUBT and (found.logit or 0) > (best.logit or 0) - _LOGIT_DOUBT
+
+
+def _is_evidence(goal: str, ranked: dict[_Quote, Answer], ranker: Ranker) -> bool:
+    """Whether one of the best sentences is about the goal, and not only about the goal's subject."""
+    logit = max((it.logit for it in ranked.values() if it.logit is not None), default=None)
+    if logit is not None and not _UNRELATED < logit < _ANSWERS:
+        return logit >= _ANSWERS
+    return any(
+        _is_near(goal, quote, found) and _says_more(goal, quote, found, ranker)
+        for quote, found in list(ranked.items())[:_WITNESSES]
+    )
+
+
+def _is_near(goal: str, quote: _Quote, found: Answer) -> bool:
+    spelling = share(goal, _labelled(quote.passage))
+    if found.cosine is None or found.passage_cosine is None:
+        return spelling > _NEAR_IN_WORDS and _has_a_name(goal, quote.passage)
+    foreign = detect(goal) != detect(quote.passage["text"])
+    return spelling + found.cosine + found.passage_cosine > (_NEAR_ABROAD if foreign else _NEAR)
+
+
+def _has_a_name(goal: str, passage: Json) -> bool:
+    """A passage on "human capital" does not give Australia's."""
+    names = " ".join(_NAME.findall(goal))
+    return not words(names, detect(goal)) or coverage(names, [_labelled(passage)])[0] > 0
+
+
+def _says_more(goal: str, quote: _Quote, found: Answer, ranker: Ranker) -> bool:
+    """Than its document's title, in words or in meaning."""
+    title = quote.passage["title"]
+    subject, titled, bare = coverage(goal, [title, f"{title}. {quote.text}", quote.text])
+    if titled > subject or bare > 1 / 2:
+        return True
+    if found.cosine is None or not (cosines := ranker.similarity(goal, [title])):
+        return False
+    return found.cosine > cosines[0] - _SLACK or (found.logit is None and found.cosine > _PARAPHRASE)
+
+
+def _labelled(passage: Json) -> str:
+    return labelled(passage["title"], Passage(passage["text"], passage.get("heading", "")))
 
 
 def _within(ranked: list[_Quote], room: int) -> list[_Quote]:

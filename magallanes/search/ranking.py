@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from magallanes.search.language import detect
 from magallanes.search.terms import stem, terms, words
-from magallanes.search.thesaurus import KINSHIP, related
 
 if TYPE_CHECKING:
     from magallanes.search.semantics import Semantics
@@ -52,8 +51,7 @@ def coverage(query: str, texts: list[str]) -> list[float]:
     found = [set(terms(text, language)) for text in texts]
     scores, total = [0.0] * len(texts), 0.0
     for term in sorted({stem(word, language) for word in words(query, detect(query))}):
-        family = related(term, language)
-        matches = [1 if term in has else 1 - (1 - KINSHIP) ** len(family & has) for has in found]
+        matches = [term in has for has in found]
         rarity = math.log((len(texts) + 1) / (sum(matches) + 0.5))
         scores = [score + rarity * match for score, match in zip(scores, matches, strict=True)]
         total += rarity

@@ -3,6 +3,7 @@
 from langchain_core.tools import tool
 
 from magallanes.errors import ToolError
+from magallanes.search.vectors import labelled
 from magallanes.sources.library import Found
 from magallanes.text import Json, clip, tokens
 from magallanes.tools.desk import AtHand
@@ -52,7 +53,7 @@ def leer(doc_id: str, desk: AtHand, part: int = 1) -> Json:
     location, document, retrieved = desk.library.open(doc_id)
     relevance = desk.library.index.ranker.relevance(
         desk.leads.get(doc_id, desk.goal),
-        [f"{document.title}. {it.heading}. {it.text}" for it in document.passages],
+        [labelled(document.title, it) for it in document.passages],
     )
     parts: list[list[Json]] = []
     room = 0
