@@ -12,13 +12,14 @@ from magallanes.search.terms import words
 from magallanes.search.vectors import labelled
 from magallanes.text import Json
 
-_ANSWER_WORDS = 110
+_ANSWER_WORDS, _ANSWER_WORDS_ABROAD = 110, 90  # across languages, doubt nearly always fills the room
 _OVERVIEW_WORDS = 150
-_DOUBT, _LOGIT_DOUBT = 3.0, 6.0  # a sentence is quoted if its score is this close to the best one's
+_DOUBT = 4.0  # a sentence is quoted if its score is this close to the best one's
+_RERANKED_DOUBT, _LOGIT_DOUBT = 3.0, 6.0
 _WHOLLY = 0.99  # a title this relevant is all that was asked about
 _WITNESSES = 3  # the best sentences, of which one must be evidence
 _NEAR_IN_WORDS = 0.3  # the share of a goal's spelling that a passage must have
-_NEAR, _NEAR_ABROAD = 1.3, 0.95  # the same with two cosines added, in the goal's language and in another
+_NEAR, _NEAR_ABROAD = 1.3, 0.9  # the same with two cosines added, in the goal's language and in another
 _SLACK = 0.05  # a short title has the higher cosine more easily than a sentence
 _PARAPHRASE = 0.55  # a cosine that is enough where no reranker can be asked
 _UNRELATED, _ANSWERS = -6.0, 3.0  # beyond these logits the reranker decides alone
@@ -53,7 +54,8 @@ def answer(goal: str, rivals: list[str], passages: list[Json], ranker: Ranker) -
         # A sentence that is a rival section's best answer is left to it.
         claimed = next(iter(_ranked(rival, quotes, ranker).items()))
         others = [it for it in others if it != claimed[0] or claimed[1].score < ranked[it].score]
-    chosen = _within([best, *(it for it in others if _is_close(ranked[it], ranked[best]))], _ANSWER_WORDS)
+    room = _ANSWER_WORDS_ABROAD if _is_foreign(goal, best) else _ANSWER_WORDS
+    chosen = _within([best, *(it for it in others if _is_close(ranked[it], ranked[best]))], room)
     ids = [quote.passage["id"] for quote in chosen]
     return _draft(sorted(chosen, key=lambda quote: (ids.index(quote.passage["id"]), quote.place)))
 
@@ -87,7 +89,13 @@ def _ranked(goal: str, quotes: list[_Quote], ranker: Ranker) -> dict[_Quote, Ans
 
 
 def _is_close(found: Answer, best: Answer) -> bool:
-    return found.score > best.score - _DOUBT and (found.logit or 0) > (best.logit or 0) - _LOGIT_DOUBT
+    if found.logit is None or best.logit is None:
+        return found.score > best.score - _DOUBT
+    return found.score > best.score - _RERANKED_DOUBT and found.logit > best.logit - _LOGIT_DOUBT
+
+
+def _is_foreign(goal: str, quote: _Quote) -> bool:
+    return detect(goal) != detect(quote.passage["text"])
 
 
 def _is_evidence(goal: str, ranked: dict[_Quote, Answer], ranker: Ranker) -> bool:
@@ -105,8 +113,7 @@ def _is_near(goal: str, quote: _Quote, found: Answer) -> bool:
     spelling = share(goal, _labelled(quote.passage))
     if found.cosine is None or found.passage_cosine is None:
         return spelling > _NEAR_IN_WORDS and _has_a_name(goal, quote.passage)
-    foreign = detect(goal) != detect(quote.passage["text"])
-    return spelling + found.cosine + found.passage_cosine > (_NEAR_ABROAD if foreign else _NEAR)
+    return spelling + found.cosine + found.passage_cosine > (_NEAR_ABROAD if _is_foreign(goal, quote) else _NEAR)
 
 
 def _has_a_name(goal: str, passage: Json) -> bool:
