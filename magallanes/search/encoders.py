@@ -71,7 +71,8 @@ class LocalEmbeddings(_Encoder, Embeddings):
 
     def _embed(self, text: str) -> Floats:
         mean: Floats = np.array(self._forward(text).last_hidden_state)[0].mean(axis=0)
-        return mean / np.sqrt((mean * mean).sum())
+        mean /= np.sqrt((mean * mean).sum())
+        return mean
 
 
 class Reranker(_Encoder):

@@ -1,19 +1,26 @@
 """Reciprocal rank fusion, in which each side counts for as much as it has to say."""
 
+import math
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import regex
 
 from magallanes.search.keywords import Match
+from magallanes.search.language import detect
 from magallanes.search.ranking import Ranker
+from magallanes.search.terms import terms
 
 _K = 10
 _FULL_VOICE = 0.4  # keywords count fully once the best passage holds this share of the query
 _VECTORS = 0.7  # less than the keywords, so that an exact match wins a tie
-_RERANKED = 10
-_RERANKER = 1.0
+_LEADERS = 5  # whose words are fed back
+_FEEDBACK = 1.5
+_RERANKED = 6
+_MARGIN = 3.0  # logits
 _RARE = 3  # candidates that may share an identifier
 _IDENTIFIER = regex.compile(r"(?=[\w-]*\d)\w[\w-]+\w", regex.ASCII)
+_COMMON = regex.compile(r"(1\d|20)\d\ds?|\d+(st|nd|rd|th)|\d{3}")  # years, ordinals and small numbers
 
 
 @dataclass(frozen=True)
@@ -35,18 +42,43 @@ def fuse(query: str, candidates: list[Candidate], ranker: Ranker) -> list[int]:
     matches = {at: it.match for at, it in enumerate(candidates) if it.match}
     voice = min(max((it.coverage for it in matches.values()), default=0) / _FULL_VOICE, 1) ** 3
     vote({at: it.score for at, it in matches.items()}, voice)
-    vote({at: it.cosine for at, it in enumerate(candidates) if it.cosine is not None}, _VECTORS)
-    order = vote({at: matches[at].score for at in _identified(query, candidates)}, _VECTORS + _RERANKER)
-    best = order[:_RERANKED]
-    if len(best) > 1 and (logits := ranker.logits(query, [candidates[at].text for at in best])):
-        order = vote(dict(zip(best, logits, strict=True)), _RERANKER)
-    return order
+    order = vote({at: it.cosine for at, it in enumerate(candidates) if it.cosine is not None}, _VECTORS)
+    leaders = {at: scores[at] / math.sqrt(rank) for rank, at in enumerate(order[:_LEADERS], 1)}
+    winner = _clear_winner(query, candidates, order[:_RERANKED], ranker)
+    identified = _identified(query, candidates)
+    order = vote(_resemblance([it.text for it in candidates], leaders), _FEEDBACK * voice)
+    return sorted(order, key=lambda at: (-identified.count(at), at not in winner))
+
+
+def _clear_winner(query: str, candidates: list[Candidate], best: list[int], ranker: Ranker) -> list[int]:
+    """The reranker is good at spotting the one passage that answers, and poor at ordering many on a topic."""
+    if len(best) < 2 or not (logits := ranker.logits(query, [candidates[at].text for at in best])):
+        return []
+    second, first = sorted(logits)[-2:]
+    return [best[logits.index(first)]] if first > max(second + _MARGIN, 0) else []
+
+
+def _resemblance(texts: list[str], leaders: dict[int, float]) -> dict[int, float]:
+    """How much each text's words are like those of the leaders, which often name what the query only hints at."""
+    language = detect(" ".join(text[:200] for text in texts))
+    counts = [Counter(terms(text, language)) for text in texts]
+    holders = Counter(term for count in counts for term in count)
+    profiles = []
+    for count in counts:
+        weights = {term: (1 + math.log(n)) * math.log((len(texts) + 1) / holders[term]) for term, n in count.items()}
+        length = math.hypot(*weights.values())
+        profiles.append({term: weight / length for term, weight in weights.items()})
+    theme: defaultdict[str, float] = defaultdict(float)
+    for at, say in leaders.items():
+        for term, weight in profiles[at].items():
+            theme[term] += say * weight
+    return {at: sum(weight * theme[term] for term, weight in it.items()) for at, it in enumerate(profiles)}
 
 
 def _identified(query: str, candidates: list[Candidate]) -> list[int]:
     """The few candidates that hold an identifier of the query. To a model, 4821 and 4812 mean the same."""
-    if not (wanted := set(_IDENTIFIER.findall(query.lower()))):
+    if not (wanted := {it for it in _IDENTIFIER.findall(query.lower()) if not _COMMON.fullmatch(it)}):
         return []
     held = {at: set(_IDENTIFIER.findall(it.text.lower())) for at, it in enumerate(candidates) if it.match}
-    holders = [[at for at in held if identifier in held[at]] for identifier in wanted]
-    return sorted({at for places in holders if len(places) <= _RARE for at in places})
+    holders = [[at for at in held if identifier in held[at]] for identifier in sorted(wanted)]
+    return [at for places in holders if len(places) <= _RARE for at in places]

@@ -124,7 +124,7 @@ class Index:
         # Which passages get a cosine depends on their rank alone, never on which vectors happen to be stored.
         skipped = range(0) if len(whole) == len(collections) else range(_ON_DEMAND, len(matches))
         measured = [at for at in range(len(hits)) if at not in skipped]
-        cosines = dict(zip(measured, vectors.cosines(query, [texts[at] for at in measured]), strict=True))
+        cosines = dict(zip(measured, vectors.affinities(query, [texts[at] for at in measured]), strict=True))
         matched = {(match.doc, match.number): match for match in matches}
         candidates = [
             Candidate(texts[at], matched.get((hit.doc, hit.number)), cosines.get(at)) for at, hit in enumerate(hits)

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import psycopg
+import tenacity
 from numpy.typing import NDArray
 
+from magallanes.errors import TransientError
 from magallanes.progress import Progress
 from magallanes.search.passages import Passage
 from magallanes.storage.database import Database
@@ -24,6 +26,14 @@ _BATCH = 32  # passages: the most work that a kill loses
 _SENTENCE_END = re.compile(r"[.!?;]\s|[。！？।]")
 _MISSING = """FROM passages WHERE collection = %s
               AND NOT EXISTS (SELECT FROM vectors WHERE vectors.hash = passages.hash AND embedder = %s)"""
+
+# Indexing happens outside a run's ledger, which retries every other call.
+_patiently = tenacity.retry(
+    retry=tenacity.retry_if_exception_type(TransientError),
+    stop=tenacity.stop_after_attempt(5) | tenacity.stop_after_delay(60),
+    wait=tenacity.wait_exponential(multiplier=0.5),
+    reraise=True,
+)
 
 
 def labelled(title: str, passage: Passage) -> str:
@@ -67,6 +77,14 @@ class Vectors:
         point = self._point(query)
         return [float((rows * point).sum(axis=1).max()) for rows in self.of(texts)]  # BLAS sums vary with threads
 
+    def affinities(self, query: str, texts: list[str]) -> list[float]:
+        """Halfway between the cosine of the nearest part and that of the whole text, which ranks better."""
+        point = self._point(query)
+        return [
+            float((rows * point).sum(axis=1).max() + (_unit([rows.mean(axis=0)]) * point).sum()) / 2
+            for rows in self.of(texts)
+        ]
+
     def of(self, texts: list[str]) -> list[Floats]:
         """For each text, a row for each part. Only the vectors of indexed passages are stored."""
         hashes = [fingerprint(text) for text in texts]
@@ -93,7 +111,7 @@ class Vectors:
                    JOIN passages USING (doc, number) JOIN documents USING (collection, doc) WHERE collection = %s""",
                 *([key["doc"] for key in batch], [key["number"] for key in batch], collection),
             )
-            self.of([labelled(row["title"], Passage(row["text"], row["heading"])) for row in rows])
+            _patiently(self.of)([labelled(row["title"], Passage(row["text"], row["heading"])) for row in rows])
         if keys:
             progress.advance("Embedding passages", len(keys), len(keys))
         return len(keys)
@@ -123,6 +141,6 @@ class Vectors:
                     )
 
 
-def _unit(vectors: list[list[float]]) -> Floats:
+def _unit(vectors: list[list[float]] | list[Floats]) -> Floats:
     rows = np.array(vectors, np.float32)
     return rows / np.maximum(np.sqrt((rows * rows).sum(axis=1, keepdims=True)), 1e-12)  # type: ignore[no-any-return]

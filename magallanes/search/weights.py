@@ -17,6 +17,7 @@ from magallanes.text import clip, one_line
 
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _MEGABYTE = 1_000_000
+_SLICE = 20_000  # rows
 
 
 class UnavailableError(MagallanesError):
@@ -33,10 +34,10 @@ def installed(repo: str, progress: Progress) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
             if not folder.exists():
-                files = [_fetch(repo, name, scratch, progress) for name in _FILES]
+                config, tokenizer, tensors = (_fetch(repo, name, scratch, progress) for name in _FILES)
                 shutil.rmtree(converted := scratch / "converted", ignore_errors=True)
                 converted.mkdir(parents=True)
-                _convert(*files, folder=converted)
+                _convert(config, tokenizer, tensors, converted)
                 for file in converted.iterdir():
                     with file.open("rb") as written:
                         os.fsync(written.fileno())
@@ -76,10 +77,13 @@ def _fetch(repo: str, name: str, scratch: Path, progress: Progress) -> Path:
 def _convert(config_file: Path, tokenizer: Path, tensors: Path, folder: Path) -> None:
     from ctranslate2 import specs
     from ctranslate2.specs.common_spec import EmbeddingsMerge
-    from safetensors.numpy import load_file
+    from safetensors import safe_open
 
     config = json.loads(config_file.read_bytes())
-    weights = {name.removeprefix("bert."): value for name, value in load_file(tensors).items()}
+    with safe_open(tensors, "np") as file:
+        stored = file.keys()
+        [table] = [name for name in stored if name.endswith("word_embeddings.weight")]
+        weights = {name.removeprefix("bert."): file.get_tensor(name) for name in stored if name != table}
 
     def fill(part: Any, *names: str) -> None:
         fields = ("gamma", "beta") if names[0].endswith("LayerNorm") else ("weight", "bias")
@@ -98,7 +102,7 @@ def _convert(config_file: Path, tokenizer: Path, tensors: Path, folder: Path) ->
     model = specs.TransformerEncoderModelSpec(encoder, pooling_layer=True, pooling_activation=specs.Activation.Tanh)
     encoder.scale_embeddings = False
     words = encoder.embeddings[0]
-    words.weight, words.weight_scale = _quantized(weights["embeddings.word_embeddings.weight"])
+    words.weight, words.weight_scale = _quantized(tensors, table, config["vocab_size"])
     encoder.embeddings[1].weight = weights["embeddings.token_type_embeddings.weight"]
     encoder.position_encodings.encodings = weights["embeddings.position_embeddings.weight"]
     fill(encoder.layernorm_embedding, "embeddings.LayerNorm")
@@ -122,8 +126,14 @@ def _convert(config_file: Path, tokenizer: Path, tensors: Path, folder: Path) ->
         np.save(folder / "head.npy", np.append(weights["classifier.weight"], weights["classifier.bias"]))
 
 
-def _quantized(table: Any) -> tuple[Any, Any]:
-    """In place: CTranslate2 would make three copies of a table that is most of the model."""
-    scale = 127 / np.maximum(np.maximum(table.max(axis=1), -table.min(axis=1)), 1e-9)
-    table *= scale[:, None]
-    return np.rint(table, out=table).astype(np.int8), scale
+def _quantized(tensors: Path, name: str, size: int) -> tuple[Any, Any]:
+    """A slice at a time: CTranslate2 would hold three copies of a table that is most of the model."""
+    from safetensors import safe_open
+
+    rows, scales = [], []
+    for start in range(0, size, _SLICE):
+        with safe_open(tensors, "np") as file:
+            part = file.get_slice(name)[start : min(start + _SLICE, size)]
+        scales.append(127 / np.maximum(np.abs(part).max(axis=1), 1e-9))
+        rows.append(np.rint(part * scales[-1][:, None]).astype(np.int8))
+    return np.concatenate(rows), np.concatenate(scales)
