@@ -62,9 +62,9 @@ def test_meaning_finds_paraphrases_and_translations_but_invents_no_evidence(sect
     questions = {
         "How was Ada Brook funded?": "financed her workshop",
         "¿De qué piedra son los muros?": "granite",
-        "What was Ada Brook's favourite opera?": "No evidence",
-        "What is the capital of Australia?": "No evidence",
-        "¿Cómo se cocina una paella?": "No evidence",
+        "What was Ada Brook's favourite opera?": "No se encontró evidencia",
+        "What is the capital of Australia?": "No se encontró evidencia",
+        "¿Cómo se cocina una paella?": "No se encontró evidencia",
     }
     found = sections("\n".join(f"- {question}" for question in questions))
     assert {it: found[it] for it, expected in questions.items() if expected not in found[it]} == {}
