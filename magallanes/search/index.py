@@ -144,11 +144,15 @@ class Index:
         coverage = {(match.doc, match.number): match.coverage for match in matches}
         keys = list(dict.fromkeys([*coverage, *others]))
         rows = self.db.rows(
-            """SELECT DISTINCT ON (place) doc, number, title, text, heading, page
-               FROM unnest(%s::text[], %s::int[]) WITH ORDINALITY AS wanted (doc, number, place)
-               JOIN passages USING (doc, number) JOIN documents USING (collection, doc)
-               WHERE collection = ANY(%s) ORDER BY place, collection""",
-            *([doc for doc, _ in keys], [number for _, number in keys], collections),
+            """SELECT found.*
+               FROM unnest(string_to_array(%s, ' '), string_to_array(%s, ' ')::int[]) WITH ORDINALITY
+                    AS wanted (doc, number, place),
+               LATERAL (  -- one lookup a hit, even before Postgres has statistics
+                   SELECT doc, number, title, text, heading, page
+                   FROM passages JOIN documents USING (collection, doc)
+                   WHERE collection = ANY(%s) AND doc = wanted.doc AND number = wanted.number LIMIT 1
+               ) AS found ORDER BY place""",
+            *(" ".join(doc for doc, _ in keys), " ".join(str(number) for _, number in keys), collections),
         )
         return [
             Hit(
