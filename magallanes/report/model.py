@@ -14,19 +14,24 @@ class Citation(BaseModel):
     page: int | None = None
     quote: str
     sha256: str  # the first digits of the hash of what was read
+    retrieved: str | None = None  # when a web page was read
 
 
 class Claim(BaseModel):
     text: str
     citations: list[Citation] = []
     starts: Literal["paragraph", "item"] | None = None
+    # What passed it: being verbatim, the keyless check or the model. The default vouches for nothing.
+    check: Literal["quoted", "rules", "judge", "unsupported"] = "unsupported"
+    problem: str = ""  # why it is unsupported
+    conflict: bool = False  # it is one side of a disagreement between sources
 
 
 class Section(BaseModel):
     title: str
     claims: list[Claim] = []
     gaps: list[str] = []  # what the sources did not say
-    removed: int = 0  # sentences that cited nothing that was read
+    removed: int = 0  # sentences dropped for failing the check
     written_by: str | None = None  # the model; nobody if the section is still to be written
     see: str | None = None  # the section that holds what this one would only repeat
 
@@ -37,6 +42,7 @@ class Report(BaseModel):
     language: str
     model: str
     summary: list[Claim] = []
+    removed: int = 0  # sentences dropped from the summary
     sections: list[Section]
 
     @property

@@ -1,5 +1,7 @@
 """The report's own words. A language that is not here gets them in English."""
 
+from collections import Counter
+
 from magallanes.report.model import Report, Section
 from magallanes.settings import EXTRACTIVE
 
@@ -9,7 +11,20 @@ _PHRASES = {
         "unwritten": "This section has not been written yet.",
         "see": "See “{}”.",
         "quoted": "The model did not write this section, so it is quoted by the extractive model.",
-        "removed": "Sentences removed for citing nothing that was read: {}.",
+        "removed": "Sentences removed for failing the citation check: {}.",
+        "mark": "unsupported",
+        "unanswered": "Not answered",
+        "disagreements": "Where sources disagree",
+        "checks": "What was checked",
+        "nothing open": "No section reported a gap.",
+        "no conflict": "No disagreement was noted.",
+        "not compared": "The extractive model does not compare sources.",
+        "checked": "Sentences checked against the passages they cite: {} ({}).",
+        "check quoted": "{} quoted verbatim",
+        "check rules": "{} passed by the automatic check",
+        "check judge": "{} passed by {} as judge",
+        "check unsupported": "{} failed and marked",
+        "limits": "The check compares a sentence with its source. It does not show that the source is right.",
         "by extractive": "Written by the extractive model: every sentence is a quotation.",
         "by": "Written by {}.",
     },
@@ -18,7 +33,20 @@ _PHRASES = {
         "unwritten": "Esta sección aún no se ha escrito.",
         "see": "Véase «{}».",
         "quoted": "El modelo no escribió esta sección; son citas elegidas por el modelo «extractive».",
-        "removed": "Frases eliminadas por no citar nada de lo leído: {}.",
+        "removed": "Frases eliminadas por no superar la comprobación de citas: {}.",
+        "mark": "sin respaldo",
+        "unanswered": "Sin respuesta",
+        "disagreements": "Discrepancias entre las fuentes",
+        "checks": "Qué se comprobó",
+        "nothing open": "Ninguna sección señaló lagunas.",
+        "no conflict": "No se señaló ninguna discrepancia.",
+        "not compared": "El modelo «extractive» no compara las fuentes.",
+        "checked": "Frases cotejadas con los pasajes que citan: {} ({}).",
+        "check quoted": "citas literales: {}",
+        "check rules": "aprobadas por la comprobación automática: {}",
+        "check judge": "aprobadas por {1} como juez: {0}",
+        "check unsupported": "rechazadas y marcadas: {}",
+        "limits": "La comprobación coteja cada frase con su fuente. No demuestra que la fuente tenga razón.",
         "by extractive": "Escrito por el modelo «extractive»: cada frase es una cita literal.",
         "by": "Escrito por {}.",
     },
@@ -40,7 +68,45 @@ def remarks(report: Report, section: Section) -> list[str]:
         said.append(phrase(report, "quoted"))
     if section.removed:
         said.append(phrase(report, "removed", section.removed))
-    return said + section.gaps
+    return said
+
+
+def closing(report: Report) -> list[tuple[str, list[str]]]:
+    """How every format ends: headings, each with its lines."""
+    uncompared = "not compared" if report.model == EXTRACTIVE else "no conflict"
+    parts = {
+        "unanswered": _unanswered(report) or [phrase(report, "nothing open")],
+        "disagreements": _disagreements(report) or [phrase(report, uncompared)],
+        "checks": _checks(report),
+    }
+    return [(phrase(report, heading), lines) for heading, lines in parts.items() if lines]
+
+
+def _unanswered(report: Report) -> list[str]:
+    return [
+        " — ".join([section.title, *section.gaps])
+        for section in report.sections
+        if section.gaps or not (section.claims or section.see)
+    ]
+
+
+def _disagreements(report: Report) -> list[str]:
+    """Sections and sources only: the sentences stand above, with their citations and marks."""
+    lines = []
+    for section in report.sections:
+        if sources := [it.source for claim in section.claims if claim.conflict for it in claim.citations]:
+            lines.append(f"{section.title} — {', '.join(dict.fromkeys(sources))}")
+    return lines
+
+
+def _checks(report: Report) -> list[str]:
+    counts, lines = Counter(claim.check for claim in report.claims), []
+    if counts:
+        ways = [phrase(report, f"check {way}", count, report.model) for way, count in counts.most_common()]
+        lines += [phrase(report, "checked", counts.total(), ", ".join(ways)), phrase(report, "limits")]
+    if removed := report.removed + sum(section.removed for section in report.sections):
+        lines.append(phrase(report, "removed", removed))
+    return lines
 
 
 def byline(report: Report) -> str:
