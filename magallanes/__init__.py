@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 from magallanes.errors import BusyError, InputError, MagallanesError
 
 if TYPE_CHECKING:
+    from magallanes.report.support import supports
     from magallanes.runs.api import Result, research, resume
     from magallanes.sources.source import Page, Source
 
 __version__ = "0.1.0"
-__all__ = ["BusyError", "InputError", "MagallanesError", "Page", "Result", "Source", "research", "resume"]
+__all__ = ["BusyError", "InputError", "MagallanesError", "Page", "Result", "Source", "research", "resume", "supports"]
 
 _HOMES = {
     "Page": "sources.source",
@@ -21,6 +22,7 @@ _HOMES = {
     "Source": "sources.source",
     "research": "runs.api",
     "resume": "runs.api",
+    "supports": "report.support",
 }
 
 

@@ -1,0 +1,155 @@
+"""The numbers, months and names in a text, freed from how a language spells them."""
+
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+import regex
+
+from magallanes.search.language import STOPWORDS
+from magallanes.search.terms import fold
+
+
+def _table(rows: str, values: list[int]) -> dict[str, int]:
+    return {word: value for row, value in zip(rows.split(), values, strict=True) for word in row.split("/")}
+
+
+_COUNTS = _table(
+    """zero/cero one/un/uno/una/first/primer/primero/primera two/dos/twice/second/segundo/segunda
+    three/tres/third/tercer/tercero/tercera/tercio/tercios/thirds four/cuatro/fourth/cuarto/cuarta
+    five/cinco/fifth/quinto/quinta six/seis/sixth/sexto/sexta seven/siete/seventh/septimo/septima
+    eight/ocho/eighth/octavo/octava nine/nueve/ninth/noveno/novena ten/diez/tenth/decimo/decima eleven/once/eleventh
+    twelve/doce/twelfth/dozen/docena thirteen/trece/thirteenth fourteen/catorce/fourteenth fifteen/quince/fifteenth
+    sixteen/dieciseis/sixteenth seventeen/diecisiete/seventeenth eighteen/dieciocho/eighteenth
+    nineteen/diecinueve/nineteenth twenty/veinte/twentieth veintiun/veintiuno veintidos veintitres veinticuatro
+    veinticinco veintiseis veintisiete veintiocho veintinueve thirty/treinta forty/cuarenta fifty/cincuenta
+    sixty/sesenta seventy/setenta eighty/ochenta ninety/noventa cien doscientos trescientos cuatrocientos quinientos""",
+    [*range(30), *range(30, 100, 10), *range(100, 600, 100)],
+)
+_SCALES = _table(
+    "hundred thousand/mil/k million/millon/millones/m billion/bn/b trillion/billon/billones",
+    [10**2, 10**3, 10**6, 10**9, 10**12],
+)
+# These have other uses, so they can confirm a number but do not assert one.
+_VAGUE = frozenset({"one", "un", "uno", "una", "once", "first", "primer", "primero", "primera", "second", "segundo"})
+_MONTHS = _table(
+    """january/jan/enero/janvier/januar/janeiro february/feb/febrero/fevrier/februar/fevereiro
+    march/mar/marzo/marz april/apr/abril/avril may/mayo/mai/maio june/jun/junio/juin/juni/junho
+    july/jul/julio/juillet/juli/julho august/aug/agosto/aout september/sep/sept/septiembre/septembre/setembro
+    october/oct/octubre/octobre/oktober/outubro november/nov/noviembre/novembre/novembro
+    december/dec/diciembre/decembre/dezember/dezembro""",
+    [*range(1, 13)],
+)
+_ROMAN = _table("i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx xxi", [*range(1, 22)])
+_TOKEN = regex.compile(
+    r"\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*|(?:\p{Lu}\.){2,}|[\p{L}\p{M}]+(?:['’]t\b)?"
+)
+_GROUPED = regex.compile(r"[1-9]\d{0,2}([., ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
+_NUMERIC_DATE = regex.compile(r"\b\d{4}-(\d\d)-\d\d|\b(\d\d?)[/.](\d\d?)[/.]\d{2,4}\b")
+_OPENING = regex.compile(r"[.!?:\n\"“«¿¡|]")
+_POINT_IS_DECIMAL = frozenset({"en", "zh", "ja", "ko", "th", "hi"})
+
+
+@dataclass(frozen=True)
+class Token:
+    text: str
+    key: str  # without case or accents
+    gap: str  # what stands between it and the token before
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number or a month, with every value that its spelling allows."""
+
+    text: str
+    values: frozenset[Decimal | str]
+    asserted: bool = True
+
+
+def tokenize(text: str) -> list[Token]:
+    text, found, end = unicodedata.normalize("NFKC", text), [], 0
+    for match in _TOKEN.finditer(text):
+        word = match[0]
+        key = word if word[0].isdigit() else fold(word.casefold()).replace(".", "").replace("’", "'")
+        found.append(Token(word, key, text[end : match.start()] if end else "\n" + text[: match.start()]))
+        end = match.end()
+    return found
+
+
+def figures(text: str, language: str) -> list[Figure]:
+    tokens = tokenize(text)
+    found = [*_numbers(tokens, language)]
+    for at, token in enumerate(tokens):
+        if token.key in _MONTHS:
+            dated = any(near.key[0].isdigit() for near in tokens[max(at - 1, 0) : at + 3])
+            proper = token.text.istitle() and not _OPENING.search(token.gap)
+            if dated or proper or len(token.key) > 3:
+                asserted = proper or (token.text.istitle() and dated) or language != "en"
+                found.append(Figure(token.text, frozenset({f"month {_MONTHS[token.key]}"}), asserted))
+    for match in _NUMERIC_DATE.finditer(text):
+        found.append(Figure(match[0], frozenset(f"month {int(it)}" for it in match.groups() if it), False))
+    return found
+
+
+def _numbers(tokens: list[Token], language: str) -> Iterator[Figure]:
+    at = 0
+    while at < len(tokens):
+        start, token = at, tokens[at]
+        before = tokens[at - 1].key if at else ""
+        at += 1
+        values = _values(token, before, language)
+        if token.key in _COUNTS and _COUNTS[token.key] in range(20, 100, 10):  # twenty-one, treinta y dos
+            unit = at + (at < len(tokens) and tokens[at].key == "y")
+            if unit < len(tokens) and tokens[unit].gap in (" ", "-") and 0 < _COUNTS.get(tokens[unit].key, 0) < 10:
+                values, at = {value + _COUNTS[tokens[unit].key] for value in values}, unit + 1
+        while values and at < len(tokens) and tokens[at].key in _SCALES and tokens[at].gap in ("", " ", "-"):
+            scaled = {value * _SCALES[tokens[at].key] for value in values}
+            values = scaled | values if len(tokens[at].key) == 1 else scaled  # 5m may be metres
+            at += 1
+        if values:
+            text = token.text + "".join(it.gap + it.text for it in tokens[start + 1 : at])
+            yield Figure(text, frozenset(values), at > start + 1 or token.key not in _VAGUE)
+
+
+def _values(token: Token, before: str, language: str) -> set[Decimal]:
+    key = token.key
+    if not key[0].isdecimal():
+        known = _ROMAN if before in ("siglo", "siglos") or token.text[1:].isupper() else {}
+        value = known.get(key, _COUNTS.get(key, _SCALES.get(key) if key in ("hundred", "thousand", "mil") else None))
+        return set() if value is None else {Decimal(value)}
+    parts = regex.split("[., ]", key)
+    if grouped := _GROUPED.fullmatch(key):
+        whole = Decimal(f"{''.join(parts[:-1])}.{parts[-1]}" if grouped[2] else "".join(parts))
+        if len(parts) == 2 and grouped[1] == ("." if language in _POINT_IS_DECIMAL else ","):
+            return {whole, Decimal(".".join(parts))}
+        values = {whole}
+    elif len(parts) > 2:  # a version or a date
+        return {Decimal("".join(parts)), *map(Decimal, parts)} if len(parts[-1]) == 4 else {Decimal("".join(parts))}
+    else:
+        values = {Decimal(".".join(parts))}
+    if regex.search(r"[\s(][-−]$", token.gap) and not before[:1].isdigit():
+        return {-value for value in values}
+    if len(key) == 2 and len(before) == 4 and before.isdecimal() and token.gap in ("-", "–", "/"):  # 1973–74
+        values.add(Decimal(before[:2] + key))
+    return values
+
+
+def names(tokens: list[Token], language: str) -> list[list[Token]]:
+    """Runs of capitalised words. One alone at the start of a sentence may be an ordinary word: see `opens`."""
+    runs: list[list[Token]] = []
+    joined = False
+    for token in tokens:
+        common = token.text.lower() in STOPWORDS.get(language, ()) and not token.text[1:].isupper()
+        figure = token.key in _MONTHS or token.key in _COUNTS or token.key in _ROMAN
+        named = token.text[0].isupper() and len(token.key) > 1 and not common and not figure
+        if named and joined and token.gap in (" ", "-"):
+            runs[-1].append(token)
+        elif named:
+            runs.append([token])
+        joined = named
+    return runs
+
+
+def opens(token: Token) -> bool:
+    return bool(_OPENING.search(token.gap)) and token.text.istitle()
