@@ -15,7 +15,8 @@ from magallanes.text import Json
 _ANSWER_WORDS, _ANSWER_WORDS_ABROAD = 110, 90  # across languages, doubt nearly always fills the room
 _OVERVIEW_WORDS = 150
 _DOUBT = 4.0  # a sentence is quoted if its score is this close to the best one's
-_RERANKED_DOUBT, _LOGIT_DOUBT = 3.0, 6.0
+_RERANKED_DOUBT = 5.0
+_PLAUSIBLE, _LOGIT_DOUBT = -4.0, 6.0  # and its logit must be above the one, or this close to the best
 _WHOLLY = 0.99  # a title this relevant is all that was asked about
 _WITNESSES = 3  # the best sentences, of which one must be evidence
 _NEAR_IN_WORDS = 0.3  # the share of a goal's spelling that a passage must have
@@ -91,7 +92,7 @@ def _ranked(goal: str, quotes: list[_Quote], ranker: Ranker) -> dict[_Quote, Ans
 def _is_close(found: Answer, best: Answer) -> bool:
     if found.logit is None or best.logit is None:
         return found.score > best.score - _DOUBT
-    return found.score > best.score - _RERANKED_DOUBT and found.logit > best.logit - _LOGIT_DOUBT
+    return found.score > best.score - _RERANKED_DOUBT and found.logit > min(_PLAUSIBLE, best.logit - _LOGIT_DOUBT)
 
 
 def _is_foreign(goal: str, quote: _Quote) -> bool:
