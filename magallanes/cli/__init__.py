@@ -3,13 +3,13 @@
 import gc
 import sys
 
-from magallanes.cli import research, rework, search, server, status, trace
+from magallanes.cli import export, research, rework, search, server, status, trace, verify
 from magallanes.cli.app import app
 from magallanes.cli.signals import RESUMABLE, Stopped, on_signal, unwind
 from magallanes.errors import MagallanesError
 from magallanes.text import clean
 
-__all__ = ["app", "main", "research", "rework", "search", "server", "status", "trace"]
+__all__ = ["app", "export", "main", "research", "rework", "search", "server", "status", "trace", "verify"]
 
 
 def main() -> None:

@@ -3,17 +3,20 @@
 import hashlib
 import os
 import re
+from collections.abc import Callable
+from functools import cache
 from itertools import chain, count
 from pathlib import Path
 
 from magallanes.errors import InputError, MagallanesError
-from magallanes.report import markdown
+from magallanes.report import formats
 from magallanes.report.model import Report
 from magallanes.runs.spec import Spec
 from magallanes.search.terms import fold
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
-from magallanes.text import Json
+from magallanes.storage.runs import Runs
+from magallanes.text import Json, counted
 
 
 def checked_destination(out: str | os.PathLike[str]) -> Path:
@@ -48,10 +51,12 @@ def keep(log: EventLog, report: Report) -> None:
 
 def publish(log: EventLog, spec: Spec, report: Report) -> None:
     """Write the report's file. The intent is logged first, so that after a kill the file is known as ours."""
-    content = markdown.render(report).encode()
+    directory = Path(spec.directory)
+    render = cache(lambda path: formats.render(report, path, directory))
     written = [event.data for event in log.read("publish")]
     try:
-        path = Path(spec.out) if spec.out else _unclaimed(written, Path(spec.directory), report.title, content)
+        path = Path(spec.out) if spec.out else _unclaimed(written, directory, report.title, render)
+        content = render(path)
         if written[-1:] != [record := _record(path, content)]:
             log.append("publish", record)
         if not (path.exists() and path.read_bytes() == content):
@@ -65,6 +70,23 @@ def publish(log: EventLog, spec: Spec, report: Report) -> None:
         "UPDATE runs SET report = %s, spec = (spec::jsonb - 'out')::json WHERE thread_id = %s",
         *(str(path), log.thread_id),
     )
+
+
+def export(db: Database, thread_id: str, path: Path, version: int | None = None) -> int:
+    """Write a stored report and return its version. The run and its own file stay as they are."""
+    run = Runs(db).get(thread_id)
+    newest: int = db.value("SELECT coalesce(max(version), 0) FROM reports WHERE thread_id = %s", thread_id)
+    if not newest:
+        raise InputError(f"The run {thread_id} has no report yet. Finish it with `magallanes resume`.")
+    version = version or newest
+    if version > newest:
+        raise InputError(f"This report has {counted(newest, 'version')}. Choose another --version.")
+    body = db.value("SELECT body FROM reports WHERE thread_id = %s AND version = %s", thread_id, version)
+    try:
+        write_atomically(path, formats.render(Report(**body), path, Path(run.spec["directory"])))
+    except OSError as error:
+        raise MagallanesError(f"Cannot write the report: {error}. Choose another --out.") from None
+    return version
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -83,7 +105,7 @@ def _record(path: Path, content: bytes) -> Json:
     return {"path": str(path), "sha256": hashlib.sha256(content).hexdigest()}
 
 
-def _unclaimed(written: list[Json], directory: Path, title: str, content: bytes) -> Path:
+def _unclaimed(written: list[Json], directory: Path, title: str, render: Callable[[Path], bytes]) -> Path:
     """The run's latest file, or else one named after the title, that is free or holds just what the run wrote."""
     stem = "-".join(re.findall(r"\w+", fold(title).lower())[:6])[:60] or "report"
     latest = [Path(record["path"]) for record in written[-1:]]
@@ -92,5 +114,5 @@ def _unclaimed(written: list[Json], directory: Path, title: str, content: bytes)
         path
         for path in chain(latest, titled)
         if not os.path.lexists(path)
-        or (path.is_file() and _record(path, path.read_bytes()) in [*written, _record(path, content)])
+        or (path.is_file() and _record(path, path.read_bytes()) in [*written, _record(path, render(path))])
     )

@@ -1,0 +1,56 @@
+"""The report as one self-contained page."""
+
+import base64
+import hashlib
+import os
+import re
+from functools import partial
+from importlib.resources import files
+from itertools import groupby
+from pathlib import Path
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from magallanes.report.model import Citation, Report, blocks
+from magallanes.report.phrases import byline, closing, phrase, remarks
+from magallanes.text import clean
+
+_LABELS = {
+    "en": {"contents": "Contents", "sources": "Sources", "back": "Back to the text"},
+    "es": {"contents": "Contenido", "sources": "Fuentes", "back": "Volver al texto"},
+}
+
+
+def render(report: Report, directory: Path, folder: Path) -> str:
+    """A page to be kept in `folder`, whose relative sources start at `directory`."""
+    environment = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    script = files(__package__).joinpath("page.js").read_text(encoding="utf-8")
+    page = environment.get_template("page.html").render(
+        report=report,
+        numbers=report.footnotes(),
+        closing=closing(report),
+        byline=byline(report),
+        labels=_LABELS.get(report.language, _LABELS["en"]),
+        first={cited: claim for claim in reversed(report.claims) for cited in claim.citations},
+        groups=lambda claims: groupby(blocks(claims), key=lambda block: block[0].starts == "item"),
+        phrase=partial(phrase, report),
+        remarks=partial(remarks, report),
+        link=partial(_link, directory, folder),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    return clean(page) + "\n"
+
+
+def _link(directory: Path, folder: Path, citation: Citation) -> str | None:
+    """A web address or a relative path. A custom source may give any label, even `javascript:`, and gets no link."""
+    if re.match(r"https?://", citation.source, re.IGNORECASE):
+        target = citation.source
+    elif citation.retrieved:
+        return None
+    else:
+        target = quote(os.path.relpath(directory / citation.source, folder), errors="surrogateescape")
+    return f"{target.partition('#')[0]}#page={citation.page}" if citation.page else target

@@ -1,0 +1,124 @@
+import json
+import shutil
+from pathlib import Path
+
+import lxml.html
+import pytest
+
+import magallanes
+from magallanes.errors import InputError
+from magallanes.report import formats
+from magallanes.report.model import Citation, Claim, Report, Section
+from magallanes.runs import publishing
+from magallanes.storage.events import EventLog
+
+BRIEF = "How did the Victoria get back to Spain?"
+MARKUP = "\"'></title></blockquote><script>document.title='run'</script><img src=http://127.0.0.1:9/x>{{ 7*7 }}&amp;"
+
+
+def cited(source="docs/fleet.md", quote="Five ships sailed.", **more):
+    return Citation(passage="d#1", source=source, title=quote, quote=quote, sha256="0123456789ab", **more)
+
+
+def report_of(*claims, text="Fleet"):
+    section = Section(title=text, claims=list(claims), gaps=[text], written_by=text)
+    return Report(title=text, brief=text, language="en", model=text, sections=[section])
+
+
+def page(report, path="report.html"):
+    return lxml.html.fromstring(formats.render(report, Path.cwd() / path, Path.cwd()))
+
+
+def test_markup_stays_text():
+    def filled(text):
+        return page(report_of(Claim(text=text, problem=text, citations=[cited(text, text)]), text=text))
+
+    marked, plain = filled(MARKUP), filled("Fleet")
+    assert [(it.tag, it.keys()) for it in marked.iter()] == [(it.tag, it.keys()) for it in plain.iter()]
+    assert marked.findtext(".//h1") == marked.findtext(".//blockquote") == MARKUP
+
+
+@pytest.mark.parametrize(
+    ("citation", "link"),
+    [
+        (cited("docs/a #1?.pdf", page=3), "../docs/a%20%231%3F.pdf#page=3"),
+        (cited("out/javascript:alert(1).md"), "javascript%3Aalert%281%29.md"),
+        (cited("https://example.org/a?b=1&c=2", retrieved="2026-01-01"), "https://example.org/a?b=1&c=2"),
+        (cited("javascript:alert(1)", retrieved="2026-01-01"), None),
+    ],
+)
+def test_a_citation_links_to_its_source_from_the_folder_of_the_page(citation, link):
+    [anchor] = page(report_of(Claim(text="A.", citations=[citation])), "out/report.HTML").find_class("path")
+    assert anchor.get("href") == link
+
+
+def test_only_unsupported_sentences_are_marked_and_every_inner_link_leads_somewhere():
+    good = Claim(text="Five sailed.", citations=[cited()], check="rules", starts="item")
+    bad = Claim(text="Six sailed.", citations=[cited()], problem="6 is not in the source", starts="item")
+    tree = page(report_of(good, bad))
+    assert [it.text for it in tree.find_class("unsupported")] == [bad.text]
+    assert bad.problem in tree.find_class("flag")[0].text
+    assert len(tree.xpath("//main/section[1]/ul/li")) == 2
+    ids = tree.xpath("//@id")
+    assert len(ids) == len(set(ids))
+    assert {link[1:] for link in tree.xpath("//@href") if link.startswith("#")} <= set(ids)
+
+
+def test_a_run_keeps_its_format_and_exports_any_version_without_working(db, cli, corpus, tmp_path):
+    result = magallanes.research(BRIEF, [corpus / "return.md"], out="report.html")
+    first = Path("report.html").read_bytes()
+    assert first.startswith(b"<!doctype html>")
+    magallanes.research(BRIEF, [corpus / "return.md"])
+    assert Path("report.html").read_bytes() == first
+
+    log, report = EventLog(db, result.thread_id, 1), publishing.latest(db, result.thread_id)
+    publishing.keep(log, report.model_copy(update={"title": "Later"}))
+    events = db.value("SELECT count(*) FROM events")
+    exported = cli("export", result.thread_id, "--out", "report.json", "--json")
+    assert json.loads(exported.stdout)["version"] == 2
+    data = json.loads(Path("report.json").read_text())
+    quotes = {it["number"]: it["quote"] for it in data["citations"]}
+    claims = [claim for section in data["sections"] for claim in section["claims"]]
+    assert data["title"] == "Later"
+    assert claims
+    assert all(claim["text"] in quotes[claim["citations"][0]] for claim in claims)
+
+    publishing.export(db, result.thread_id, tmp_path / "first.html", 1)
+    assert Path("first.html").read_bytes() == first
+    assert db.value("SELECT count(*) FROM events") == events
+    with pytest.raises(InputError, match="2 versions"):
+        publishing.export(db, result.thread_id, tmp_path / "third.md", 3)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+def test_the_page_in_a_browser(tmp_path):
+    from playwright.sync_api import expect, sync_playwright
+
+    claims = [Claim(text="x" * 200, citations=[cited(quote=it)], check="rules") for it in ("Five ships.", MARKUP)]
+    path = tmp_path / "report.html"
+    path.write_bytes(formats.render(report_of(*claims, text=MARKUP), path, tmp_path))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab, requests = browser.new_page(viewport={"width": 360, "height": 700}, offline=True), []
+        tab.on("request", lambda request: requests.append(request.url))
+        tab.goto(path.as_uri())
+        card, marks = tab.locator("#card"), tab.locator(".cite")
+
+        marks.first.hover()
+        expect(card).to_contain_text("Five ships.")
+        expect(card).to_be_in_viewport(ratio=0.99)
+        tab.keyboard.press("Escape")
+        expect(card).to_be_hidden()
+        marks.last.focus()
+        expect(card).to_contain_text(MARKUP)
+        tab.keyboard.press("Tab")
+        assert tab.evaluate("document.activeElement.href") == (tmp_path / "docs/fleet.md").as_uri()
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+
+        def ink(**media):
+            tab.emulate_media(**media)
+            return tab.evaluate("getComputedStyle(document.body).color")
+
+        assert ink(color_scheme="light") != ink(color_scheme="dark")
+        assert ink(media="print", color_scheme="dark") == ink(media="print", color_scheme="light")
+        assert (tab.title(), requests) == (MARKUP, [path.as_uri()])
