@@ -1,0 +1,33 @@
+"""Read a cited page again when its address is all that is known."""
+
+import re
+from collections.abc import Collection
+
+from magallanes.errors import MagallanesError
+from magallanes.search.passages import Document
+from magallanes.settings import Settings
+from magallanes.sources.fetch import fetch, user_agent
+from magallanes.sources.readers import UnreadableError, read
+from magallanes.sources.services.wikipedia import Wikipedia
+from magallanes.text import clean
+
+
+class Revisitor:
+    def __init__(self, hosts: Collection[str], settings: Settings) -> None:
+        self._hosts, self._settings = hosts, settings
+        site = re.escape(settings.wikipedia_url.rstrip("/")).replace(re.escape("{lang}"), "([a-z-]{2,38})", 1)
+        self._article = re.compile(f"{site}/wiki/")
+        self._wikipedias: dict[str, Wikipedia] = {}
+
+    def read(self, url: str) -> Document:
+        """Wikipedia is read through its API, as a run reads it: the text of its pages is not quite the same."""
+        if not (article := self._article.match(url)):
+            return fetch(url, self._hosts, user_agent(self._settings.contact))
+        name = f"wikipedia:{''.join(article.groups())}"
+        try:
+            text = self._wikipedias.setdefault(name, Wikipedia(name, self._settings)).read(url)
+        except MagallanesError as error:
+            raise UnreadableError(str(error).rstrip(".")) from None
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise UnreadableError("Wikipedia gave no usable answer") from None
+        return read("page.md", clean(text).encode())
