@@ -14,4 +14,6 @@ def tool_call(name: str, args: Json | str) -> Json:
 
 
 def extractive_brain(body: Json) -> Json:
+    if body["tools"][0]["function"]["name"] == "submit_verdict":
+        return {"content": "No opinion."}  # so the keyless verdict stands
     return tool_call(*decide(body, Ranker()))

@@ -186,7 +186,7 @@ def test_invented_citations_are_sent_back_and_never_printed(run, server):
     report = report_of(run(), server)
     assert ANSWER in report
     assert not [word for word in ("invented.example", "[77]", "flew", "0123456789ab") if word in report]
-    assert "citing nothing that was read" in report
+    assert "removed for failing the citation check" in report
     assert sum("Not accepted" in it.body["messages"][-1]["content"] for it in server.requests) == TRIES - 1
 
 

@@ -1,6 +1,13 @@
 """From a draft to Markdown."""
 
+import html
+import re
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from mdit_py_plugins.footnote import footnote_plugin
 
 from magallanes.report import drafts
 from magallanes.report.markdown import render
@@ -11,7 +18,7 @@ A, B = "0123456789ab#1", "ba9876543210#2"
 
 def claim(text, starts=None):
     citation = Citation(passage=A, source="a.md", title="A", quote=text, sha256=A[:12])
-    return Claim(text=text, citations=[citation], starts=starts)
+    return Claim(text=text, citations=[citation], starts=starts, check="quoted")
 
 
 def markdown(*sections, language="en"):
@@ -63,3 +70,32 @@ def test_no_evidence_is_said_in_the_language_of_the_report():
     text = markdown(Section(title="S"), language="es")
     assert "No se encontró evidencia" in text
     assert "[^" not in text
+
+
+PIECES = [*"\\`*_~<>&#[]()!^:|=+-.\n a1", "__", "](u)", "<b>", "<1@a.b>", "&lt;", "[^1]", "123. ", "![", "^[", "~~"]
+RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).use(footnote_plugin)
+
+
+def rendered(text):
+    """The tags and the words of a report that has this text in every place."""
+    citation = Citation(passage=A, source=text, title=text, quote=text, sha256=A[:12])
+    claims = [
+        Claim(text=text, citations=[citation], check="rules", conflict=True),
+        Claim(text=text, citations=[citation], problem=text, starts="item"),
+    ]
+    section = Section(title=text, claims=claims, gaps=[text], written_by=text, see=text)
+    page = RENDERER.render(render(Report(title=text, brief=text, language="en", model=text, sections=[section])))
+    return re.findall("<[^>]*>", page), html.unescape(re.sub("<[^>]*>", "", page))
+
+
+@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=7).map("".join).filter(str.strip))
+def test_any_text_stays_text_in_a_real_renderer(text):
+    tags, words = rendered("PLAIN")
+    assert rendered(text.strip()) == (tags, words.replace("PLAIN", " ".join(text.split())))
+
+
+def test_a_web_page_is_cited_with_the_day_it_was_read():
+    page = claim("It sank.")
+    page.citations = [page.citations[0].model_copy(update={"retrieved": "2026-01-02T03:04:05+00:00"})]
+    assert "(sha256 0123456789ab, read 2026-01-02): “It sank.”" in markdown(Section(title="S", claims=[page]))

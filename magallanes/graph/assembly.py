@@ -2,6 +2,7 @@
 
 from magallanes.graph import prompts
 from magallanes.graph.context import Context
+from magallanes.graph.judge import judge
 from magallanes.graph.prompts import SummaryForm
 from magallanes.report.model import Claim, Report, Section, without_repeats
 from magallanes.text import Json, tokens
@@ -24,6 +25,7 @@ def gather(context: Context) -> Report:
 
 
 def summarize(context: Context, report: Report) -> list[Claim]:
+    """The opening paragraph. A sentence that keeps failing is dropped, and counted in `report.removed`."""
     if not report.claims:
         return []
     readings = [reading for _, notes in context.notebook.sections() for reading in notes.readings]
@@ -36,14 +38,17 @@ def summarize(context: Context, report: Report) -> list[Claim]:
 
     def accept(form: SummaryForm, final: bool) -> list[Claim]:
         desk.final = final
-        return compose("", form.summary, desk).claims
+        desk.rulings = judge(context, form.summary, desk, {})
+        summary = compose("", form.summary, desk)
+        report.removed = summary.removed + len(summary.claims) - len(summary.supported)
+        return summary.supported
 
     task = {"brief": context.brief, "language": report.language, "sections": sections}
     return context.fill("summarize", prompts.SUMMARY, task, SummaryForm, accept)
 
 
 def _opening(section: Section, depth: int | None) -> Json:
-    sentences = [f"{claim.text} {_marks(claim)}" for claim in section.claims[:depth]]
+    sentences = [f"{claim.text} {_marks(claim)}" for claim in section.supported[:depth]]
     return {"title": section.title, "sentences": sentences, **({"gaps": section.gaps[:depth]} if section.gaps else {})}
 
 

@@ -12,8 +12,10 @@ from langgraph.types import Send
 
 from magallanes.errors import DeadLeadError, ToolError
 from magallanes.graph.context import TRIES, Context
+from magallanes.graph.judge import judge
 from magallanes.graph.notes import Plan, SectionNotes, Topic
 from magallanes.graph.window import WINDOW_TURNS, drop_lead, note_reading, note_search, section_prompt
+from magallanes.report.model import Section
 from magallanes.storage.ledger import Call
 from magallanes.text import Json, clip
 from magallanes.tools.desk import Desk
@@ -77,7 +79,10 @@ def act(state: Step, runtime: Runtime[Context]) -> Json:
         if "error" in call:
             raise ToolError(call["error"])
         topic = context.plan().topic(state["topic"])
-        result = use(context, call["name"], call["args"], desk(context, topic.goal, notes), _scope(topic))
+        at_hand = desk(context, topic.goal, notes)
+        if call["name"] == WRITE and not notes.handed_over and isinstance(draft := call["args"].get("contenido"), str):
+            at_hand.rulings = judge(context, draft, at_hand, _scope(topic))
+        result = use(context, call["name"], call["args"], at_hand, _scope(topic))
     except ToolError as error:
         result = {"error": context.ledger.log.db.mask(str(error))}
         if isinstance(error, DeadLeadError):
@@ -103,7 +108,7 @@ def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Json:
                 note_search(notes, clip(call["args"]["query"], 400), result["hits"])
             elif call["name"] == "leer":
                 note_reading(notes, topic.goal, result, reference)
-            elif call["name"] == WRITE and _all_removed(result["section"]) and fallible:
+            elif call["name"] == WRITE and _all_failed(result["section"]) and fallible:
                 notes.rejections = TRIES  # "no evidence" would be untrue
             elif call["name"] == WRITE:
                 section = {**result["section"], "title": topic.title, "written_by": turn["model"]}
@@ -146,8 +151,9 @@ def _out_of_tries(notes: SectionNotes, section_turns: int) -> bool:
     return notes.rejections >= TRIES or notes.failures > TRIES or notes.turns >= section_turns + TRIES
 
 
-def _all_removed(section: Json) -> bool:
-    return bool(section.get("removed")) and not section.get("claims")
+def _all_failed(written: Json) -> bool:
+    section = Section(**written)
+    return bool(section.removed or section.claims) and not section.supported
 
 
 def _neighbours(plan: Plan, topic: Topic) -> list[str]:

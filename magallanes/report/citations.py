@@ -1,12 +1,24 @@
 """From a cited passage to the exact words that a footnote quotes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from magallanes.report.model import Citation
+from magallanes.report.support import Verdict, check
 from magallanes.search.language import detect
 from magallanes.search.passages import sentences
 from magallanes.search.ranking import Ranker
-from magallanes.text import Json
+from magallanes.search.terms import terms
+from magallanes.text import Json, one_line
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A sentence beside the passages it cites."""
+
+    citations: list[Citation]
+    passages: list[str]  # in full, as they were checked
+    verdict: Verdict
+    verbatim: bool = False
 
 
 @dataclass(frozen=True)
@@ -15,6 +27,7 @@ class Evidence:
 
     passages: dict[str, Citation]
     ranker: Ranker
+    _findings: dict[tuple[str, ...], Finding] = field(default_factory=dict)
 
     @classmethod
     def from_readings(cls, readings: list[Json], ranker: Ranker) -> "Evidence":
@@ -27,12 +40,49 @@ class Evidence:
         }
         return cls(passages, ranker)
 
-    def cite(self, claim: str, cited: str) -> Citation | None:
-        """Quote the sentence of a passage, or of any passage of a document, that is closest to a claim."""
+    def resolve(self, claim: str, cited: str) -> Citation | None:
+        """The passage with this id or, given a document's id, its passage that is closest to the claim."""
         passages = [passage for key, passage in self.passages.items() if cited in (key, key.partition("#")[0])]
-        quotes = [(it, quote) for it in passages for quote in sentences(it.quote, detect(it.quote))]
-        if not quotes:
-            return None
-        scores = self.ranker.relevance(claim, [quote for _, quote in quotes])
-        _, (passage, quote) = max(zip(scores, quotes, strict=True), key=lambda pair: (pair[1][1] == claim, pair[0]))
-        return passage.model_copy(update={"quote": quote})
+        return passages[self._closest(claim, [it.quote for it in passages])] if passages else None
+
+    def examine(self, claim: str, passages: list[Citation]) -> Finding:
+        """Check a claim without a model, and quote as much of each passage as it rests on."""
+        key = (claim, *(passage.passage for passage in passages))
+        if key not in self._findings:
+            self._findings[key] = self._examine(claim, passages)
+        return self._findings[key]
+
+    def _examine(self, claim: str, passages: list[Citation]) -> Finding:
+        quotes, whole = [self._narrow(claim, passage) for passage in passages], _titled(passages)
+        if any(one_line(it.quote) == claim for it in quotes):  # part of a sentence can say the opposite of the whole
+            return Finding(quotes, whole, Verdict(supported=True, doubtful=False, reason=""), verbatim=True)
+        verdict = check(claim, _titled(quotes), self.ranker)
+        if quotes != passages and (verdict.doubtful or not verdict.supported):
+            quotes, verdict = passages, check(claim, whole, self.ranker)
+        return Finding(quotes, whole, verdict)
+
+    def _narrow(self, claim: str, passage: Citation) -> Citation:
+        """The closest sentence, widened to the nearest ones that hold the claim's other words."""
+        text, language = passage.quote, detect(passage.quote)
+        parts = sentences(text, language) or [text]
+        first = last = best = self._closest(claim, parts)
+        missing = set(terms(claim, language))
+        for at in sorted(range(len(parts)), key=lambda at: abs(at - best)):
+            if found := missing.intersection(terms(parts[at], language)):
+                first, last, missing = min(first, at), max(last, at), missing - found
+        spans, end = [], 0
+        for part in parts:
+            start = text.index(part, end)
+            spans.append((start, end := start + len(part)))
+        return passage.model_copy(update={"quote": text[spans[first][0] : spans[last][1]]})
+
+    def _closest(self, claim: str, texts: list[str]) -> int:
+        if holding := [at for at, text in enumerate(texts) if claim in one_line(text)]:
+            return min(holding, key=lambda at: len(texts[at]))
+        scores = self.ranker.relevance(claim, texts) if len(texts) > 1 else [1.0]
+        return scores.index(max(scores))
+
+
+def _titled(passages: list[Citation]) -> list[str]:
+    """A passage often leaves its subject to the document's title."""
+    return [f"{passage.title}\n{passage.quote}" for passage in passages]

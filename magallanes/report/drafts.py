@@ -49,6 +49,10 @@ def references(text: str) -> list[str]:
     return [match[0] for match in _REFERENCE.finditer(text)]
 
 
+def unlinked(text: str) -> str:
+    return without(text, references(text))
+
+
 def without(text: str, unwanted: list[str]) -> str:
     """Remove references, with the brackets or the link that held them."""
     for reference in map(regex.escape, sorted(unwanted, key=len, reverse=True)):

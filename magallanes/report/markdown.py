@@ -3,12 +3,18 @@
 import re
 
 from magallanes.report.model import Citation, Claim, Report, blocks
-from magallanes.report.phrases import byline, remarks
+from magallanes.report.phrases import byline, closing, phrase, remarks
 from magallanes.text import one_line
 
 # Only what a renderer would act on is escaped, so that quotations stay searchable in their sources.
-_MARKUP = re.compile(r"[\\`*]|(?<!\w)_|_(?!\w)|~(?=~)|<(?=[A-Za-z/!?])|&(?=#?\w+;)|\[(?=\^)|(?<=\])[(\[:]|(?<=!)\[")
-_BLOCK_START = re.compile(r"^[#>+=|~-]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )")
+_MARKUP = re.compile(
+    r"""[\\`*] | (?<![^\W_])_ | _(?![^\W_]) | ~(?=~) | (?<=\S)~  # code, emphasis, strikethrough
+    | <(?=[A-Za-z/!?]|[^\s<>]*@) | &(?=\#?\w+;)  # HTML, autolinks, entities
+    | \[(?=\^) | \^(?=\[|$) | (?<=\])[(\[:] | (?<=!)\[  # footnotes, links, images
+    | \#$  # a heading's closing mark""",
+    re.VERBOSE,
+)
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#>+=|~\[-]))")
 
 
 def escape(text: str) -> str:
@@ -17,27 +23,38 @@ def escape(text: str) -> str:
 
 def render(report: Report) -> str:
     numbers = report.footnotes()
-    parts = [f"# {escape(report.title)}", *_prose(report.summary, numbers)]
+    parts = [f"# {escape(report.title)}", *_prose(report, report.summary, numbers)]
     for section in report.sections:
-        parts += [f"## {escape(section.title)}", *_prose(section.claims, numbers)]
+        parts += [f"## {escape(section.title)}", *_prose(report, section.claims, numbers)]
         parts += [f"*{escape(remark)}*" for remark in remarks(report, section)]
-    parts += ["---", escape(byline(report))]
+    parts.append("---")
+    for heading, lines in closing(report):
+        parts += [f"**{heading}**", "\n".join(f"- {_block(escape(line))}" for line in lines)]
+    parts.append(escape(byline(report)))
     parts += [_footnote(citation, number) for citation, number in numbers.items()]
     return "\n\n".join(parts) + "\n"
 
 
-def _prose(claims: list[Claim], numbers: dict[Citation, int]) -> list[str]:
+def _block(escaped: str) -> str:
+    return _BLOCK_START.sub(r"\1\\", escaped)
+
+
+def _prose(report: Report, claims: list[Claim], numbers: dict[Citation, int]) -> list[str]:
     return [
-        ("- " if block[0].starts == "item" else "")
-        + _BLOCK_START.sub(r"\\\g<0>", " ".join(_sentence(claim, numbers) for claim in block))
+        ("- " if block[0].starts == "item" else "") + _block(" ".join(_sentence(report, it, numbers) for it in block))
         for block in blocks(claims)
     ]
 
 
-def _sentence(claim: Claim, numbers: dict[Citation, int]) -> str:
-    return escape(claim.text) + "".join(f"[^{numbers[citation]}]" for citation in claim.citations)
+def _sentence(report: Report, claim: Claim, numbers: dict[Citation, int]) -> str:
+    text = escape(claim.text) + "".join(f"[^{numbers[citation]}]" for citation in claim.citations)
+    if claim.check != "unsupported":
+        return text
+    return f"{text} **({escape(': '.join(filter(None, [phrase(report, 'mark'), claim.problem])))})**"
 
 
 def _footnote(citation: Citation, number: int) -> str:
     page = f", p. {citation.page}" if citation.page else ""
-    return f"[^{number}]: {escape(citation.source)}{page} (sha256 {citation.sha256}): “{escape(citation.quote)}”"
+    read = f", read {citation.retrieved[:10]}" if citation.retrieved else ""
+    source = _block(escape(citation.source))
+    return f"[^{number}]: {source}{page} (sha256 {citation.sha256}{read}): “{escape(citation.quote)}”"

@@ -35,6 +35,10 @@ class Section(BaseModel):
     written_by: str | None = None  # the model; nobody if the section is still to be written
     see: str | None = None  # the section that holds what this one would only repeat
 
+    @property
+    def supported(self) -> list[Claim]:
+        return [claim for claim in self.claims if claim.check != "unsupported"]
+
 
 class Report(BaseModel):
     title: str
@@ -65,7 +69,7 @@ def blocks(claims: list[Claim]) -> list[list[Claim]]:
 
 
 def without_repeats(sections: list[Section]) -> list[Section]:
-    """Keep a sentence only in the section that leads with it earliest.
+    """Keep a sentence only in the section that leads with it earliest. A disagreement keeps both its sides.
 
     Sections are written side by side and never see each other, or the report would depend on timing.
     """
@@ -77,7 +81,7 @@ def without_repeats(sections: list[Section]) -> list[Section]:
     for index, section in enumerate(sections):
         kept: list[Claim] = []
         for block in blocks(section.claims):
-            here = [it for it in block if homes[it.text][1] == index and section.claims[homes[it.text][0]] is it]
+            here = [it for it in block if it.conflict or it is sections[homes[it.text][1]].claims[homes[it.text][0]]]
             kept += [it.model_copy(update={"starts": block[0].starts}) for it in here[:1]] + here[1:]
         lead = homes[section.claims[0].text][1] if section.claims else index
         see = sections[lead].title if lead != index else None

@@ -32,6 +32,7 @@ class Desk:
         self.leads = leads  # doc_id: the query that last found it
         self.readings = readings  # references to what `leer` returned
         self.final = final  # a draft is no longer sent back
+        self.rulings: Json = {}  # what the judge said of a draft's doubtful sentences, by `Cited.key`
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -44,7 +45,7 @@ class Desk:
         if tool == "leer":
             doc_id = str(args.get("doc_id"))
             return self.goal, self.leads.get(doc_id), self.library.locations.get(doc_id)
-        return self.goal, self.readings, self.final
+        return self.goal, self.readings, self.final, self.rulings
 
 
 AtHand = Annotated[SkipValidation[Desk], InjectedToolArg]
