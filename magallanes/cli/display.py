@@ -52,6 +52,8 @@ class Display(Progress):
         with self._lock:
             if kind == "attempt":
                 self._open(data)
+            elif kind == "sources":
+                self._sections, self._written = data["sections"], data["kept"]
             elif kind == "plan":
                 self._sections = len(data["topics"])
                 self.notice(f"Planned {counted(self._sections, 'section')}.")

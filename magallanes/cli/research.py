@@ -1,4 +1,4 @@
-"""`run` and `resume`."""
+"""`run`, `resume` and `refresh`."""
 
 import shlex
 import sys
@@ -91,6 +91,22 @@ def resume(
     kill = _kill(kill_at_turn, kill_point, kill_call)
     changes = {"out": _destination(out), "concurrency": concurrency}
     drive(lambda runner: runner.resume(thread_id, **changes, **sources), as_json, kill)
+
+
+@app.command()
+def refresh(
+    thread_id: ThreadId,
+    out: Out = None,
+    concurrency: Concurrency = None,
+    kill_at_turn: KillAtTurn = None,
+    kill_point: KillPoint = None,
+    kill_call: KillCall = None,
+    as_json: AsJson = False,
+) -> None:
+    """Bring a report up to date with its sources, and show which claims changed."""
+    kill = _kill(kill_at_turn, kill_point, kill_call)
+    changes = {"out": _destination(out), "concurrency": concurrency}
+    drive(lambda runner: runner.refresh(thread_id, **changes), as_json, kill)
 
 
 def drive(work: Callable[["Runner"], "RunRow"], as_json: bool, kill: "Kill | None" = None) -> None:

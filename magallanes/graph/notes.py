@@ -3,7 +3,8 @@
 from langgraph.store.base import BaseStore
 from pydantic import BaseModel
 
-from magallanes.text import Json
+from magallanes.sources.selection import Selection
+from magallanes.text import Json, digest
 
 _ALL = 100_000  # the Store's default limit is 10
 
@@ -43,6 +44,14 @@ class SectionNotes(BaseModel):
         return self.turns - self.handed_over
 
 
+class Baseline(BaseModel):
+    """The sources as the notes know them."""
+
+    version: str
+    locations: dict[str, str]
+    reread: bool = False  # the web is to be read again
+
+
 class Notebook:
     def __init__(self, store: BaseStore, assignment: str) -> None:
         self.store, self.namespace = store, ("notes", assignment)
@@ -70,7 +79,19 @@ class Notebook:
         topics = Plan(**items["plan"]).topics if "plan" in items else []
         return [(topic, SectionNotes(**items.get(f"section {topic.id}", {}))) for topic in topics]
 
+    def baseline(self, selection: Selection) -> Baseline | None:
+        item = self.store.get(self.namespace, _baseline_key(selection))
+        return Baseline(**item.value) if item else None
+
+    def write_baseline(self, selection: Selection, baseline: Baseline) -> None:
+        self.store.put(self.namespace, _baseline_key(selection), baseline.model_dump())
+
     def erase(self) -> None:
         self._plan = None
         for item in self.store.search(self.namespace, limit=_ALL):
             self.store.delete(item.namespace, item.key)
+
+
+def _baseline_key(selection: Selection) -> str:
+    """One for each choice of sources: naming others for the work that is left undoes nothing."""
+    return f"sources {digest(sorted(selection.folders), selection.urls, selection.services)}"

@@ -7,7 +7,9 @@ from magallanes.graph import prompts
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Plan, Topic
 from magallanes.graph.prompts import PlanForm
+from magallanes.models.outline import WITHIN, outline
 from magallanes.search.language import detect
+from magallanes.sources.library import Library
 from magallanes.storage.ledger import Call
 from magallanes.text import Json, clip, one_line, tokens
 from magallanes.tools.research import describe
@@ -38,25 +40,36 @@ def make_plan(context: Context) -> Plan:
     return Plan(title=clip(one_line(forms[0].title), 200), language=language or detect(context.brief), topics=topics)
 
 
+def topics_about(context: Context, docs: list[str]) -> list[Topic]:
+    """The sections that a broad brief gains from new documents, without a call. A list of questions gains none."""
+    if not docs:
+        return []
+    library, topics = context.library, context.plan().topics
+    titles = {document.title for document in library.index.documents(library.collections, docs)}
+    planned = {name for topic in topics for name in (topic.title, topic.goal)}
+    proposed = outline({"brief": context.brief, **_look(library, _query(context.brief))})["sections"]
+    wanted = [it for it in proposed if it["goal"].partition(WITHIN)[0] in titles and planned.isdisjoint(it.values())]
+    prefix = topics[0].id.partition("-")[0]
+    numbers = range(len(topics) + 1, MOST_SECTIONS + 1)
+    return [Topic(id=f"{prefix}-{number}", **it) for number, it in zip(numbers, wanted, strict=False)]
+
+
+def _query(brief: str) -> str:
+    return one_line(brief)[:400]
+
+
 def _survey(context: Context, brief: str) -> Json:
-    library, query = context.library, one_line(brief)[:400]
+    library, query = context.library, _query(brief)
+    return context.ledger.call(Call("tool", "survey", {"query": query}, library.version), lambda: _look(library, query))
 
-    def look() -> Json:
-        sample = [
-            {
-                "title": it.title,
-                "headings": list(dict.fromkeys(filter(None, (p.heading for p in it.passages))))[:5],
-            }
-            for it in library.sample(_SAMPLE)
-        ]
-        hits = [describe(found) for found in library.search(query, _SURVEY_HITS, per_document=4)]
-        return {
-            "search_results": hits,
-            "local_documents": len(library.locations),
-            "sample_of_sources": sample,
-        }
 
-    return context.ledger.call(Call("tool", "survey", {"query": query}, library.version), look)
+def _look(library: Library, query: str) -> Json:
+    sample = [
+        {"title": it.title, "headings": list(dict.fromkeys(filter(None, (p.heading for p in it.passages))))[:5]}
+        for it in library.sample(_SAMPLE)
+    ]
+    hits = [describe(found) for found in library.search(query, _SURVEY_HITS, per_document=4)]
+    return {"search_results": hits, "local_documents": len(library.locations), "sample_of_sources": sample}
 
 
 def _parts(brief: str, limit: int) -> Iterator[str]:

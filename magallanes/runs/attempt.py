@@ -1,5 +1,6 @@
 """One attempt at a run: from taking its lock to its next resting state."""
 
+import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -15,7 +16,7 @@ from magallanes.halt import Halt, Halted
 from magallanes.models.extractive import ExtractiveModel
 from magallanes.models.model import Model
 from magallanes.report.model import Report
-from magallanes.runs import publishing
+from magallanes.runs import publishing, refresh
 from magallanes.runs.killing import Kill, KillSwitch
 from magallanes.runs.spec import Spec
 from magallanes.runs.workspace import Workspace
@@ -61,19 +62,24 @@ class Attempt:
         )
         self.saver, self.store = cast(Any, db.saver), cast(Any, db.store)
         self.ledger = Ledger(self.log, halt, self._watch, self.settings.retries)
+        self._synced = False
         self._switch = KillSwitch(options.kill, self.log, run.turns) if options.kill else None
 
     def execute(self) -> None:
         with lease(self.db, self.settings.lease, lambda: self.db.value("SELECT 1"), self._connection_lost):
             if self.run.status == "done" and (report := publishing.latest(self.db, self.run.thread_id)):
-                self.progress.notice("This run is finished, so its report needs no new calls.")
-                publishing.publish(self.log, self.spec, report)
-                return
+                if self._up_to_date():
+                    self.progress.notice("This run is finished, so its report needs no new calls.")
+                    publishing.publish(self.log, self.spec, report)
+                    return
+                self.log.append("fresh", {})  # rework is counted from here: doing a section anew is the point
             context = self._begin()
             try:
-                self.halt.wait_for(lambda: self.library.sync(self.progress))
+                self.halt.wait_for(lambda: refresh.reread_if_asked(context))
+                self._sync()
                 folders = [folder.collection for folder in self.library.folders]
                 self.halt.wait_for(lambda: self.library.index.prepare(folders))
+                refresh.catch_up(context, lambda: self.saver.delete_thread(self.run.checkpoint_thread))
                 self._invoke(context)
                 self.runs.move(self.log, "done")
             except (Halted, GraphDrained):
@@ -106,6 +112,25 @@ class Attempt:
             prompt_tokens=self.settings.prompt_tokens,
             section_turns=self.settings.section_turns,
         )
+
+    def _up_to_date(self) -> bool:
+        """Local sources are always looked at again, and the web only on request."""
+        baseline = Notebook(self.store, self.run.assignment).baseline(self.spec)
+        if baseline and baseline.reread:
+            return False
+        if not self.library.folders:
+            self.progress.notice(f"To read the web again: magallanes refresh {shlex.quote(self.run.thread_id)}")
+            return True
+        try:
+            self._sync()
+        except Halted:
+            return False  # the attempt records the stop
+        return refresh.is_current(self.log, self.library)
+
+    def _sync(self) -> None:
+        if not self._synced:
+            self.halt.wait_for(lambda: self.library.sync(self.progress))
+            self._synced = True
 
     def _begin(self) -> Context:
         """Open the attempt with a receipt for the work that it will not pay for again."""
@@ -157,8 +182,19 @@ class Attempt:
             self._switch(point, call)
 
     def _publish(self, report: Report) -> None:
+        if earlier := publishing.latest(self.db, self.run.thread_id):
+            self._show_changes(earlier, report)
         publishing.keep(self.log, report)
         publishing.publish(self.log, self.spec, report)
+
+    def _show_changes(self, earlier: Report, report: Report) -> None:
+        for line in refresh.changed_claims(earlier, report) or ["No claim changed."]:
+            self.progress.notice(line)
+        if earlier != report:
+            thread = self.run.thread_id
+            version = self.db.value("SELECT max(version) FROM reports WHERE thread_id = %s", thread)
+            command = f"magallanes export {shlex.quote(thread)} --version {version} --out FILE"
+            self.progress.notice(f"The earlier report is kept: {command}")
 
     def _connection_lost(self) -> None:
         self.halt.request("interrupted", "The connection to the database was lost.", grace=0)

@@ -12,6 +12,7 @@ from magallanes.errors import BusyError, InputError, ServiceError
 from magallanes.graph.notes import Notebook
 from magallanes.halt import GRACE, Halt
 from magallanes.runs.attempt import Attempt, Options
+from magallanes.runs.refresh import ask_to_reread
 from magallanes.runs.spec import Spec, checked_thread_id
 from magallanes.runs.workspace import Workspace
 from magallanes.storage.database import Database, UnreachableError
@@ -61,6 +62,18 @@ class Runner:
         with self.workspace.connect() as db:
             run = Runs(db).get(thread_id)
         return self._drive(run.thread_id, run.assignment, lambda db: _amend(Runs(db), run.thread_id, changes))
+
+    def refresh(self, thread_id: str, **changes: Any) -> RunRow:
+        """Resume, reading the web again too. A refresh that was stopped goes on with what it had read."""
+        with self.workspace.connect() as db:
+            run = Runs(db).get(thread_id)
+
+        def prepare(db: Database) -> None:
+            _amend(Runs(db), run.thread_id, changes)
+            if (now := Runs(db).get(run.thread_id)).status == "done":
+                ask_to_reread(Notebook(db.store, run.assignment), Spec(**now.spec))
+
+        return self._drive(run.thread_id, run.assignment, prepare)
 
     def stop(self, reason: str) -> None:
         """Stop cleanly, letting calls in flight finish. Asked twice, abandon them."""

@@ -10,6 +10,7 @@ from itertools import islice
 import tenacity
 
 from magallanes.errors import DeadLeadError, InputError, MagallanesError, TransientError
+from magallanes.progress import Progress
 from magallanes.search.passages import Document, Passage
 from magallanes.settings import Settings
 from magallanes.sources.fetch import UnavailableError, fetch, user_agent
@@ -85,6 +86,30 @@ class Web:
                 raise DeadLeadError(f"{lead['url']} cannot be read: {problem}. Read another document.")
         return None
 
+    def reread(self, queries: list[str], progress: Progress) -> None:
+        """Make these searches again, and read again every page that was read."""
+        with self.db.transaction():
+            self.db.execute("DELETE FROM searches WHERE assignment = %s", self.assignment)
+            self.db.execute("UPDATE leads SET text = '' WHERE assignment = %s", self.assignment)
+        for query in queries:
+            self.search(query)
+        sql = "SELECT * FROM leads WHERE assignment = %s AND page IS NOT NULL ORDER BY url"
+        for lead in self.db.rows(sql, self.assignment):
+            try:
+                if (document := self._read(lead)).passages != self._copy(lead["page"]).document.passages:
+                    self._keep(lead, document)
+            except UnavailableError as error:
+                progress.notice(f"Cannot read {lead['url']} now: {error}. Its earlier copy is used.")
+            except UnreadableError as error:
+                sql = "UPDATE leads SET page = NULL, problem = %s WHERE assignment = %s AND doc = %s"
+                self.db.execute(sql, clean(str(error)), self.assignment, lead["doc"])
+
+    def hashes(self) -> dict[str, str | None]:
+        """By doc_id, the hash of each page that was opened, or None if it cannot be read."""
+        sql = """SELECT doc, sha256 FROM leads LEFT JOIN pages ON pages.id = page
+                 WHERE leads.assignment = %s AND (page IS NOT NULL OR problem IS NOT NULL)"""
+        return {row["doc"]: row["sha256"] for row in self.db.rows(sql, self.assignment)}
+
     def _search(self, name: str, query: str) -> list[Page]:
         key = digest(name, query)
         sql = "SELECT pages FROM searches WHERE assignment = %s AND key = %s"
@@ -110,7 +135,7 @@ class Web:
         for page in pages:
             self.db.execute(
                 """INSERT INTO leads (assignment, doc, source, url, title, text) VALUES (%s, %s, %s, %s, %s, %s)
-                   ON CONFLICT DO NOTHING""",
+                   ON CONFLICT (owner, assignment, doc) DO UPDATE SET text = excluded.text WHERE leads.text = ''""",
                 *(self.assignment, page_id(page.url), source, page.url, page.title, page.text),
             )
 
