@@ -2,23 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from difflib import get_close_matches
 from functools import cache
 
 from sentencex import segment
 
 from magallanes.errors import InputError
 from magallanes.report.facts import Token, figures, names, opens, tokenize
+from magallanes.report.support_conflicts import conflict
 from magallanes.search.language import detect
 from magallanes.search.ranking import Ranker
 from magallanes.search.terms import terms
 from magallanes.text import clean, one_line
 
 ENOUGH = 0.6  # the share of a claim's words that its evidence must have
-_SURE = 0.9
-_PARAPHRASE, _TRANSLATION, _SAME_NAME = 0.85, 0.6, 0.7  # cosines
-_NEGATIONS = frozenset("""not no never neither nor none nobody nothing cannot without nunca jamas ni ningun ninguno
-    ninguna nadie nada tampoco sin nicht kein keine nie pas jamais nao""".split())  # fmt: skip # noqa: SIM905
+_SURE, _RESTATED = 0.9, 0.6
+_COGNATE = 0.72  # likeness of two spellings
+_MOST_COMPARED = 200
+_PARAPHRASE, _TRANSLATION, _SAME_NAME = 0.85, 0.6, 0.8  # cosines
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def supports(claim: str, evidence: str | Sequence[str]) -> bool:
     """Whether `evidence`, a text or a list of texts, supports `claim`. Needs no key and no database."""
     texts = [evidence] if isinstance(evidence, str) else evidence
     if not (isinstance(claim, str) and isinstance(texts, Sequence) and all(isinstance(it, str) for it in texts)):
-        raise InputError("supports() compares texts.", "Pass the claim as a str, and the evidence as a str or a list.")
+        raise InputError("supports() compares texts. Pass the claim as a str, and the evidence as a str or a list.")
     return check(claim, texts, LocalRanker()).supported
 
 
@@ -58,6 +59,10 @@ class _Pair:
         self.claim, self.text, self.ranker = claim, text, ranker
         self.language, self.theirs = detect(claim), detect(text)
         self.tokens, self.their_tokens = tokenize(claim), tokenize(text)
+        self.keys = {token.key for token in self.their_tokens}
+        self.spellings = {token.text for token in (*self.tokens, *self.their_tokens)}
+        self.places = {id(token): at for at, token in enumerate(self.their_tokens)}
+        self.their_names = names(self.their_tokens, self.theirs)
         self.terms = set(terms(claim, self.language))
         lines = text.splitlines()
         self.sentences = [one_line(it) for line in lines for it in segment(self.theirs, line) if it.strip()]
@@ -76,10 +81,70 @@ class _Pair:
         return next((it.text for it in stated if it.asserted and known.isdisjoint(it.values)), None)
 
     def missing_name(self) -> str | None:
+        for name in names(self.tokens, self.language):
+            absent = [token for token in name if not self._has(token)]
+            if not absent or self._abbreviated(name):
+                continue
+            if opens(name[0]) and absent == name[:1] and not self._rival(name, absent):
+                continue
+            if len(absent) < len(name) and not self.translated and not self._rival(name, absent):
+                continue  # a fuller form of a name that the passage has
+            if not (self.translated and all(self._translates(token, name) for token in absent)):
+                return f"the passage does not name “{' '.join(token.text for token in name)}”"
         return None
 
     def contradiction(self) -> str | None:
-        return None
+        if self.translated or self.overlap(self.nearest) < _RESTATED:
+            return None
+        best = [it for it in self.sentences if self.overlap(it) == self.overlap(self.nearest)]
+        problems = [conflict(self.claim, sentence, self.language) for sentence in best]
+        return problems[0] if all(problems) else None
+
+    def _has(self, token: Token) -> bool:
+        """In this spelling or a near one: Korean for Korea, and across languages Egipto for Egypt."""
+        if token.key in self.keys:
+            return True
+        near = get_close_matches(token.key, self.keys, 5, _COGNATE)
+        if self.translated:
+            return bool(near)
+        return any(len(it) > 3 and (it.startswith(token.key[:-1]) or token.key.startswith(it[:-1])) for it in near)
+
+    def _abbreviated(self, name: list[Token]) -> bool:
+        short = {"".join(token.key[0] for token in run) for run in self.their_names if len(run) > 1}
+        capitals = {token.key for token in self.their_tokens if token.text.isupper() and len(token.key) > 1}
+        return name[0].key in short or "".join(token.key[0] for token in name) in capitals
+
+    def _rival(self, name: list[Token], absent: list[Token]) -> bool:
+        """Whether the passage has another name where the claim has this one: Ana Ruiz for Eva Ruiz."""
+        ours = {token.key for token in self.tokens}
+        for token in absent:
+            at = next(at for at, it in enumerate(self.tokens) if it is token)
+            for run in self.their_names:
+                for rival in (it for it in run if it.key not in ours):
+                    place = self.places[id(rival)]
+                    for step in (-1, 1):
+                        width = 1 if 0 <= at + step < len(self.tokens) and self.tokens[at + step] in name else 2
+                        here, there = (
+                            [it.key for it in tokens[start::step][1 : width + 1]]
+                            for tokens, start in ((self.tokens, at), (self.their_tokens, place))
+                        )
+                        if here and here == there and not (opens(rival) and self._ordinary(token, rival)):
+                            return True
+        return False
+
+    def _ordinary(self, *tokens: Token) -> bool:
+        """Whether a word that opens a sentence is seen in lower case, or is an adverb."""
+        return any(it.text.lower() in self.spellings or it.key.endswith(("ly", "mente")) for it in tokens)
+
+    def _translates(self, token: Token, name: list[Token]) -> bool:
+        ours = {it.key for it in self.tokens}
+        words = [it.text for it in self.their_tokens if len(it.key) > 2 and it.key not in ours]
+        whole = [" ".join(it.text for it in run) for run in self.their_names if run[-1].key not in ours]
+        candidates = list(dict.fromkeys([*whole, *words]))[:_MOST_COMPARED]
+        return bool(candidates) and any(
+            max(self.ranker.similarity(text, candidates) or [0.0]) >= _SAME_NAME
+            for text in dict.fromkeys([token.text, " ".join(it.text for it in name)])
+        )
 
 
 class LocalRanker(Ranker):
@@ -87,9 +152,9 @@ class LocalRanker(Ranker):
 
     def similarity(self, query: str, texts: list[str]) -> list[float] | None:
         from magallanes.search.encoders import local_embeddings
-        from magallanes.settings import Settings
+        from magallanes.settings import load_settings
 
-        if Settings().embeddings == "none" or not _installed():
+        if load_settings().embeddings == "none" or not _installed():
             return None
         point, *rows = local_embeddings().embed_documents([query, *texts])
         return [sum(a * b for a, b in zip(point, row, strict=True)) for row in rows]

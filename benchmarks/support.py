@@ -1,0 +1,119 @@
+"""How well the keyless check tells supported claims from others: python -m benchmarks.support --data DIR
+
+DIR holds wice/claims.jsonl, and xquad/en and xquad/es with the same articles in each language.
+"""
+
+import argparse
+import json
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import mean
+
+from sentencex import segment
+
+from magallanes.report.support import ENOUGH, LocalRanker, check
+from magallanes.search.ranking import Ranker
+from magallanes.search.terms import terms
+
+THRESHOLDS = [step / 20 for step in range(6, 19)]
+MONTHS = {
+    "en": "January February March April June July August September October November December",
+    "es": "enero febrero marzo abril junio julio agosto septiembre octubre noviembre diciembre",
+}
+FRAMES = {"en": "{}, according to the article.", "es": "{}, según el artículo."}
+VERBS = {"en": (r"\b(is|was|are|were) (?!not)", r"\1 not "), "es": (r"(?<!no) (es|fue|son|era) ", r" no \1 ")}
+NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{3,}\b")
+
+
+def balanced(guesses: list[bool], truths: list[bool], rows: list[int]) -> float:
+    return mean(mean(guesses[at] == side for at in rows if truths[at] == side) for side in (True, False))
+
+
+def cross_validated(guesses: dict[float, list[bool]], truths: list[bool]) -> float:
+    """Five folds, five times over. Each fold is scored with the threshold that was best on the other four."""
+    scores = []
+    for seed in range(5):
+        rows = random.Random(seed).sample(range(len(truths)), len(truths))
+        for fold in (rows[start::5] for start in range(5)):
+            rest = sorted(set(rows) - set(fold))
+            best = max(guesses.values(), key=lambda it: balanced(it, truths, rest))
+            scores.append(balanced(best, truths, fold))
+    return mean(scores)
+
+
+def wice(data: Path, ranker: Ranker) -> None:
+    rows = [json.loads(line) for line in (data / "wice/claims.jsonl").read_text().splitlines()]
+    truths, everything = [row["label"] == "supported" for row in rows], list(range(len(rows)))
+    pairs = [(set(terms(row["claim"], "en")), set(terms(" ".join(row["evidence"]), "en"))) for row in rows]
+    overlap = {at: [len(ours & theirs) >= at * len(ours) for ours, theirs in pairs] for at in THRESHOLDS}
+    ours = {at: [check(row["claim"], row["evidence"], ranker, at).supported for row in rows] for at in THRESHOLDS}
+    passed = [mean(it for it, truth in zip(ours[ENOUGH], truths, strict=True) if truth == side) for side in (1, 0)]
+    print(f"WiCE, {len(rows)} claims, balanced accuracy")
+    print(f"  as shipped {balanced(ours[ENOUGH], truths, everything):.3f}", end=" ")
+    print(f"(passes {passed[0]:.0%} of supported claims and {passed[1]:.0%} of the others)")
+    print(f"  cross-validated {cross_validated(ours, truths):.3f}; word overlap {cross_validated(overlap, truths):.3f}")
+
+
+def paragraphs(file: Path) -> list[str]:
+    return [part for part in file.read_text().split("\n\n")[1:] if part.strip()]
+
+
+def alterations(claim: str, language: str, both: str, names: list[str], rng: random.Random) -> Iterator[tuple[str, str]]:
+    """One change of each kind. A name is a capitalised word that the articles never have in lower case."""
+
+    def replaced(matches: list[re.Match[str]], new: object) -> str:
+        match = rng.choice(matches)
+        return claim[: match.start()] + str(new(match[0]) if callable(new) else new) + claim[match.end() :]
+
+    numbers = list(re.finditer(r"\d+", claim))
+    years = [it for it in numbers if re.fullmatch(r"1\d{3}|20\d\d", it[0])]
+    if others := [it for it in numbers if it not in years]:
+        yield "number", replaced(others, lambda old: str(int(old) + rng.randint(1, 9)).zfill(len(old)))
+    if years:
+        yield "date", replaced(years, lambda old: int(old) + rng.choice([-10, -3, -1, 1, 2, 5]))
+    months = MONTHS[language].split()
+    if found := list(re.finditer(rf"\b({'|'.join(months)})\b", claim)):
+        yield "date", replaced(found, lambda old: rng.choice([it for it in months if it != old]))
+    if found := [it for it in NAME.finditer(claim) if it[0] in names]:
+        yield "name", replaced(found, rng.choice([it for it in names if it not in both]))
+    if (negated := re.sub(*VERBS[language], claim, count=1)) != claim:
+        yield "negation", negated
+
+
+def altered(data: Path, ranker: Ranker, articles: slice) -> None:
+    files = sorted(file.name for file in (data / "xquad/en").glob("*.md"))
+    print("XQuAD sentences against their paragraph: share flagged (cases)")
+    for ours, theirs in (("en", "en"), ("es", "es"), ("en", "es"), ("es", "en")):
+        corpus = " ".join((data / "xquad" / ours / name).read_text() for name in files)
+        lower = set(re.findall(r"\w+", corpus)) | set(MONTHS["en"].lower().split())
+        names = sorted({it for it in NAME.findall(corpus) if it.lower() not in lower})
+        flagged, rng = defaultdict(list), random.Random(0)
+        for name in files[articles]:
+            sides = (paragraphs(data / "xquad" / language / name) for language in (ours, theirs))
+            for source, evidence in zip(*sides, strict=True):
+                sentences = [it.strip() for it in segment(ours, source) if len(it.split()) > 5]
+                for claim in rng.sample(sentences, min(2, len(sentences))):
+                    if ours == theirs:  # a copy would prove nothing
+                        claim = FRAMES[ours].format(re.sub(r" \([^)]*\)", "", claim).rstrip("."))
+                        claim = re.sub(r"(?<=\d)[, ](?=\d{3}\b)", ".", claim)
+                    for kind, text in (("faithful", claim), *alterations(claim, ours, source + evidence, names, rng)):
+                        flagged[kind].append(not check(text, evidence, ranker).supported)
+        print(f"  {ours} from {theirs}:", *(f"{k} {mean(v):.1%} ({len(v)})" for k, v in sorted(flagged.items())))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--keywords", action="store_true", help="use no model")
+    parser.add_argument("--tuning", action="store_true", help="the half of the articles that the rules were made on")
+    options = parser.parse_args()
+    ranker = Ranker() if options.keywords else LocalRanker()
+    wice(options.data, ranker)
+    altered(options.data, ranker, slice(0 if options.tuning else 1, None, 2))
+
+
+if __name__ == "__main__":
+    main()
