@@ -12,7 +12,7 @@ from magallanes.report.model import Citation, Claim, Report, Section
 from magallanes.runs import publishing
 from magallanes.storage.events import EventLog
 
-BRIEF = "How did the Victoria get back to Spain?"
+BRIEF = "How many Europeans returned to Spain aboard the Victoria?"
 MARKUP = "\"'></title></blockquote><script>document.title='run'</script><img src=http://127.0.0.1:9/x>{{ 7*7 }}&amp;"
 
 
@@ -71,7 +71,7 @@ def test_a_run_keeps_its_format_and_exports_any_version_without_working(db, cli,
     magallanes.research(BRIEF, [corpus / "return.md"])
     assert Path("report.html").read_bytes() == first
 
-    log, report = EventLog(db, result.thread_id, 1), publishing.latest(db, result.thread_id)
+    log, report = EventLog(db, result.thread_id, ""), publishing.latest(db, result.thread_id)
     publishing.keep(log, report.model_copy(update={"title": "Later"}))
     events = db.value("SELECT count(*) FROM events")
     exported = cli("export", result.thread_id, "--out", "report.json", "--json")
