@@ -25,8 +25,12 @@ def report_of(*claims, text="Fleet"):
     return Report(title=text, brief=text, language="en", model=text, sections=[section])
 
 
+def roots():
+    return {str(Path.cwd()): ".", str(Path.cwd() / "home/notes"): "~/notes"}
+
+
 def page(report, path="report.html"):
-    return lxml.html.fromstring(formats.render(report, Path.cwd() / path, Path.cwd()))
+    return lxml.html.fromstring(formats.render(report, Path.cwd() / path, roots()))
 
 
 def test_markup_stays_text():
@@ -42,6 +46,7 @@ def test_markup_stays_text():
     ("citation", "link"),
     [
         (cited("docs/a #1?.pdf", page=3), "../docs/a%20%231%3F.pdf#page=3"),
+        (cited("~/notes/a.md"), "../home/notes/a.md"),
         (cited("out/javascript:alert(1).md"), "javascript%3Aalert%281%29.md"),
         (cited("https://example.org/a?b=1&c=2", retrieved="2026-01-01"), "https://example.org/a?b=1&c=2"),
         (cited("javascript:alert(1)", retrieved="2026-01-01"), None),
@@ -70,6 +75,9 @@ def test_a_run_keeps_its_format_and_exports_any_version_without_working(db, cli,
     assert first.startswith(b"<!doctype html>")
     magallanes.research(BRIEF, [corpus / "return.md"])
     assert Path("report.html").read_bytes() == first
+    Path("report.html").write_text("Mine now.")
+    assert Path(magallanes.research(BRIEF, [corpus / "return.md"]).report).read_bytes() == first
+    assert Path("report.html").read_text() == "Mine now."
 
     log, report = EventLog(db, result.thread_id, ""), publishing.latest(db, result.thread_id)
     publishing.keep(log, report.model_copy(update={"title": "Later"}))
@@ -96,7 +104,7 @@ def test_the_page_in_a_browser(tmp_path):
 
     claims = [Claim(text="x" * 200, citations=[cited(quote=it)], check="rules") for it in ("Five ships.", MARKUP)]
     path = tmp_path / "report.html"
-    path.write_bytes(formats.render(report_of(*claims, text=MARKUP), path, tmp_path))
+    path.write_bytes(formats.render(report_of(*claims, text=MARKUP), path, roots()))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         tab, requests = browser.new_page(viewport={"width": 360, "height": 700}, offline=True), []

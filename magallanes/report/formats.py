@@ -6,13 +6,13 @@ from magallanes.report import data, markdown
 from magallanes.report.model import Report
 
 
-def render(report: Report, path: Path, directory: Path) -> bytes:
-    """The content of `path`. Relative sources start at `directory`."""
+def render(report: Report, path: Path, roots: dict[str, str]) -> bytes:
+    """The content of `path`. `roots` gives each local source's absolute path the name that citations use."""
     match path.suffix.lower():
         case ".html" | ".htm":
             from magallanes.report import html  # only a page pays for importing Jinja
 
-            return html.render(report, directory, path.parent).encode()
+            return html.render(report, roots, path.parent).encode()
         case ".json":
             return data.render(report).encode()
         case _:

@@ -22,8 +22,8 @@ _LABELS = {
 }
 
 
-def render(report: Report, directory: Path, folder: Path) -> str:
-    """A page to be kept in `folder`, whose relative sources start at `directory`."""
+def render(report: Report, roots: dict[str, str], folder: Path) -> str:
+    """A page to be kept in `folder`."""
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
@@ -38,19 +38,22 @@ def render(report: Report, directory: Path, folder: Path) -> str:
         groups=lambda claims: groupby(blocks(claims), key=lambda block: block[0].starts == "item"),
         phrase=partial(phrase, report),
         remarks=partial(remarks, report),
-        link=partial(_link, directory, folder),
+        link=partial(_link, roots, folder),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     return clean(page) + "\n"
 
 
-def _link(directory: Path, folder: Path, citation: Citation) -> str | None:
+def _link(roots: dict[str, str], folder: Path, citation: Citation) -> str | None:
     """A web address or a relative path. A custom source may give any label, even `javascript:`, and gets no link."""
+    cited = Path(citation.source)
+    holders = {label: root for root, label in roots.items() if cited.is_relative_to(label)}
     if re.match(r"https?://", citation.source, re.IGNORECASE):
         target = citation.source
-    elif citation.retrieved:
+    elif citation.retrieved or not holders:
         return None
     else:
-        target = quote(os.path.relpath(directory / citation.source, folder), errors="surrogateescape")
+        label = max(holders, key=len)
+        target = quote(os.path.relpath(holders[label] / cited.relative_to(label), folder), errors="surrogateescape")
     return f"{target.partition('#')[0]}#page={citation.page}" if citation.page else target

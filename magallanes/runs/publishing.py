@@ -51,11 +51,10 @@ def keep(log: EventLog, report: Report) -> None:
 
 def publish(log: EventLog, spec: Spec, report: Report) -> None:
     """Write the report's file. The intent is logged first, so that after a kill the file is known as ours."""
-    directory = Path(spec.directory)
-    render = cache(lambda path: formats.render(report, path, directory))
+    render = cache(lambda path: formats.render(report, path, spec.folders))
     written = [event.data for event in log.read("publish")]
     try:
-        path = Path(spec.out) if spec.out else _unclaimed(written, directory, report.title, render)
+        path = Path(spec.out) if spec.out else _unclaimed(written, Path(spec.directory), report.title, render)
         content = render(path)
         if written[-1:] != [record := _record(path, content)]:
             log.append("publish", record)
@@ -83,7 +82,7 @@ def export(db: Database, thread_id: str, path: Path, version: int | None = None)
         raise InputError(f"This report has {counted(newest, 'version')}. Choose another --version.")
     body = db.value("SELECT body FROM reports WHERE thread_id = %s AND version = %s", thread_id, version)
     try:
-        write_atomically(path, formats.render(Report(**body), path, Path(run.spec["directory"])))
+        write_atomically(path, formats.render(Report(**body), path, Spec(**run.spec).folders))
     except OSError as error:
         raise MagallanesError(f"Cannot write the report: {error}. Choose another --out.") from None
     return version
@@ -109,7 +108,8 @@ def _unclaimed(written: list[Json], directory: Path, title: str, render: Callabl
     """The run's latest file, or else one named after the title, that is free or holds just what the run wrote."""
     stem = "-".join(re.findall(r"\w+", fold(title).lower())[:6])[:60] or "report"
     latest = [Path(record["path"]) for record in written[-1:]]
-    titled = (directory / (f"{stem}-{number}.md" if number > 1 else f"{stem}.md") for number in count(1))
+    suffix = latest[0].suffix if latest else ".md"
+    titled = (directory / (f"{stem}-{number}{suffix}" if number > 1 else stem + suffix) for number in count(1))
     return next(
         path
         for path in chain(latest, titled)
