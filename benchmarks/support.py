@@ -61,7 +61,9 @@ def paragraphs(file: Path) -> list[str]:
     return [part for part in file.read_text().split("\n\n")[1:] if part.strip()]
 
 
-def alterations(claim: str, language: str, both: str, names: list[str], rng: random.Random) -> Iterator[tuple[str, str]]:
+def alterations(
+    claim: str, language: str, both: str, names: list[str], rng: random.Random
+) -> Iterator[tuple[str, str]]:
     """One change of each kind. A name is a capitalised word that the articles never have in lower case."""
 
     def replaced(matches: list[re.Match[str]], new: object) -> str:

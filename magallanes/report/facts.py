@@ -45,6 +45,7 @@ _ROMAN = _table("i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xvii
 _TOKEN = regex.compile(
     r"\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*|(?:\p{Lu}\.){2,}|[\p{L}\p{M}]+(?:['’]t\b)?"
 )
+_SUFFIX = regex.compile(r"(?<=\d)\p{No}")  # or 5½ would become 51/2
 _GROUPED = regex.compile(r"[1-9]\d{0,2}([., ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
 _NUMERIC_DATE = regex.compile(r"\b\d{4}-(\d\d)-\d\d|\b(\d\d?)[/.](\d\d?)[/.]\d{2,4}\b")
 _OPENING = regex.compile(r"[.!?:\n\"“«¿¡|]")
@@ -66,9 +67,15 @@ class Figure:
     values: frozenset[Decimal | str]
     asserted: bool = True
 
+    @property
+    def kind(self) -> str:
+        if any(isinstance(value, str) for value in self.values):
+            return "month"
+        return "year" if regex.fullmatch(r"1\d{3}|20\d\d", self.text) else "number"
+
 
 def tokenize(text: str) -> list[Token]:
-    text, found, end = unicodedata.normalize("NFKC", text), [], 0
+    text, found, end = unicodedata.normalize("NFKC", _SUFFIX.sub(r" \g<0>", text)), [], 0
     for match in _TOKEN.finditer(text):
         word = match[0]
         key = word if word[0].isdigit() else fold(word.casefold()).replace(".", "").replace("’", "'")
@@ -85,7 +92,8 @@ def figures(text: str, language: str) -> list[Figure]:
             dated = any(near.key[0].isdigit() for near in tokens[max(at - 1, 0) : at + 3])
             proper = token.text.istitle() and not _OPENING.search(token.gap)
             if dated or proper or len(token.key) > 3:
-                asserted = proper or (token.text.istitle() and dated) or language != "en"
+                full = len(token.key) > 3 or token.key == "may"
+                asserted = (dated and token.text.istitle()) or (full and (proper or language != "en"))
                 found.append(Figure(token.text, frozenset({f"month {_MONTHS[token.key]}"}), asserted))
     for match in _NUMERIC_DATE.finditer(text):
         found.append(Figure(match[0], frozenset(f"month {int(it)}" for it in match.groups() if it), False))
@@ -107,6 +115,13 @@ def _numbers(tokens: list[Token], language: str) -> Iterator[Figure]:
             scaled = {value * _SCALES[tokens[at].key] for value in values}
             values = scaled | values if len(tokens[at].key) == 1 else scaled  # 5m may be metres
             at += 1
+        after = [it.key for it in tokens[at : at + 3]]
+        if len(after) == 3 and after[0] in ("to", "and", "a", "y") and after[2] in _SCALES:  # 30 to 50 thousand
+            values |= {value * _SCALES[after[2]] for value in values}
+        if after[:1] == ["s"]:  # the 1960s, los años 60
+            values |= {value - 1900 for value in values if 1920 <= value < 2000}
+        elif "anos" in (it.key for it in tokens[max(start - 3, 0) : start]):
+            values |= {value + 1900 for value in values if value in range(20, 100, 10)}
         if values:
             text = token.text + "".join(it.gap + it.text for it in tokens[start + 1 : at])
             yield Figure(text, frozenset(values), at > start + 1 or token.key not in _VAGUE)

@@ -3,23 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, cached_property
 
+import regex
 from sentencex import segment
 
 from magallanes.errors import InputError
 from magallanes.report.facts import Token, figures, names, opens, tokenize
-from magallanes.report.support_conflicts import conflict
+from magallanes.report.support_conflicts import conflict, displaced, mistranslation
 from magallanes.search.language import detect
 from magallanes.search.ranking import Ranker
 from magallanes.search.terms import terms
 from magallanes.text import clean, one_line
 
-ENOUGH = 0.6  # the share of a claim's words that its evidence must have
-_SURE, _RESTATED = 0.9, 0.6
+ENOUGH = 0.45  # the share of a claim's words that its evidence must exceed
+_SHORT, _MOST_MISSING = 6, 7  # words
+_SURE, _WHOLE, _RESTATED = 0.9, 0.75, 0.6  # shares of its words in one sentence
 _COGNATE = 0.72  # likeness of two spellings
-_MOST_COMPARED = 200
-_PARAPHRASE, _TRANSLATION, _SAME_NAME = 0.85, 0.6, 0.8  # cosines
+_MOST_COMPARED = 60
+_SEPARATOR = regex.compile(r"(?<=\d)[.,\s](?=\d{3}\b)")
+_TITLE = regex.compile(r"\p{Lu}\w+(?:(?: (?:of|the|for|de|del|la|los|las))* \p{Lu}\w+)*")  # House of Commons
+_PARAPHRASE, _SAME_NAME, _CLOSE, _TRANSLATION = 0.85, 0.8, 0.7, 0.6  # cosines
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,9 @@ def check(claim: str, evidence: str | Sequence[str], ranker: Ranker | None = Non
         return Verdict(False, reason=f"the passage does not say “{figure}”")
     if problem := pair.missing_name() or pair.contradiction():
         return Verdict(False, True, problem)
-    share = pair.overlap(text)
-    if share >= enough or pair.likeness() >= (_TRANSLATION if pair.translated else _PARAPHRASE):
+    share, size = pair.overlap(text), len(pair.terms)
+    worded = share > (max(enough, 0.5) if size <= _SHORT else enough) and round(size * (1 - share)) <= _MOST_MISSING
+    if worded or pair.closest[0] >= (_TRANSLATION if pair.translated else _PARAPHRASE):
         return Verdict(True, share < 1 or pair.overlap(pair.nearest) < _SURE)
     return Verdict(False, True, "the passage does not say this, or says only part of it")
 
@@ -63,17 +68,21 @@ class _Pair:
         self.spellings = {token.text for token in (*self.tokens, *self.their_tokens)}
         self.places = {id(token): at for at, token in enumerate(self.their_tokens)}
         self.their_names = names(self.their_tokens, self.theirs)
-        self.terms = set(terms(claim, self.language))
+        self._stemmed: dict[str, set[str]] = {}
+        self.terms = self._terms(claim)
         lines = text.splitlines()
         self.sentences = [one_line(it) for line in lines for it in segment(self.theirs, line) if it.strip()]
         self.nearest = max(self.sentences, key=self.overlap)
         self.translated = self.language != self.theirs and self.overlap(text) < _SURE
 
     def overlap(self, text: str) -> float:
-        return len(self.terms.intersection(terms(text, self.language))) / (len(self.terms) or 1)
+        return len(self.terms & self._terms(text)) / (len(self.terms) or 1)
 
-    def likeness(self) -> float:
-        return max(self.ranker.similarity(self.claim, self.sentences[:40]) or [0.0])
+    @cached_property
+    def closest(self) -> tuple[float, str]:
+        """The sentence nearest in meaning, after its cosine."""
+        texts = sorted(self.sentences, key=self.overlap, reverse=True)[: 40 if self.translated else 2]
+        return max(zip(self.ranker.similarity(self.claim, texts) or [0.0], texts, strict=False))
 
     def missing_figure(self) -> str | None:
         known = {value for figure in figures(self.text, self.theirs) for value in figure.values}
@@ -89,24 +98,36 @@ class _Pair:
                 continue
             if len(absent) < len(name) and not self.translated and not self._rival(name, absent):
                 continue  # a fuller form of a name that the passage has
-            if not (self.translated and all(self._translates(token, name) for token in absent)):
+            if not (self.translated and all(self._translates(token) for token in absent)):
                 return f"the passage does not name “{' '.join(token.text for token in name)}”"
         return None
 
     def contradiction(self) -> str | None:
-        if self.translated or self.overlap(self.nearest) < _RESTATED:
+        if self.translated:
+            cosine, sentence = self.closest
+            return self._displaced(sentence) or mistranslation(self.claim, sentence) if cosine >= _CLOSE else None
+        if self.overlap(self.nearest) < _RESTATED:
             return None
         best = [it for it in self.sentences if self.overlap(it) == self.overlap(self.nearest)]
-        problems = [conflict(self.claim, sentence, self.language) for sentence in best]
+        whole = self.overlap(self.nearest) >= _WHOLE  # otherwise the claim may join two sentences
+        problems = [conflict(self.claim, it, self.language) or (self._displaced(it) if whole else None) for it in best]
         return problems[0] if all(problems) else None
+
+    def _terms(self, text: str) -> set[str]:
+        if text not in self._stemmed:
+            self._stemmed[text] = set(terms(_SEPARATOR.sub("", text), self.language))
+        return self._stemmed[text]
+
+    def _displaced(self, sentence: str) -> str | None:
+        return displaced(figures(self.claim, self.language), figures(sentence, self.theirs))
 
     def _has(self, token: Token) -> bool:
         """In this spelling or a near one: Korean for Korea, and across languages Egipto for Egypt."""
-        if token.key in self.keys:
+        if token.key in self.keys or token.key.removesuffix("s") in self.keys:
             return True
         near = get_close_matches(token.key, self.keys, 5, _COGNATE)
         if self.translated:
-            return bool(near)
+            return any(len(it) > 5 or it.title() in self.spellings for it in near)  # Peru is not "pero"
         return any(len(it) > 3 and (it.startswith(token.key[:-1]) or token.key.startswith(it[:-1])) for it in near)
 
     def _abbreviated(self, name: list[Token]) -> bool:
@@ -136,15 +157,21 @@ class _Pair:
         """Whether a word that opens a sentence is seen in lower case, or is an adverb."""
         return any(it.text.lower() in self.spellings or it.key.endswith(("ly", "mente")) for it in tokens)
 
-    def _translates(self, token: Token, name: list[Token]) -> bool:
-        ours = {it.key for it in self.tokens}
-        words = [it.text for it in self.their_tokens if len(it.key) > 2 and it.key not in ours]
-        whole = [" ".join(it.text for it in run) for run in self.their_names if run[-1].key not in ours]
-        candidates = list(dict.fromkeys([*whole, *words]))[:_MOST_COMPARED]
-        return bool(candidates) and any(
-            max(self.ranker.similarity(text, candidates) or [0.0]) >= _SAME_NAME
-            for text in dict.fromkeys([token.text, " ".join(it.text for it in name)])
+    def _translates(self, token: Token) -> bool:
+        """Whether the matching sentence has this word, or the title that it is part of, in another language."""
+        sentence = self.closest[1]
+        words = [it.text for it in tokenize(sentence) if len(it.key) > 2]
+        others = [it for it in dict.fromkeys([*_TITLE.findall(self.text), *words]) if it not in self.claim]
+        titles = [it for it in _TITLE.findall(self.claim) if token.text in it]
+        return bool(others) and any(
+            max(self.ranker.similarity(text, others[-_MOST_COMPARED:]) or [0.0]) >= self._needed(text)
+            for text in dict.fromkeys([token.text, *titles])
         )
+
+    def _needed(self, name: str) -> float:
+        """Titles are translated freely, but a word in common would make any two look alike."""
+        keys = [token.key for token in tokenize(name) if token.text[0].isupper()]
+        return _TRANSLATION if len(keys) > 1 and not self.keys.intersection(keys) else _SAME_NAME
 
 
 class LocalRanker(Ranker):

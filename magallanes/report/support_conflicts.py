@@ -3,22 +3,23 @@
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from magallanes.report.facts import Token, figures, names, opens, tokenize
+from magallanes.report.facts import Figure, Token, figures, names, opens, tokenize
 from magallanes.search.language import STOPWORDS
 from magallanes.search.terms import stem
 
 _NEGATIONS = """not no never neither nor none nobody nothing cannot without unable failed fails nunca jamas ni ningun
     ninguno ninguna nadie nada tampoco sin nicht kein keine nie pas jamais nao"""
 # Each group is two opposite poles.
-_OPPOSITES = """rose rise risen increase grew grow grown raise gain / fell fall fallen decrease decline drop reduce shrank,
+_OPPOSITES = """rose rise risen increase grew grow grown raise gain / fell fall fallen decrease decline drop reduce,
     more higher larger greater above / less fewer lower smaller below, highest largest most maximum / lowest smallest
     least minimum, before earlier / after later, won win / lost lose, approve accept allow / reject ban forbid prohibit,
     north northern / south southern, east eastern / west western, best better / worst worse, profit / loss,
     bought buy / sold sell, import / export, open / close, faster / slower, always / rarely seldom, safe / unsafe,
     aumentó subió creció incrementó / disminuyó bajó cayó redujo, más mayor máximo / menos menor mínimo,
     antes / después, ganó / perdió, aprobó aceptó permitió / rechazó prohibió, norte / sur, mejor / peor,
-    compró / vendió"""
+    hire / fire dismiss, compró / vendió, contrató / despidió"""
 _SYMMETRIC = "and or nor with versus vs y e o u ni con"
+_DENIED = "the sentence and the passage differ by a negation"
 _REACH = 3  # words after a negation that it may deny
 
 
@@ -26,8 +27,26 @@ def conflict(claim: str, sentence: str, language: str) -> str | None:
     """What `claim` changes in a sentence of its own language, if that changes the meaning."""
     ours, theirs = tokenize(claim), tokenize(sentence)
     if _denies(ours, theirs, language) or _denies(theirs, ours, language):
-        return "one of the sentence and the passage denies what the other affirms"
+        return _DENIED
     return _opposite(ours, theirs, language) or _swapped(ours, theirs, language) or _replaced(ours, theirs, language)
+
+
+def mistranslation(claim: str, sentence: str) -> str | None:
+    """Across languages words cannot be aligned, so only a plain negation on one side alone counts."""
+    ours, theirs = tokenize(claim), tokenize(sentence)
+    for one, other in ((ours, theirs), (theirs, ours)):
+        if not _negations(other) and any(one[at].key in ("not", "no", "never", "nunca") for at in _negations(one)):
+            return _DENIED
+    return None
+
+
+def displaced(ours: list[Figure], theirs: list[Figure]) -> str | None:
+    """A figure that the matching sentence lacks, where that sentence has a spare one of the same kind."""
+    said, read = (
+        [it for it in one if it.asserted and all(it.values.isdisjoint(figure.values) for figure in other)]
+        for one, other in ((ours, theirs), (theirs, ours))
+    )
+    return next((_instead(old.text, new.text) for new in said for old in read if old.kind == new.kind), None)
 
 
 def _negations(tokens: list[Token]) -> list[int]:
