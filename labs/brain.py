@@ -3,6 +3,7 @@
 import json
 
 from magallanes.models.extractive import decide
+from magallanes.report.support import check
 from magallanes.search.ranking import Ranker
 from magallanes.text import Json
 
@@ -15,5 +16,7 @@ def tool_call(name: str, args: Json | str) -> Json:
 
 def extractive_brain(body: Json) -> Json:
     if body["tools"][0]["function"]["name"] == "submit_verdict":
-        return {"content": "No opinion."}  # so the keyless verdict stands
+        task = json.loads(body["messages"][1]["content"])
+        verdict = check(task["sentence"], task["passages"], Ranker())
+        return tool_call("submit_verdict", {"supported": verdict.supported, "reason": verdict.reason})
     return tool_call(*decide(body, Ranker()))

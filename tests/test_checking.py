@@ -88,7 +88,7 @@ def test_a_refusal_by_the_judge_is_asked_for_once_and_prints_no_link(run, server
 
 
 def test_the_judge_passes_a_paraphrase_after_a_pause_and_costs_no_turn(run, server, db):
-    assert run(f"{LOOSE} @", judge=lambda _: Fault(429, code="insufficient_quota")).status != "done"
+    assert run(f"{LOOSE} @", judge=lambda _: Fault(401)).status == "paused"
     result = run(f"{LOOSE} @", judge=ruling(True))
     report = result.report.read_text()
     assert "1 passed by gpt-4o-mini as judge" in report

@@ -179,7 +179,7 @@ def test_no_evidence_cannot_be_claimed_without_a_search(run, server):
 
 def test_invented_citations_are_sent_back_and_never_printed(run, server):
     def embellish(draft):
-        draft = draft.replace(" [", " [77] ([see](https://invented.example/a)) [", 1)
+        draft = draft.replace(" to Spain.", " to [Spain](https://invented.example/a) [77].", 1)
         return f"{draft}\nHe flew home. [0123456789ab#1]\nGAP: More at www.invented.example"
 
     server.brain = rewriting(embellish)
