@@ -81,9 +81,9 @@ def explain(error: openai.APIError, url: str) -> ServiceError:
     status = error.status_code
     detail = error.body.get("message", error.message) if isinstance(error.body, dict) else error.message
     said = f"({status}: {clip(one_line(str(detail)), 300)})"
-    if isinstance(error, ContextOverflowError) or status == 413 or _TOO_LONG.search(str(error)):
+    if isinstance(error, ContextOverflowError) or status == 413 or _TOO_LONG.search(f"{error} {error.body}"):
         return TooLongError(f"{service} finds even a shortened prompt too long {said}. Give it a larger context.")
-    if status == 402 or _NO_QUOTA.search(str(error)):
+    if status == 402 or _NO_QUOTA.search(f"{error} {error.body}"):
         return AccessError(f"{service} says that the quota is spent {said}. Add credit, or set another OPENAI_API_KEY.")
     if status in (401, 403):
         return AccessError(f"{service} refused the key {said}. Set a valid OPENAI_API_KEY.")
