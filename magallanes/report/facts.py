@@ -41,13 +41,15 @@ _MONTHS = _table(
     december/dec/diciembre/decembre/dezember/dezembro""",
     [*range(1, 13)],
 )
+_MONTH_NAMES = [next(name for name in _MONTHS if _MONTHS[name] == at).title() for at in range(1, 13)]
 _ROMAN = _table("i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx xxi", [*range(1, 22)])
 _TOKEN = regex.compile(
     r"\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*|(?:\p{Lu}\.){2,}|[\p{L}\p{M}]+(?:['’]t\b)?"
 )
 _SUFFIX = regex.compile(r"(?<=\d)\p{No}")  # or 5½ would become 51/2
 _GROUPED = regex.compile(r"[1-9]\d{0,2}([., ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
-_NUMERIC_DATE = regex.compile(r"\b\d{4}-(\d\d)-\d\d|\b(\d\d?)[/.](\d\d?)[/.]\d{2,4}\b")
+_ISO_DATE = regex.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?!\d)")
+_NUMERIC_DATE = regex.compile(r"\b(\d\d?)[/.](\d\d?)[/.]\d{2,4}\b")
 _OPENING = regex.compile(r"[.!?:\n\"“«¿¡|]")
 _POINT_IS_DECIMAL = frozenset({"en", "zh", "ja", "ko", "th", "hi"})
 
@@ -85,7 +87,7 @@ def tokenize(text: str) -> list[Token]:
 
 
 def figures(text: str, language: str) -> list[Figure]:
-    tokens = tokenize(text)
+    tokens = tokenize(_ISO_DATE.sub(lambda it: f"{it[3]} {_MONTH_NAMES[int(it[2]) - 1]} {it[1]}", text))
     found = [*_numbers(tokens, language)]
     for at, token in enumerate(tokens):
         if token.key in _MONTHS:
@@ -96,7 +98,7 @@ def figures(text: str, language: str) -> list[Figure]:
                 asserted = (dated and token.text.istitle()) or (full and (proper or language != "en"))
                 found.append(Figure(token.text, frozenset({f"month {_MONTHS[token.key]}"}), asserted))
     for match in _NUMERIC_DATE.finditer(text):
-        found.append(Figure(match[0], frozenset(f"month {int(it)}" for it in match.groups() if it), False))
+        found.append(Figure(match[0], frozenset(f"month {int(it)}" for it in match.groups()), False))
     return found
 
 

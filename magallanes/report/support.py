@@ -21,7 +21,6 @@ _SHORT, _MOST_MISSING = 6, 7  # words
 _SURE, _WHOLE, _RESTATED = 0.9, 0.75, 0.6  # shares of its words in one sentence
 _COGNATE = 0.72  # likeness of two spellings
 _MOST_COMPARED = 60
-_SEPARATOR = regex.compile(r"(?<=\d)[.,\s](?=\d{3}\b)")
 _TITLE = regex.compile(r"\p{Lu}\w+(?:(?: (?:of|the|for|de|del|la|los|las))* \p{Lu}\w+)*")  # House of Commons
 _PARAPHRASE, _SAME_NAME, _CLOSE, _TRANSLATION = 0.85, 0.8, 0.7, 0.6  # cosines
 
@@ -69,7 +68,8 @@ class _Pair:
         self.places = {id(token): at for at, token in enumerate(self.their_tokens)}
         self.their_names = names(self.their_tokens, self.theirs)
         self._stemmed: dict[str, set[str]] = {}
-        self.terms = self._terms(claim)
+        self.figures = figures(claim, self.language)
+        self.terms = set(terms(claim, self.language))
         lines = text.splitlines()
         self.sentences = [one_line(it) for line in lines for it in segment(self.theirs, line) if it.strip()]
         self.nearest = max(self.sentences, key=self.overlap)
@@ -86,15 +86,14 @@ class _Pair:
 
     def missing_figure(self) -> str | None:
         known = {value for figure in figures(self.text, self.theirs) for value in figure.values}
-        stated = figures(self.claim, self.language)
-        return next((it.text for it in stated if it.asserted and known.isdisjoint(it.values)), None)
+        return next((it.text for it in self.figures if it.asserted and known.isdisjoint(it.values)), None)
 
     def missing_name(self) -> str | None:
         for name in names(self.tokens, self.language):
             absent = [token for token in name if not self._has(token)]
             if not absent or self._abbreviated(name):
                 continue
-            if opens(name[0]) and absent == name[:1] and not self._rival(name, absent):
+            if opens(name[0]) and absent == name[:1] and not (self._rival(name, absent) or self._usurps(name)):
                 continue
             if len(absent) < len(name) and not self.translated and not self._rival(name, absent):
                 continue  # a fuller form of a name that the passage has
@@ -114,12 +113,15 @@ class _Pair:
         return problems[0] if all(problems) else None
 
     def _terms(self, text: str) -> set[str]:
+        """Its words, and the claim's spelling of each figure that they share."""
         if text not in self._stemmed:
-            self._stemmed[text] = set(terms(_SEPARATOR.sub("", text), self.language))
+            known = {value for figure in figures(text, self.theirs) for value in figure.values}
+            shared = [it.text for it in self.figures if not known.isdisjoint(it.values)]
+            self._stemmed[text] = set(terms(" ; ".join([text, *shared]), self.language))
         return self._stemmed[text]
 
     def _displaced(self, sentence: str) -> str | None:
-        return displaced(figures(self.claim, self.language), figures(sentence, self.theirs))
+        return displaced(self.figures, figures(sentence, self.theirs))
 
     def _has(self, token: Token) -> bool:
         """In this spelling or a near one: Korean for Korea, and across languages Egipto for Egypt."""
@@ -152,6 +154,16 @@ class _Pair:
                         if here and here == there and not (opens(rival) and self._ordinary(token, rival)):
                             return True
         return False
+
+    def _usurps(self, name: list[Token]) -> bool:
+        """Whether the first word is all that is new, while the matching sentence has a name left over."""
+        [token, *rest] = name
+        if rest or self.language != "en" or token.key.endswith(("s", "ed", "ing")) or self._ordinary(token):
+            return False
+        ours = {it.key for it in self.tokens}
+        theirs = names(tokenize(self.nearest), self.theirs)
+        spare = any(not opens(run[-1]) and ours.isdisjoint(it.key for it in run) for run in theirs)
+        return spare and len(self.terms - self._terms(self.nearest)) == 1
 
     def _ordinary(self, *tokens: Token) -> bool:
         """Whether a word that opens a sentence is seen in lower case, or is an adverb."""

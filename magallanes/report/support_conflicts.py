@@ -17,7 +17,8 @@ _OPPOSITES = """rose rise risen increase grew grow grown raise gain / fell fall 
     bought buy / sold sell, import / export, open / close, faster / slower, always / rarely seldom, safe / unsafe,
     aumentó subió creció incrementó / disminuyó bajó cayó redujo, más mayor máximo / menos menor mínimo,
     antes / después, ganó / perdió, aprobó aceptó permitió / rechazó prohibió, norte / sur, mejor / peor,
-    hire / fire dismiss, compró / vendió, contrató / despidió"""
+    hire / fire dismiss, compró / vendió, contrató / despidió, km kilometre kilometer kilómetros / mile millas,
+    euro / dollar dólares, metre meter metros / feet pies"""
 _SYMMETRIC = "and or nor with versus vs y e o u ni con"
 _DENIED = "the sentence and the passage differ by a negation"
 _REACH = 3  # words after a negation that it may deny
