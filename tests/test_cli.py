@@ -66,7 +66,7 @@ def test_unreachable_services_are_named(main, monkeypatch):
 
 
 def test_results_go_to_stdout_and_plain_progress_to_stderr(main):
-    code, out, err = main("run", "How did Magellan die?", "--source", CORPUS)
+    code, out, err = main("run", "Where was Magellan killed?", "--source", CORPUS)
     assert code == 0 and "[^1]:" in Path(out.strip()).read_text()
     assert "extractive" in err and "\x1b" not in err
     [run] = json.loads(main("status", "--json")[1])

@@ -46,7 +46,7 @@ def test_the_oldest_supported_postgres_works_by_url(monkeypatch, tmp_path, corpu
     monkeypatch.setattr(embedded, "find_binaries", lambda *_: programs)
     with embedded.EmbeddedServer(tmp_path / "fifteen") as server:
         monkeypatch.setenv("MAGALLANES_DATABASE_URL", server.url())
-        assert "[^1]:" in magallanes.research("How did Magellan die?", [corpus]).report.read_text()
+        assert "[^1]:" in magallanes.research("Where was Magellan killed?", [corpus]).report.read_text()
         with Database(server.url(), "default", "default") as db:
             assert db.connection.info.server_version // 10_000 == 15
             assert [run.status for run in Runs(db).all()] == ["done"]

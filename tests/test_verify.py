@@ -36,7 +36,7 @@ def write(name, *citations):
     claims = [Claim(text="It says so [^7].", citations=[it], check="rules") for it in citations]
     section = Section(title="S", claims=claims, written_by="m")
     report = Report(title="T", brief="B", language="en", model="m", sections=[section])
-    (path := Path(name).resolve()).write_bytes(render(report, path, Path.cwd()))
+    (path := Path(name).resolve()).write_bytes(render(report, path, {}))
     return path
 
 

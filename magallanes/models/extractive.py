@@ -74,7 +74,7 @@ def _next_lead(goal: str, notes: Json, results: list[Json]) -> Json | None:
     if best < (_WORTH_READING if asks else ON_TOPIC) or len(read) >= _MOST_READS:
         return None
     # The search's own order knows more than relevance does.
-    first = [hit["doc_id"] for result in results for hit in result.get("hits", [])[:1]]
+    first = [hit["doc_id"] for result in results for hit in result.get("hits", [])[:1]][-1:]
     leads = sorted(unread, key=lambda lead: lead["doc_id"] not in first)
     return next((it for it in leads if it["doc_id"] in first or it["relevance"] >= best * _CLOSE), None)
 
