@@ -1,0 +1,1 @@
+"""What is remembered between runs, and how far it is trusted."""

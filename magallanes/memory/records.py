@@ -1,0 +1,61 @@
+"""The one type of everything that is remembered."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from magallanes.text import Json, digest
+
+Kind = Literal["verdict", "fact", "preference", "episode", "procedure"]
+Origin = Literal["person", "run", "document", "tool"]
+
+
+class Provenance(BaseModel):
+    """Where a record came from. The runtime fills it in, never a model."""
+
+    model_config = ConfigDict(frozen=True)
+
+    origin: Origin
+    assignment: str | None = None
+    thread_id: str | None = None
+    source: str | None = None
+    sha256: str | None = None
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    kind: Kind
+    text: str
+    tenant: str
+    user: str
+    provenance: Provenance
+    confidence: float = Field(ge=0, le=1)
+    created: AwareDatetime
+    expires: AwareDatetime | None = None
+    superseded_by: str | None = None
+    subject: str | None = None
+    data: Json = {}
+
+    @property
+    def key(self) -> str:
+        return key_of(self.id)
+
+    @property
+    def about(self) -> str | None:
+        """A verdict is about a content's hash, and anything else about its subject."""
+        return (self.provenance.sha256 if self.kind == "verdict" else None) or self.subject
+
+    @property
+    def topic(self) -> str | None:
+        return topic_of(self.kind, self.about) if self.about else None
+
+
+def key_of(record_id: str) -> str:
+    """A record's key in the Store, and its document in the index."""
+    return digest(record_id)
+
+
+def topic_of(kind: Kind, about: str) -> str:
+    return digest(kind, about.casefold())
