@@ -10,16 +10,28 @@ from magallanes.errors import BusyError, InputError, MagallanesError
 
 if TYPE_CHECKING:
     from magallanes.report.support import supports
-    from magallanes.runs.api import Result, research, resume
+    from magallanes.runs.api import Result, ask, research, resume
     from magallanes.sources.source import Page, Source
 
 __version__ = "0.1.0"
-__all__ = ["BusyError", "InputError", "MagallanesError", "Page", "Result", "Source", "research", "resume", "supports"]
+__all__ = [
+    "BusyError",
+    "InputError",
+    "MagallanesError",
+    "Page",
+    "Result",
+    "Source",
+    "ask",
+    "research",
+    "resume",
+    "supports",
+]
 
 _HOMES = {
     "Page": "sources.source",
     "Result": "runs.api",
     "Source": "sources.source",
+    "ask": "runs.api",
     "research": "runs.api",
     "resume": "runs.api",
     "supports": "report.support",

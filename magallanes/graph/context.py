@@ -38,6 +38,7 @@ class Context:
     publish: Callable[[Report], None]
     prompt_tokens: int
     section_turns: int
+    conversation: Json | None = None  # what came before, when the section answers a question about a report
     _ceiling: float = float("inf")  # learnt when the model finds a prompt too long
 
     @property

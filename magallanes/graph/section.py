@@ -60,6 +60,7 @@ def think(state: SectionState, runtime: Runtime[Context]) -> Json:
         "language": plan.language,
         "your_section": {"title": topic.title, "goal": topic.goal},
         "turns_left": turns_left,
+        **({"conversation": context.conversation} if context.conversation else {}),
     }
     window = context.artifacts.get(notes.window)
     reply = context.ask(
@@ -128,7 +129,7 @@ def use(context: Context, name: str, args: Json, desk: Desk, scope: Json) -> Jso
     """Call a tool through the ledger."""
     if (tool := context.tools().get(name)) is None:
         raise ToolError(f"The tool {name} is no longer available.")
-    call = Call("tool", name, args, (tool.schema, desk.basis(name, args)), scope)
+    call = Call("tool", name, args, (tool.identity, desk.basis(name, args)), scope)
     return context.ledger.call(call, lambda: tool.run(args, desk))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from magallanes.errors import InputError
 from magallanes.runs.attempt import Options
+from magallanes.runs.conversation import Answer, converse
 from magallanes.runs.publishing import checked_destination
 from magallanes.runs.runner import Runner
 from magallanes.runs.spec import Spec
@@ -14,6 +15,7 @@ from magallanes.runs.workspace import Workspace
 from magallanes.settings import load_settings
 from magallanes.sources.selection import Named, Selection, own_sources
 from magallanes.storage.runs import RunRow
+from magallanes.tools.own import Tools, own_tools
 
 PathLike = str | os.PathLike[str]
 
@@ -42,6 +44,7 @@ def research(
     thread_id: str | None = None,
     concurrency: int | None = None,
     fresh: bool = False,
+    tools: Tools = (),
 ) -> Result:
     """Research a brief and write a cited report, as `magallanes run` does. Call it again to continue."""
     if concurrency is not None and concurrency < 1:
@@ -51,16 +54,28 @@ def research(
     spec = Spec.of(brief, named, settings.default_model)
     destination = str(checked_destination(out)) if out else None
     with Workspace(settings) as workspace:
-        runner = Runner(workspace, Options(own_sources=own_sources(named)))
+        runner = Runner(workspace, _options(named, tools))
         return Result._of(runner.run(spec, thread_id, fresh, out=destination, concurrency=concurrency))
 
 
-def resume(thread_id: str, sources: Sequence[Named] | None = None) -> Result:
+def resume(thread_id: str, sources: Sequence[Named] | None = None, *, tools: Tools = ()) -> Result:
     """Continue a run, as `magallanes resume` does. `sources` replace the run's own for the work that is left."""
     named = [] if sources is None else _listed(sources)
     changes = {} if sources is None else Selection.parse(named).model_dump()
     with Workspace(load_settings()) as workspace:
-        return Result._of(Runner(workspace, Options(own_sources=own_sources(named))).resume(thread_id, **changes))
+        return Result._of(Runner(workspace, _options(named, tools)).resume(thread_id, **changes))
+
+
+def ask(thread_id: str, question: str, *, sources: Sequence[Named] = (), tools: Tools = ()) -> Answer:
+    """Ask about a finished report, as `magallanes ask` does. `sources` are the run's own `Source` objects, if any."""
+    if not (isinstance(thread_id, str) and isinstance(question, str)):
+        raise InputError("ask() takes a thread id and a question, both as a str.")
+    with Workspace(load_settings()) as workspace:
+        return converse(workspace, thread_id, question, _options(_listed(sources), tools))
+
+
+def _options(named: list[Named], tools: Tools) -> Options:
+    return Options(own_sources=own_sources(named), tools=own_tools(tools))
 
 
 def _listed(sources: Named | Sequence[Named]) -> list[Named]:

@@ -1,6 +1,7 @@
 """One attempt at a run: from taking its lock to its next resting state."""
 
 import shlex
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -29,12 +30,13 @@ from magallanes.storage.events import EventLog
 from magallanes.storage.lease import lease
 from magallanes.storage.ledger import Call, Ledger, Point
 from magallanes.storage.runs import DIED, RunRow, Runs, Status
+from magallanes.tools.calculator import calculator
 from magallanes.tools.desk import Tool
 from magallanes.tools.research import buscar, leer
 from magallanes.tools.writing import escribir_seccion
 
 _STEPS = 100_000  # turn limits end a run long before LangGraph's own limit
-_TOOLS = {tool.name: Tool(tool) for tool in (buscar, leer, escribir_seccion)}
+_TOOLS = {tool.name: Tool(tool) for tool in (buscar, leer, escribir_seccion, calculator)}
 
 
 @dataclass
@@ -43,6 +45,7 @@ class Options:
 
     kill: Kill | None = None
     own_sources: dict[str, Source] = field(default_factory=dict)
+    tools: Callable[[], dict[str, Tool]] = dict  # the caller's own, which win over those of the same name
 
 
 class Attempt:
@@ -62,6 +65,7 @@ class Attempt:
         )
         self.saver, self.store = cast(Any, db.saver), cast(Any, db.store)
         self.ledger = Ledger(self.log, halt, self._watch, self.settings.retries)
+        self._own_tools = options.tools
         self._synced = False
         self._switch = KillSwitch(options.kill, self.log, run.turns) if options.kill else None
 
@@ -104,7 +108,7 @@ class Attempt:
             attempt=self.run.attempt + 1,
             model=model,
             extractive=extractive,
-            tools=lambda: _TOOLS,
+            tools=lambda: _TOOLS | self._own_tools(),
             library=self.library,
             notebook=Notebook(self.store, self.run.assignment),
             ledger=self.ledger,

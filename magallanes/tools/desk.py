@@ -61,6 +61,11 @@ class Tool:
     def schema(self) -> Json:
         return convert_to_openai_tool(self.base)
 
+    @property
+    def identity(self) -> Any:
+        """What the ledger knows it by."""
+        return self.schema
+
     def run(self, args: Json, desk: Desk) -> Json:
         wants_desk = getattr(get_fields(self.base.get_input_schema()).get("desk"), "annotation", None) is Desk
         try:
