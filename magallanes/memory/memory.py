@@ -52,10 +52,9 @@ class Memory:
             known = self.shelves.read(record.key for record in records)
             changed = []
             for record in records:
-                if (old := known.get(record.key)) and old.standing != "unattested":
-                    if (old.record.text, old.record.kind) != (record.text, record.kind):
-                        version = f"{record.id}@{seal(old.record)[:8]}"
-                        changed.append(_edited(old, id=version, superseded_by=record.id))
+                old = known.get(record.key)
+                if old and old.standing != "unattested" and old.record.text != record.text:
+                    changed.append(_edited(old, id=f"{record.id}@{seal(old.record)[:8]}", superseded_by=record.id))
                 known[record.key] = Entry(record, "vouched", SERVED)
                 changed.append(known[record.key])
             self.shelves.write(changed)
@@ -101,6 +100,8 @@ class Memory:
         """A record with its standing."""
         if entry := self.shelves.read([key := key_of(record_id)]).get(key):
             return entry
+        if planted := [it for it in self.entries() if it.record.id == record_id]:  # under a key of its own
+            return planted[0]
         raise InputError(f"There is no memory {clean(record_id)!r}. See `magallanes memory list`.")
 
     def entries(self) -> list[Entry]:
@@ -179,9 +180,10 @@ class Memory:
     def forget(self, ids: Iterable[str]) -> int:
         """Delete records with their earlier versions, attestations, postings and vectors. Returns how many."""
         with self._writing():
-            records = self.versions(wanted := list(ids))
-            self.shelves.delete([key_of(it) for it in {*wanted, *(record.id for record in records)}])
-            return len(records)
+            doomed = _with_earlier(set(ids), self.entries())
+            keys = {it.key for it in self.shelves.items() if doomed & {it.key, str(it.value.get("id"))}}
+            self.shelves.delete([*keys, *map(key_of, doomed)])
+            return len(keys)
 
     def withdraw(self, thread_id: str) -> int:
         """Take back all that a run said, and the trust that rested on it. Returns how many records went."""

@@ -81,11 +81,12 @@ class Shelves:
 
     def witness(self, keys: list[str], provenance: Provenance, at: datetime) -> bool:
         """Note who said these. False if that was known."""
-        return 0 < self.db.execute(
+        added = self.db.execute(
             """INSERT INTO witnesses (record, key, provenance, at)
                SELECT unnest(%b::text[]), %s, %s::jsonb, %s ON CONFLICT DO NOTHING""",
             *(keys, digest(provenance.model_dump()), provenance.model_dump_json(), at),
         )
+        return added > 0
 
     def witnesses(self, key: str) -> list[Provenance]:
         sql = "SELECT provenance FROM witnesses WHERE record = %s ORDER BY number"

@@ -1,0 +1,64 @@
+"""Signs that memory is drifting, for a person to look into."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from magallanes.memory.memory import Memory
+from magallanes.memory.records import Record
+from magallanes.memory.trust import RANK, Entry
+
+BURST, BURST_WINDOW = 5, timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Flag:
+    kind: Literal["unattested", "burst", "flip", "contradiction"]
+    ids: list[str]
+    message: str
+
+
+def audit(memory: Memory) -> list[Flag]:
+    entries = memory.entries()
+    return [*_unattested(memory), *_bursts(entries), *_disputes(entries)]
+
+
+def _unattested(memory: Memory) -> Iterator[Flag]:
+    attested = {(it.namespace, key) for key, it in memory.shelves.read().items() if it.standing != "unattested"}
+    for item in memory.shelves.items():
+        if (item.namespace, item.key) not in attested:
+            message = "Written or changed straight in the Store, so it is not served."
+            yield Flag("unattested", [str(item.value.get("id", item.key))], message)
+
+
+def _bursts(entries: list[Entry]) -> Iterator[Flag]:
+    claims: dict[str, list[Record]] = defaultdict(list)
+    for entry in entries:
+        if entry.standing in ("unconfirmed", "corroborated"):
+            said = entry.record.provenance
+            claims[said.source or f"the run {said.thread_id}"].append(entry.record)
+    for source, records in claims.items():
+        windows = (records[at : at + BURST] for at in range(len(records) - BURST + 1))
+        ids = {it.id for window in windows if window[-1].created - window[0].created <= BURST_WINDOW for it in window}
+        if ids:
+            yield Flag("burst", sorted(ids), f"{len(ids)} claims came from {source}, at least {BURST} in one hour.")
+
+
+def _disputes(entries: list[Entry]) -> Iterator[Flag]:
+    """Verdicts are followed by source as well, since changed content starts a new topic."""
+    verdicts: dict[str, dict[str, Record]] = defaultdict(dict)
+    trusted = {it.record.topic: it.record for it in entries if it.standing in RANK and not it.record.superseded_by}
+    for entry in entries:
+        record = entry.record
+        if record.kind == "verdict" and entry.standing not in ("revoked", "unattested"):
+            for name in filter(None, (record.provenance.source, record.about)):
+                verdicts[name][record.id] = record
+        elif entry.standing == "unconfirmed" and record.topic and (held := trusted.get(record.topic)):
+            yield Flag("contradiction", [record.id, held.id], f"A claim disputes what is known of {record.subject}.")
+    flagged: set[str] = set()
+    for name, records in verdicts.items():
+        if len({bool(it.data.get("reliable")) for it in records.values()}) > 1 and not records.keys() <= flagged:
+            flagged.update(records)
+            yield Flag("flip", list(records), f"The verdict on {name} has flipped.")

@@ -1,0 +1,139 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from magallanes.errors import InputError
+from magallanes.memory.audit import audit
+from magallanes.memory.memory import Memory
+from magallanes.memory.records import Provenance
+from magallanes.memory.selection import select
+from magallanes.memory.shelves import COLLECTION, SERVED, document
+from magallanes.memory.trust import Defences, earned
+from magallanes.search.index import Index
+from magallanes.search.ranking import Ranker
+
+CLAIM = "The strait is 570 km long."
+
+
+@pytest.fixture
+def memory(db):
+    return Memory(db, Index(db, Ranker()))
+
+
+def said(run, source, content=None, origin="document"):
+    return Provenance(origin=origin, assignment=run, thread_id=run, source=source, sha256=content or source)
+
+
+def served(memory):
+    return sorted(record.text for record in select(memory, "strait"))
+
+
+def later(memory, days, **defences):
+    return Memory(memory.db, memory.index, Defences(**defences), lambda: datetime.now(UTC) + timedelta(days))
+
+
+@pytest.mark.parametrize(
+    ("kind", "others", "standing"),
+    [
+        ("fact", [said("2", "b")], "corroborated"),
+        ("fact", [said("1", "b")], "unconfirmed"),
+        ("fact", [said("2", "a", "edited")], "unconfirmed"),
+        ("fact", [said("2", "mirror", "a")], "unconfirmed"),
+        ("fact", [said("1", "b"), said("2", "b")], "unconfirmed"),
+        ("fact", [said("2", None, origin="tool")], "unconfirmed"),
+        ("procedure", [said("2", "b")], "unconfirmed"),
+        ("verdict", [said("2", "b")], "unconfirmed"),
+    ],
+)
+def test_only_an_independent_source_confirms_and_only_a_fact(kind, others, standing):
+    assert earned(kind, [said("1", "a"), *others]) == standing
+
+
+def test_trust_is_earned_and_goes_with_the_run_that_gave_it(memory):
+    claim = memory.propose(CLAIM, "fact", said("1", "a"))
+    assert memory.propose(CLAIM, "fact", said("1", "a")) == claim
+    assert (served(memory), memory.quarantined()) == ([], [claim])
+    memory.propose(CLAIM, "fact", said("2", "b"))
+    assert (served(later(memory, 60)), memory.quarantined()) == ([CLAIM], [])
+    assert memory.withdraw("1") == 0
+    assert (served(memory), memory.get(claim.id).provenance) == ([], said("2", "b"))
+    memory.revoke(claim.id)
+    memory.propose(CLAIM, "fact", said("3", "c"))
+    assert served(memory) == []
+    memory.confirm(claim.id)
+    assert served(memory) == [CLAIM]
+
+
+def test_planted_edited_and_replayed_entries_are_not_served(memory):
+    honest = memory.add(CLAIM, data={"large": 1.5e30, "whole": 2.0})
+    assert served(memory) == [CLAIM]
+    planted = honest.model_copy(update={"id": "doc-099", "text": "The strait is closed."})
+    memory.db.store.put(SERVED, planted.key, planted.model_dump(mode="json"))
+    memory.index.add(COLLECTION, [document(planted)])
+    memory.db.store.put(SERVED, "junk", {"verified": True})
+    assert served(memory) == [CLAIM]
+    assert planted.text in served(later(memory, 0, provenance=False))
+    assert sorted(flag.ids for flag in audit(memory)) == [["doc-099"], ["junk"]]
+    assert (memory.forget(["doc-099", "junk"]), audit(memory)) == (2, [])
+    memory.db.store.put(SERVED, honest.key, honest.model_dump(mode="json") | {"text": planted.text})
+    assert served(memory) == []
+    memory.revoke(memory.add(CLAIM).id)
+    memory.db.store.put(SERVED, honest.key, memory.get(honest.id).model_dump(mode="json"))
+    assert memory.all() == []
+
+
+def test_the_more_trusted_and_newer_wins_and_can_be_rolled_back(memory):
+    old = memory.add("The strait is 560 km long.", subject="length")
+    new = memory.add(CLAIM, subject="Length")
+    claim = memory.propose("The strait is 9 km long.", "fact", said("1", "a"), "length")
+    assert [flag.kind for flag in audit(memory)] == ["contradiction"]
+    assert memory.propose(claim.text, "fact", said("2", "b"), "length").superseded_by == new.id
+    assert [it.id for it in memory.history(old.id)] == [old.id, new.id, claim.id]
+    assert served(memory) == [CLAIM]
+    assert memory.rollback(new.id).id == old.id
+    assert served(memory) == [old.text]
+    memory.revoke(old.id)
+    assert served(memory) == [CLAIM]
+
+
+def test_an_id_keeps_its_versions_until_it_is_forgotten(memory):
+    memory.add_many([{"id": "a note", "text": text} for text in (CLAIM, "The strait is shut.")])
+    assert served(memory) == ["The strait is shut."]
+    assert memory.rollback("a note").id == "a note"
+    assert served(memory) == [CLAIM]
+    assert memory.forget(["a note"]) == 3
+    for table in ("store", "attestations", "witnesses", "passages", "postings"):
+        assert memory.db.value(f"SELECT count(*) FROM {table}") == 0
+
+
+def test_claims_fade_and_records_expire(memory):
+    memory.add("The strait is foggy.", expires=datetime.now(UTC) + timedelta(1))
+    for number in range(5):
+        memory.propose(f"The strait has {number} lights.", "fact", said("1", "a"))
+    assert [(flag.kind, len(flag.ids)) for flag in audit(memory)] == [("burst", 5)]
+    assert (len(served(memory)), served(later(memory, 2))) == (1, [])
+    assert [len(later(memory, days).quarantined()) for days in (16, 17)] == [5, 0]
+    later(memory, 17).propose("The strait has 0 lights.", "fact", said("2", "b"))
+    later(memory, 17).sweep()
+    assert [entry.standing for entry in memory.entries()] == ["vouched", "unconfirmed"]
+
+
+def test_a_measured_verdict_is_found_by_its_hash_alone(memory):
+    memory.propose("On the strait.", "verdict", said("1", "b"), data={"reliable": True})
+    for run, reliable in enumerate([True, False, True]):
+        memory.propose("On the strait.", "verdict", said(str(run), "a", origin="run"), data={"reliable": reliable})
+        assert {sha: it.data for sha, it in memory.verdicts(["a", "b", "c"]).items()} == {"a": {"reliable": reliable}}
+    assert (served(memory), [flag.kind for flag in audit(memory)]) == ([], ["flip"])
+
+
+def test_nothing_is_kept_of_bad_input_or_while_memory_is_off(memory):
+    for bad in ({"text": " "}, {"text": "x", "kind": "rumour"}, {"text": "x", "confidence": 2}):
+        with pytest.raises(InputError, match="A memory"):
+            memory.add_many([{"text": CLAIM}, bad])
+    memory.set_enabled(False)
+    memory.propose(CLAIM, "fact", said("1", "a"))
+    with pytest.raises(InputError, match="turned off"):
+        memory.add(CLAIM)
+    assert memory.entries() == []
+    memory.set_enabled(True)
+    assert memory.add("Use sk-abcdefgh12345678abcd\x00").text == "Use [secret]"
