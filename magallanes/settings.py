@@ -38,6 +38,10 @@ class Settings(BaseSettings):
     call_timeout: float = Field(120, gt=0, description="Seconds to wait for a model's reply.")
     retries: int = Field(4, ge=0, description="Further tries after a failure that may pass.")
     lease: float = Field(30, ge=2, description="Seconds after which a frozen process loses its run.")
+    memory_relevance: float = Field(1, ge=0, le=10, description="How much relevance counts in choosing memories.")
+    memory_recency: float = Field(1, ge=0, le=10, description="How much recency counts.")
+    memory_confidence: float = Field(1, ge=0, le=10, description="How much confidence counts.")
+    memory_half_life: float = Field(90, gt=0, description="Days in which a memory loses half its bonus for being new.")
 
     openai_api_key: SecretStr | None = Field(
         None, validation_alias="OPENAI_API_KEY", description="Key of the model's service."

@@ -116,9 +116,9 @@ class Index:
         """The best passages, best first."""
         vectors = self.ranker.semantics.vectors if self.ranker.semantics else None
         if not vectors:
-            return self._hits(collections, self._matches(collections, query, limit), [])
+            return self._hits(collections, self.matches(collections, query, limit), [])
         whole, depth = self.prepare(collections), max(limit, _CANDIDATES)
-        matches = self._matches(collections, query, depth)
+        matches = self.matches(collections, query, depth)
         hits = self._hits(collections, matches, vectors.nearest(whole, query, depth) if whole else [])
         texts = [labelled(hit.title, hit.passage) for hit in hits]
         # Which passages get a cosine depends on their rank alone, never on which vectors happen to be stored.
@@ -134,7 +134,8 @@ class Index:
             for at in fuse(query, candidates, self.ranker)[:limit]
         ]
 
-    def _matches(self, collections: list[str], query: str, limit: int) -> list[Match]:
+    def matches(self, collections: list[str], query: str, limit: int) -> list[Match]:
+        """The best passages by keywords alone, with their scores."""
         segments = self.db.column("SELECT id FROM segments WHERE collection = ANY(%s) ORDER BY id", collections)
         if (keywords := self._keywords).segments != segments:
             keywords = self._keywords = Keywords(self.db, segments)
