@@ -3,13 +3,26 @@
 import gc
 import sys
 
-from magallanes.cli import ask, export, research, rework, search, server, status, trace, verify
+from magallanes.cli import ask, export, forget, research, rework, search, server, status, trace, verify
 from magallanes.cli.app import app
 from magallanes.cli.signals import RESUMABLE, Stopped, on_signal, unwind
 from magallanes.errors import MagallanesError
 from magallanes.text import clean
 
-__all__ = ["app", "ask", "export", "main", "research", "rework", "search", "server", "status", "trace", "verify"]
+__all__ = [
+    "app",
+    "ask",
+    "export",
+    "forget",
+    "main",
+    "research",
+    "rework",
+    "search",
+    "server",
+    "status",
+    "trace",
+    "verify",
+]
 
 
 def main() -> None:

@@ -26,6 +26,11 @@ _LONGEST_PAUSE = 60.0  # after failures
 _PATIENCE = 2.0  # seconds that a finished run waits for a Langfuse that does not answer
 
 
+def destination(settings: Settings) -> str:
+    """Names a Langfuse project without its address or key."""
+    return digest(settings.langfuse_url, settings.langfuse_public_key, length=16)
+
+
 class Exporter:
     """Sends one assignment's spans to one project."""
 
@@ -34,7 +39,7 @@ class Exporter:
             raise InputError("There is nowhere to send traces. Set LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY.")
         self.api: LangfuseAPI = api
         self.db, self.assignment, self.url, self.retries = db, assignment, settings.langfuse_url, retries
-        self._destination = digest(self.url, settings.langfuse_public_key, length=16)
+        self._destination = destination(settings)
         self._journal = Journal(db, assignment)
         self._pending: dict[str, Span] = {}
 

@@ -19,6 +19,10 @@ def spans(db: Database, run: RunRow) -> list[Span]:
     return sorted(found, key=lambda span: (span.start, span.parent_id is not None, span.metadata.get("seq", 0)))
 
 
+def trace_id(run: RunRow, attempt: int) -> str:
+    return digest(run.owner, run.thread_id, run.created.astimezone(UTC).isoformat(), attempt)
+
+
 class Journal:
     """Follows the log of an assignment, reading each event once."""
 
@@ -67,7 +71,7 @@ class _Trace:
     def __init__(self, run: RunRow, opening: Event, brief: str, fresh: bool) -> None:
         self.run, self.opening, self.brief, self.fresh = run, opening, brief, fresh
         self.number, self.now, self.calls = opening.attempt, opening.at, 0
-        self.id = digest(run.owner, run.thread_id, run.created.astimezone(UTC).isoformat(), self.number)
+        self.id = trace_id(run, self.number)
         self.open: dict[int | str, Span] = {}  # calls by event id, sections by topic id
 
     def root(self, ended: str = "running") -> Span:

@@ -19,6 +19,7 @@ from magallanes.tracing.spans import Span
 WAIT = 10.0  # seconds
 
 _PAGE = 100  # rows hold whole prompts, and Langfuse Cloud caps a reply at 5 MB
+_MOST_DELETIONS = 1000  # traces in a request
 _FIELDS = "core,basic,io,metadata,model,usage"
 _RETRIES: RequestOptions = {"max_retries": 3}  # the SDK retries 429 and 5xx, and honours Retry-After
 _ADDRESS = "Check LANGFUSE_BASE_URL"
@@ -62,14 +63,25 @@ def post_scores(api: LangfuseAPI, session: str, counts: Mapping[str, int], when:
         raise ServiceError(f"Langfuse rejected {reply.rejected} of {len(scores)} scores ({why}). Post them again.")
 
 
-def _observations(api: LangfuseAPI, session: str) -> Iterator[ObservationV2]:
+def traces_before(api: LangfuseAPI, session: str, when: datetime) -> set[str]:
+    with _explained():
+        return {row.trace_id for row in _observations(api, session, "core") if row.trace_id and row.start_time < when}
+
+
+def delete_traces(api: LangfuseAPI, ids: list[str]) -> None:
+    with _explained():
+        for start in range(0, len(ids), _MOST_DELETIONS):
+            api.trace.delete_multiple(trace_ids=ids[start : start + _MOST_DELETIONS], request_options=_RETRIES)
+
+
+def _observations(api: LangfuseAPI, session: str, fields: str = _FIELDS) -> Iterator[ObservationV2]:
     """A page may be empty and still have a next one."""
     cursor, limit, seen = None, _PAGE, set[str]()
     while True:
         try:
             page = api.observations.get_many(
                 session_id=session,
-                fields=_FIELDS,
+                fields=fields,
                 expand_metadata="thread_id",
                 limit=limit,
                 cursor=cursor,
