@@ -149,7 +149,7 @@ class Memory:
                 earlier = [it for it in self.entries() if it.record.superseded_by == record_id and it.standing in RANK]
                 if not earlier:
                     raise InputError(f"Memory {record_id!r} has no earlier version. Revoke or forget it instead.")
-                entry = earlier[-1]
+                entry = max(earlier, key=_precedence)
             record, later = entry.record, self.get(entry.record.superseded_by or "")
             if later and record.id.startswith(f"{later.id}@"):  # an id that a person chose stays with the one in force
                 fields = record.model_dump(include={"subject", "data", "confidence", "expires"})
@@ -230,7 +230,7 @@ class Memory:
                 and it.standing != "unattested"
                 and not it.record.id.startswith(f"{it.record.superseded_by}@")
             ]
-            rivals.sort(key=lambda it: (RANK.get(it.standing, 0), _age(it)))
+            rivals.sort(key=_precedence)
             wanted = [_edited(it, superseded_by=None if it is rivals[-1] else rivals[-1].record.id) for it in rivals]
             if changed := [new for old, new in zip(rivals, wanted, strict=True) if new != old]:
                 self.shelves.write(changed)
@@ -256,6 +256,10 @@ def _edited(entry: Entry, **fields: Any) -> Entry:
 
 def _age(entry: Entry) -> tuple[datetime, str]:
     return entry.record.created, entry.record.id
+
+
+def _precedence(entry: Entry) -> tuple[int, datetime, str]:
+    return RANK.get(entry.standing, 0), *_age(entry)
 
 
 def _with_earlier(ids: set[str], entries: list[Entry]) -> set[str]:
