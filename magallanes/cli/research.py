@@ -35,6 +35,7 @@ Out = Annotated[
 Concurrency = Annotated[
     int | None, typer.Option(min=1, max=64, metavar="N", help="Sections researched at once. Default: 4.")
 ]
+NoMemory = Annotated[bool, typer.Option("--no-memory", help="Neither read nor write memory in this run.")]
 KillAtTurn = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="SIGKILL this process at the run's Nth turn, once.")
 ]
@@ -58,6 +59,7 @@ def run(
     thread_id: Annotated[str | None, typer.Option(metavar="ID", help="Default: derived from the assignment.")] = None,
     concurrency: Concurrency = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Discard this assignment's work and start over.")] = False,
+    no_memory: NoMemory = False,
     kill_at_turn: KillAtTurn = None,
     kill_point: KillPoint = None,
     kill_call: KillCall = None,
@@ -69,7 +71,7 @@ def run(
 
     spec = Spec.of(_brief(brief, brief_file), source or [], load_settings(model=model).default_model)
     kill = _kill(kill_at_turn, kill_point, kill_call)
-    changes = {"out": _destination(out), "concurrency": concurrency}
+    changes = {"out": _destination(out), "concurrency": concurrency, "memory": False if no_memory else None}
     drive(lambda runner: runner.run(spec, thread_id, fresh, **changes), as_json, kill)
 
 

@@ -10,6 +10,7 @@ from magallanes.errors import ToolError
 from magallanes.graph import prompts
 from magallanes.graph.notes import Notebook, Plan
 from magallanes.graph.window import within
+from magallanes.memory.memory import Memory
 from magallanes.models.model import Model, TooLongError
 from magallanes.report.model import Report
 from magallanes.sources.library import Library
@@ -39,6 +40,7 @@ class Context:
     prompt_tokens: int
     section_turns: int
     conversation: Json | None = None  # what came before, when the section answers a question about a report
+    memory: Memory | None = None  # None if the run neither reads nor writes it
     _ceiling: float = float("inf")  # learnt when the model finds a prompt too long
 
     @property

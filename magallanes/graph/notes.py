@@ -52,6 +52,17 @@ class Baseline(BaseModel):
     reread: bool = False  # the web is to be read again
 
 
+class Served(BaseModel):
+    """The memories that a section or the plan was given. Their text stays in memory, where it can be erased."""
+
+    shown: list[str] = []  # ids: what its prompts hold
+    consulted: list[str] = []  # ids: what its searches were given
+
+    @property
+    def ids(self) -> list[str]:
+        return [*self.shown, *self.consulted]
+
+
 class Notebook:
     def __init__(self, store: BaseStore, assignment: str) -> None:
         self.store, self.namespace = store, ("notes", assignment)
@@ -78,6 +89,22 @@ class Notebook:
         items = {item.key: item.value for item in self.store.search(self.namespace, limit=_ALL)}
         topics = Plan(**items["plan"]).topics if "plan" in items else []
         return [(topic, SectionNotes(**items.get(f"section {topic.id}", {}))) for topic in topics]
+
+    def served(self, place: str) -> Served | None:
+        item = self.store.get(self.namespace, f"served {place}")
+        return Served(**item.value) if item else None
+
+    def write_served(self, place: str, served: Served) -> None:
+        self.store.put(self.namespace, f"served {place}", served.model_dump())
+
+    def served_any(self, ids: set[str]) -> list[str]:
+        """The places that were given one of these memories."""
+        items = [it for it in self.store.search(self.namespace, limit=_ALL) if it.key.startswith("served ")]
+        return [it.key.removeprefix("served ") for it in items if ids.intersection(Served(**it.value).ids)]
+
+    def reopen(self, topic: str) -> None:
+        self.write_section(topic, SectionNotes())
+        self.store.delete(self.namespace, f"served {topic}")
 
     def baseline(self, selection: Selection) -> Baseline | None:
         item = self.store.get(self.namespace, _baseline_key(selection))

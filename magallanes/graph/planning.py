@@ -7,6 +7,7 @@ from magallanes.graph import prompts
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Plan, Topic
 from magallanes.graph.prompts import PlanForm
+from magallanes.graph.remembering import PLAN, serve
 from magallanes.models.outline import WITHIN, outline
 from magallanes.search.language import detect
 from magallanes.sources.library import Library
@@ -20,10 +21,10 @@ _SAMPLE = 20
 
 
 def make_plan(context: Context) -> Plan:
-    forms = [
-        context.fill("plan", prompts.PLAN, {"brief": part, **_survey(context, part)}, PlanForm, lambda form, _: form)
-        for part in _parts(context.brief, context.prompt_tokens // 4)
-    ]
+    memories = serve(context, PLAN, context.brief)
+    parts = _parts(context.brief, context.prompt_tokens // 4)
+    tasks = ({"brief": part, **memories, **_survey(context, part)} for part in parts)
+    forms = [context.fill("plan", prompts.PLAN, task, PlanForm, lambda form, _: form) for task in tasks]
     goals = {
         clip(one_line(section.title), 300): clip(one_line(section.goal or section.title), 400)
         for form in forms

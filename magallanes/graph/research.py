@@ -1,4 +1,4 @@
-"""The research graph: leer_notas → plan → escribir_notas → a loop per section → assemble → publish."""
+"""The graph: leer_notas → plan → escribir_notas → a loop per section → assemble → publish → consolidate."""
 
 from typing import Any, TypedDict
 
@@ -13,13 +13,14 @@ from magallanes.graph.assembly import gather, summarize
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Plan
 from magallanes.graph.planning import make_plan
+from magallanes.graph.remembering import reflect
 from magallanes.graph.section import SECTION, SectionState
 from magallanes.report.model import Report
 from magallanes.text import Json
 
 # Raise this when a node is added, removed or renamed. A run that was saved under another version
 # drops its checkpoints and continues from its notes.
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 
 
 class State(TypedDict, total=False):
@@ -62,6 +63,10 @@ def publish(state: State, runtime: Runtime[Context]) -> None:
     runtime.context.publish(Report(**report))
 
 
+def consolidate(state: State, runtime: Runtime[Context]) -> None:
+    reflect(runtime.context)
+
+
 def _each_pending_section(state: State, runtime: Runtime[Context]) -> Any:
     pending = [topic for topic, notes in runtime.context.notebook.sections() if not notes.written]
     return [Send("section", SectionState(topic=topic.id)) for topic in pending] or "assemble"
@@ -70,9 +75,9 @@ def _each_pending_section(state: State, runtime: Runtime[Context]) -> Any:
 def compile_graph(saver: BaseCheckpointSaver[Any], store: BaseStore) -> CompiledStateGraph[State, Context]:
     builder = StateGraph(State, context_schema=Context)
     opening: list[Any] = [leer_notas, plan, escribir_notas]
-    closing: list[Any] = [section, assemble, publish]
+    closing: list[Any] = [section, assemble, publish, consolidate]
     builder.add_sequence(opening).add_sequence(closing)
     builder.add_edge(START, "leer_notas")
     builder.add_conditional_edges("escribir_notas", _each_pending_section, ["section", "assemble"])
-    builder.add_edge("publish", END)
+    builder.add_edge("consolidate", END)
     return builder.compile(checkpointer=saver, store=store)

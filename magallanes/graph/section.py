@@ -4,6 +4,7 @@ Each model call and each tool call is its own task, so a kill repeats none that 
 """
 
 import re
+from functools import partial
 from typing import Annotated, Any, TypedDict
 
 from langgraph.graph import END, START, StateGraph
@@ -14,11 +15,13 @@ from magallanes.errors import DeadLeadError, ToolError
 from magallanes.graph.context import TRIES, Context
 from magallanes.graph.judge import judge
 from magallanes.graph.notes import Plan, SectionNotes, Topic
+from magallanes.graph.remembering import consulted, serve, sift
 from magallanes.graph.window import WINDOW_TURNS, drop_lead, note_reading, note_search, section_prompt
 from magallanes.report.model import Section
 from magallanes.storage.ledger import Call
 from magallanes.text import Json, clip
 from magallanes.tools.desk import Desk
+from magallanes.tools.memory import Searching, Storing
 
 WRITE = "escribir_seccion"
 _MOST_CALLS = 4  # in one turn
@@ -60,6 +63,7 @@ def think(state: SectionState, runtime: Runtime[Context]) -> Json:
         "language": plan.language,
         "your_section": {"title": topic.title, "goal": topic.goal},
         "turns_left": turns_left,
+        **serve(context, topic.id, topic.goal),
         **({"conversation": context.conversation} if context.conversation else {}),
     }
     window = context.artifacts.get(notes.window)
@@ -84,6 +88,10 @@ def act(state: Step, runtime: Runtime[Context]) -> Json:
         if call["name"] == WRITE and not notes.handed_over and isinstance(draft := call["args"].get("contenido"), str):
             at_hand.rulings = judge(context, draft, at_hand, _scope(topic))
         result = use(context, call["name"], call["args"], at_hand, _scope(topic))
+        if call["name"] == "buscar" and "hits" in result:
+            result = result | {"hits": sift(context, topic, result["hits"])}
+        elif isinstance(context.tools().get(call["name"]), Searching):
+            consulted(context, topic.id, [memory["id"] for memory in result["memories"]])
     except ToolError as error:
         result = {"error": context.ledger.log.db.mask(str(error))}
         if isinstance(error, DeadLeadError):
@@ -129,7 +137,8 @@ def use(context: Context, name: str, args: Json, desk: Desk, scope: Json) -> Jso
     """Call a tool through the ledger."""
     if (tool := context.tools().get(name)) is None:
         raise ToolError(f"The tool {name} is no longer available.")
-    call = Call("tool", name, args, (tool.identity, desk.basis(name, args)), scope)
+    write = partial(tool.write, args, desk) if isinstance(tool, Storing) else None
+    call = Call("tool", name, args, (tool.identity, desk.basis(name, args)), scope, write=write)
     return context.ledger.call(call, lambda: tool.run(args, desk))
 
 

@@ -23,8 +23,11 @@ def within(bound: int, build: Callable[[int], Json]) -> Json:
 
 def section_prompt(task: Json, notes: SectionNotes, turns: list[Json], tools: list[Json], bound: int) -> Json:
     """`task` holds the brief, the section and `turns_left`; `turns` are the window's, oldest first."""
-    room = (bound - tokens([prompts.SECTION, tools])) * 9 // 10  # the rest is for JSON escapes and framing
+    instructions = prompts.SECTION + (prompts.CONVERSATION if "conversation" in task else "")
+    room = (bound - tokens([instructions, tools])) * 9 // 10  # the rest is for JSON escapes and framing
     fixed = fit({key: task[key] for key in ("language", "your_section")}, room // 3)
+    if "conversation" in task:
+        fixed["conversation"] = fit(task["conversation"], room // 3)
     background = fit({key: value for key, value in task.items() if key not in (*fixed, "turns_left")}, room // 6)
     room -= tokens([fixed, background])
     recent: list[Json] = []
@@ -52,7 +55,7 @@ def section_prompt(task: Json, notes: SectionNotes, turns: list[Json], tools: li
     written["searches"] = [_pick(search, "query", "hits", "best_relevance") for search in written["searches"]]
     written["documents_read"] = [_pick(it, "doc_id", "title", "part", "parts") for it in written["documents_read"]]
     data = {**background, **fixed, "notes": fit(written, room - tokens(recent))}
-    opening = [{"role": "system", "content": prompts.SECTION}, {"role": "user", "content": to_json(data)}]
+    opening = [{"role": "system", "content": instructions}, {"role": "user", "content": to_json(data)}]
     return {"messages": opening + recent, "tools": tools}
 
 

@@ -14,6 +14,7 @@ from magallanes.graph.context import Context
 from magallanes.graph.notes import Notebook
 from magallanes.graph.research import GRAPH_VERSION, compile_graph
 from magallanes.halt import Halt, Halted
+from magallanes.memory.memory import Memory
 from magallanes.models.extractive import ExtractiveModel
 from magallanes.models.model import Model
 from magallanes.report.model import Report
@@ -32,6 +33,7 @@ from magallanes.storage.ledger import Call, Ledger, Point
 from magallanes.storage.runs import DIED, RunRow, Runs, Status
 from magallanes.tools.calculator import calculator
 from magallanes.tools.desk import Tool
+from magallanes.tools.memory import memory_tools
 from magallanes.tools.research import buscar, leer
 from magallanes.tools.writing import escribir_seccion
 
@@ -66,6 +68,7 @@ class Attempt:
         self.saver, self.store = cast(Any, db.saver), cast(Any, db.store)
         self.ledger = Ledger(self.log, halt, self._watch, self.settings.retries)
         self._own_tools = options.tools
+        self.memory = Memory(db, self.library.index)
         self._synced = False
         self._switch = KillSwitch(options.kill, self.log, run.turns) if options.kill else None
 
@@ -83,7 +86,8 @@ class Attempt:
                 self._sync()
                 folders = [folder.collection for folder in self.library.folders]
                 self.halt.wait_for(lambda: self.library.index.prepare(folders))
-                refresh.catch_up(context, lambda: self.saver.delete_thread(self.run.checkpoint_thread))
+                refresh.mend(context, self.memory, self._drop_checkpoints)
+                refresh.catch_up(context, self._drop_checkpoints)
                 self._invoke(context)
                 self.runs.move(self.log, "done")
             except (Halted, GraphDrained):
@@ -103,24 +107,28 @@ class Attempt:
             from magallanes.models.openai import OpenAIModel  # a second of imports that keyless runs skip
 
             model = OpenAIModel(self.spec.model, self.settings)
+        memory = self.memory if self.spec.memory and self.memory.enabled else None
+        tools = _TOOLS | (memory_tools(memory, self.run.assignment, self.run.thread_id) if memory else {})
         return Context(
             brief=self.spec.brief,
             attempt=self.run.attempt + 1,
             model=model,
             extractive=extractive,
-            tools=lambda: _TOOLS | self._own_tools(),
+            tools=lambda: tools | self._own_tools(),
             library=self.library,
             notebook=Notebook(self.store, self.run.assignment),
             ledger=self.ledger,
             publish=self._publish,
             prompt_tokens=self.settings.prompt_tokens,
             section_turns=self.settings.section_turns,
+            memory=memory,
         )
 
     def _up_to_date(self) -> bool:
         """Local sources are always looked at again, and the web only on request."""
-        baseline = Notebook(self.store, self.run.assignment).baseline(self.spec)
-        if baseline and baseline.reread:
+        notebook = Notebook(self.store, self.run.assignment)
+        baseline = notebook.baseline(self.spec)
+        if (baseline and baseline.reread) or refresh.tainted(notebook, self.memory):
             return False
         if not self.library.folders:
             self.progress.notice(f"To read the web again: magallanes refresh {shlex.quote(self.run.thread_id)}")
@@ -130,6 +138,9 @@ class Attempt:
         except Halted:
             return False  # the attempt records the stop
         return refresh.is_current(self.log, self.library)
+
+    def _drop_checkpoints(self) -> None:
+        self.saver.delete_thread(self.run.checkpoint_thread)
 
     def _sync(self) -> None:
         if not self._synced:

@@ -7,6 +7,8 @@ from functools import cached_property
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Baseline, Notebook, SectionNotes
 from magallanes.graph.planning import topics_about
+from magallanes.graph.remembering import PLAN
+from magallanes.memory.memory import Memory
 from magallanes.report.model import Report, Section
 from magallanes.sources.library import Library
 from magallanes.sources.selection import Selection
@@ -39,6 +41,27 @@ def reread_if_asked(context: Context) -> None:
             *(log.assignment, log.assignment),
         )
         notebook.write_baseline(library.selection, Baseline(version="", locations=baseline.locations))
+
+
+def tainted(notebook: Notebook, memory: Memory) -> list[str]:
+    """The sections, or the plan, that were served a memory which has been revoked since."""
+    revoked = {record.id for record in memory.revoked()}
+    return notebook.served_any(revoked) if revoked else []
+
+
+def mend(context: Context, memory: Memory, drop_checkpoints: Callable[[], None]) -> None:
+    """Reopen what a revoked memory touched. The ledger still answers every call that it had no part in."""
+    notebook, log = context.notebook, context.ledger.log
+    if not (places := tainted(notebook, memory)):
+        return
+    with log.db.transaction():
+        for place in places:
+            notebook.reopen(place)
+        if PLAN in places:
+            notebook.erase()
+        drop_checkpoints()
+    again = "the whole report" if PLAN in places else counted(len(places), "section")
+    log.progress.notice(f"A memory that this run used was revoked: {again} to research again.")
 
 
 def is_current(log: EventLog, library: Library) -> bool:

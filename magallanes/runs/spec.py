@@ -17,6 +17,7 @@ class Spec(Selection):
     out: str | None = None  # absolute; named by the person, so it may be overwritten
     directory: str  # where the report goes if no file was named
     concurrency: int = 4
+    memory: bool = True  # whether the run reads and writes it
 
     @classmethod
     def of(cls, brief: str, sources: Sequence[Named], model: str) -> "Spec":

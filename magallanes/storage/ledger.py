@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -28,6 +29,7 @@ class Call:
     basis: Any = None  # whatever else the result depends on
     scope: Json = field(default_factory=dict)  # where in the run the call belongs; not part of its identity
     turn: bool = False
+    write: Callable[[], None] | None = None  # to the database: it commits with the call's result, or not at all
 
 
 class Ledger:
@@ -52,7 +54,10 @@ class Ledger:
             output = self._perform(event, perform)
             spent = output.get("usage", {}).get("total", 0) if call.kind == "model" else 0
             self.watch("before-commit", call)
-            self.log.append_result(key, {"call": event, "turn": call.turn, "tokens": spent, "output": output})
+            with self.log.db.transaction() if call.write else nullcontext():
+                if call.write:
+                    call.write()
+                self.log.append_result(key, {"call": event, "turn": call.turn, "tokens": spent, "output": output})
             self.watch("before-checkpoint", call)
             return output
 

@@ -94,6 +94,8 @@ class _Trace:
                 yield replace(call, end=self.now, level="ERROR", status_message=data["error"])
             case "section" if section := self.open.pop(data["section"], None):
                 yield replace(section, end=self.now)
+            case "memory":
+                yield replace(self._span(event.id, "EVENT", "memories served", {}, input=data), end=self.now)
             case "retry" | "kill":
                 message = data.get("error") or f"SIGKILL at turn {data['turn']}, {data['point']}"
                 parent = data["call"] if event.kind == "retry" else "root"
