@@ -43,7 +43,7 @@ class OwnTool(Tool):
     def run(self, args: Json, desk: Desk) -> Json:
         try:
             result: Json = json.loads(json.dumps(super().run(args, desk), default=str), parse_constant=str)
-        except (ToolError, MagallanesError):
+        except MagallanesError:
             raise
         except Exception as error:
             raise ToolError(f"{self.base.name} failed: {type(error).__name__}: {clip(str(error), 300)}") from error
@@ -93,4 +93,7 @@ def _as_tool(given: object) -> BaseTool:
         raise InputError(
             f"{clip(repr(given), 80)} is not a tool. Pass a LangChain tool, or a function with a docstring."
         )
-    return StructuredTool.from_function(given)
+    try:
+        return StructuredTool.from_function(given)
+    except (TypeError, ValueError, NameError) as error:
+        raise InputError(f"{given.__name__} cannot be a tool: {clip(str(error), 200)}. Check its type hints.") from None

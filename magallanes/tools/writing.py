@@ -10,6 +10,7 @@ from magallanes.report.citations import Finding
 from magallanes.report.model import Claim, Section
 from magallanes.text import Json, clip, digest, one_line
 from magallanes.tools.desk import AtHand, Desk
+from magallanes.tools.workings import examine
 
 _LONGEST_DRAFT = 12_000
 _PROBLEMS_SHOWN = 6
@@ -88,7 +89,7 @@ def _cited(sentence: drafts.Sentence, desk: Desk) -> Cited | None:
     known = {reference for passage in passages for reference in drafts.references(passage.quote)}
     invented = [reference for reference in drafts.references(sentence.text) if reference not in known]
     text = drafts.without(sentence.text, invented)
-    return Cited(text, invented, desk.evidence.examine(text, passages)) if passages and text else None
+    return Cited(text, invented, examine(text, passages, desk.evidence)) if passages and text else None
 
 
 def _checked(cited: Cited, desk: Desk) -> Claim:
