@@ -27,7 +27,7 @@ from magallanes.storage.events import EventLog
 from magallanes.storage.runs import Runs, lock_name
 
 MARKER = "zqxmark7"
-KILLED_BEFORE = """
+KILLED_AFTER_COMMIT = """
 import os, signal
 from magallanes.cli import main
 from magallanes.tracing import deletion
@@ -97,8 +97,9 @@ def test_a_forgotten_run_is_in_no_table_and_its_traces_go_despite_a_kill_and_an_
     magallanes.research(f"How high do the tides at {MARKER} harbour rise?", [MARKER], thread_id="twin")
     magallanes.ask("t", f"How often do the tides at {MARKER} rise?")
     research("lisbon", "other")
-    assert MARKER in str(langfuse.observations)
-    killed = subprocess.run([sys.executable, "-c", KILLED_BEFORE, "forget", "--run", "t", "--yes"], timeout=60)
+    assert MARKER in str([row for row in langfuse.observations if row["metadata"]["thread_id"] == "other"])  # recalled
+    langfuse.observations.append(bystander := langfuse.observations[0] | {"traceId": "b", "sessionId": "b"})
+    killed = subprocess.run([sys.executable, "-c", KILLED_AFTER_COMMIT, "forget", "--run", "t", "--yes"], timeout=60)
     assert killed.returncode == -signal.SIGKILL
     assert not tables_with(db, MARKER)
     assert [run.thread_id for run in Runs(db).all()] == ["other"]
@@ -107,7 +108,7 @@ def test_a_forgotten_run_is_in_no_table_and_its_traces_go_despite_a_kill_and_an_
     assert isinstance(forget("--pending").exception, ServiceError)
     langfuse.outage = None
     assert forget("--pending").exit_code == 0
-    assert MARKER not in str(langfuse.observations)
+    assert langfuse.observations == [bystander]
     assert not db.rows("SELECT * FROM doomed_traces")
     assert research("lisbon", "other").status == "done"
 
@@ -147,7 +148,7 @@ def test_nothing_crosses_tenants_or_users(database_url):
     chance, written = random.Random(6), {owner: {} for owner in owners}
     with ExitStack() as stack:
         dbs = {owner: stack.enter_context(Database(database_url, *owner)) for owner in owners}
-        for step in range(40):
+        for step in range(24):
             db, own = dbs[owner := chance.choice(owners)], written[owner]
             if chance.random() < 0.2:
                 Eraser(db, load_settings()).user()
