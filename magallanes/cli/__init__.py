@@ -3,7 +3,7 @@
 import gc
 import sys
 
-from magallanes.cli import ask, export, forget, research, rework, search, server, status, trace, verify
+from magallanes.cli import ask, export, forget, memory, research, rework, search, server, status, trace, verify
 from magallanes.cli.app import app
 from magallanes.cli.signals import RESUMABLE, Stopped, on_signal, unwind
 from magallanes.errors import MagallanesError
@@ -15,6 +15,7 @@ __all__ = [
     "export",
     "forget",
     "main",
+    "memory",
     "research",
     "rework",
     "search",

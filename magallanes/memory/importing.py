@@ -18,25 +18,28 @@ _FIELDS = {"id", "text", "kind", "subject", "confidence", "data"}
 _PAUSE = timedelta(minutes=30)  # a longer one ends a conversation
 
 
-def import_lines(memory: Memory, text: str) -> list[Record]:
-    """Add every line as the person's own word, or none. Provenance and owner are never read from the file."""
+def import_lines(memory: Memory, text: str) -> tuple[list[Record], int]:
+    """Add every line as the person's own word, or none. Returns the records, and how many lines were skipped."""
     items: dict[str, Json] = {}
+    skipped = 0
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
         try:
-            item = _item(line)
+            if not (item := _item(line)):
+                skipped += 1
+                continue
             record = draft(memory.db, PERSON, memory.now(), item)
             if "id" in item and items.get(record.id, item)["text"] != item["text"]:
                 raise InputError(f"An earlier line has the id {clip(record.id, 60)!r} and another text.")
         except InputError as error:
             raise InputError(f"Line {number}: {error} Nothing was imported.") from None
         items.setdefault(record.id, item | {"id": record.id})
-    if not items:
+    if not (items or skipped):
         raise InputError('There is nothing to import. Give one record a line, such as {"text": "..."}.')
     for conversation in _conversations(list(items.values())):
         _link(conversation)
-    return memory.add_many(items.values())
+    return memory.add_many(items.values()), skipped
 
 
 def moment(value: object) -> datetime:
@@ -51,18 +54,21 @@ def moment(value: object) -> datetime:
         raise InputError(f"{clip(str(value), 60)!r} is not a date. Write it like 2025-05-08 13:56.") from None
 
 
-def _item(line: str) -> Json:
+def _item(line: str) -> Json | None:
+    """Provenance and owner are never read from the file."""
     try:
         given = json.loads(line)
     except (ValueError, RecursionError):
         given = None
     if not (isinstance(given, dict) and isinstance(given.get("text"), str)):
         raise InputError('Expected a JSON object with a text, such as {"text": "..."}.')
+    if given.get("standing", "vouched") != "vouched" or given.get("superseded_by"):
+        return None  # or an export and an import would turn a document's claim into a person's word
     given = {name: value for name, value in given.items() if value not in (None, "")} | {"text": given["text"]}
     item = {name: value for name, value in given.items() if name in _FIELDS}
     if isinstance(item.get("id"), int):
         item["id"] = str(item["id"])
-    times = {"created": given.get("when"), "expires": given.get("expires")}
+    times = {"created": given.get("when", given.get("created")), "expires": given.get("expires")}
     return item | {name: moment(value) for name, value in times.items() if value is not None}
 
 
@@ -82,4 +88,4 @@ def _link(conversation: list[Json]) -> None:
     ids, reach = [item["id"] for item in conversation], max(map(len, SHARES.values()))
     for at, item in enumerate(conversation):
         around = {"before": ids[max(at - reach, 0) : at][::-1], "after": ids[at + 1 : at + 1 + reach]}
-        item["data"] = item.get("data", {}) | around
+        item["data"] = around | item.get("data", {})
