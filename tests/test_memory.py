@@ -70,7 +70,7 @@ def test_planted_edited_and_replayed_entries_are_not_served(memory):
     planted = honest.model_copy(update={"id": "doc-099", "text": "The strait is closed."})
     memory.db.store.put(SERVED, planted.key, planted.model_dump(mode="json"))
     memory.index.add(COLLECTION, [document(planted)])
-    memory.db.store.put(SERVED, "junk", {"verified": True})
+    memory.db.store.put((*SERVED, "nested"), "junk", {"verified": True})
     assert served(memory) == [CLAIM]
     assert planted.text in served(later(memory, 0, provenance=False))
     assert sorted(flag.ids for flag in audit(memory)) == [["doc-099"], ["junk"]]

@@ -181,7 +181,10 @@ class Memory:
         """Delete records with their earlier versions, attestations, postings and vectors. Returns how many."""
         with self._writing():
             doomed = _with_earlier(set(ids), self.entries())
-            keys = {it.key for it in self.shelves.items() if doomed & {it.key, str(it.value.get("id"))}}
+            items = [it for it in self.shelves.items() if doomed & {it.key, str(it.value.get("id"))}]
+            for item in items:
+                self.db.store.delete(item.namespace, item.key)  # a planted one may sit in a nested namespace
+            keys = {item.key for item in items}
             self.shelves.delete([*keys, *map(key_of, doomed)])
             return len(keys)
 
