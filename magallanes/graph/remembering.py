@@ -1,5 +1,6 @@
 """Where a run meets memory: what it is served, how verdicts sift its searches, and what it leaves behind."""
 
+from magallanes.errors import DeadLeadError
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Served, Topic
 from magallanes.memory.consolidation import Use, consolidate
@@ -43,9 +44,8 @@ def sift(context: Context, topic: Topic, hits: list[Json]) -> list[Json]:
     """Skip what is unreliable or was of no use for this very goal, and put first what is known to serve it."""
     if not (context.memory and hits):
         return hits
-    library, goal = context.library, _goal(context, topic)
-    hashes = {hit["doc_id"]: hit["doc_id"] for hit in hits if hit["doc_id"] in library.locations}
-    verdicts = context.memory.verdicts(hashes)
+    goal = _goal(context, topic)
+    verdicts = context.memory.verdicts(hit["doc_id"] for hit in hits)  # a local document's id is its content's hash
     first, rest, used = list[Json](), list[Json](), list[str]()
     for hit in hits:
         verdict = verdicts.get(hit["doc_id"])
@@ -60,6 +60,14 @@ def sift(context: Context, topic: Topic, hits: list[Json]) -> list[Json]:
             rest.append(hit)
     consulted(context, topic.id, used)
     return first + rest
+
+
+def refuse_if_unreliable(context: Context, topic: Topic, reading: Json) -> None:
+    """A web page's content is known only once it is fetched, and a model may name a document that was skipped."""
+    for verdict in context.memory.verdicts([reading["sha256"]]).values() if context.memory else ():
+        if verdict.data.get("reliable") is False:
+            consulted(context, topic.id, [verdict.id])
+            raise DeadLeadError("This document is remembered as unreliable. Read another.")
 
 
 def reflect(context: Context) -> None:

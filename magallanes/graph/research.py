@@ -13,7 +13,7 @@ from magallanes.graph.assembly import gather, summarize
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Plan
 from magallanes.graph.planning import make_plan
-from magallanes.graph.remembering import reflect
+from magallanes.graph.remembering import reflect, serve
 from magallanes.graph.section import SECTION, SectionState
 from magallanes.report.model import Report
 from magallanes.text import Json
@@ -45,6 +45,9 @@ def escribir_notas(state: State, runtime: Runtime[Context]) -> None:
     if context.notebook.plan() != Plan(**planned):
         context.notebook.write_plan(Plan(**planned))
         context.ledger.log.append("plan", planned)
+    for topic, notes in context.notebook.sections():
+        if not notes.written:
+            serve(context, topic.id, topic.goal)  # before any section can write to memory, so that order cannot matter
 
 
 def section(state: SectionState) -> None:

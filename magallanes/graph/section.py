@@ -15,7 +15,7 @@ from magallanes.errors import DeadLeadError, ToolError
 from magallanes.graph.context import TRIES, Context
 from magallanes.graph.judge import judge
 from magallanes.graph.notes import Plan, SectionNotes, Topic
-from magallanes.graph.remembering import consulted, serve, sift
+from magallanes.graph.remembering import consulted, refuse_if_unreliable, serve, sift
 from magallanes.graph.window import WINDOW_TURNS, drop_lead, note_reading, note_search, section_prompt
 from magallanes.report.model import Section
 from magallanes.storage.ledger import Call
@@ -90,6 +90,8 @@ def act(state: Step, runtime: Runtime[Context]) -> Json:
         result = use(context, call["name"], call["args"], at_hand, _scope(topic))
         if call["name"] == "buscar" and "hits" in result:
             result = result | {"hits": sift(context, topic, result["hits"])}
+        elif call["name"] == "leer":
+            refuse_if_unreliable(context, topic, result)
         elif isinstance(context.tools().get(call["name"]), Searching):
             consulted(context, topic.id, [memory["id"] for memory in result["memories"]])
     except ToolError as error:

@@ -44,6 +44,7 @@ def research(
     thread_id: str | None = None,
     concurrency: int | None = None,
     fresh: bool = False,
+    memory: bool = True,
     tools: Tools = (),
 ) -> Result:
     """Research a brief and write a cited report, as `magallanes run` does. Call it again to continue."""
@@ -55,7 +56,8 @@ def research(
     destination = str(checked_destination(out)) if out else None
     with Workspace(settings) as workspace:
         runner = Runner(workspace, _options(named, tools))
-        return Result._of(runner.run(spec, thread_id, fresh, out=destination, concurrency=concurrency))
+        changes = {"out": destination, "concurrency": concurrency, "memory": None if memory else False}
+        return Result._of(runner.run(spec, thread_id, fresh, **changes))
 
 
 def resume(thread_id: str, sources: Sequence[Named] | None = None, *, tools: Tools = ()) -> Result:

@@ -88,7 +88,10 @@ def catch_up(context: Context, drop_checkpoints: Callable[[], None]) -> None:
     with log.db.transaction():
         for topic, notes in sections:
             if revised.get(topic.id, notes) != notes:
-                notebook.write_section(topic.id, revised[topic.id])
+                if revised[topic.id].turns:
+                    notebook.write_section(topic.id, revised[topic.id])
+                else:
+                    notebook.reopen(topic.id)
         if plan and added:
             notebook.write_plan(plan.model_copy(update={"topics": plan.topics + added}))
         drop_checkpoints()
