@@ -31,7 +31,7 @@ _GIST = 160  # characters
 _REPORT_TOKENS = 250
 _PATIENCE = 120  # seconds to wait for another question's answer
 _STEPS = 100_000
-_NO_ANSWER = "The sources do not answer this."
+_NO_ANSWER = "No answer was found in the sources."
 _POINTERS = frozenset({"he", "him", "his", "she", "her", "it", "its", "they", "them", "their", "su", "sus", "ella"})
 
 
