@@ -6,13 +6,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from typer.testing import CliRunner
 
+import magallanes
 from magallanes.cli import app
 from magallanes.errors import InputError
 from magallanes.memory.importing import import_lines
 from magallanes.memory.memory import Memory
 from magallanes.memory.periods import Period, periods
 from magallanes.memory.records import Provenance
-from magallanes.memory.selection import Weights, select
+from magallanes.memory.selection import select
 from magallanes.search.index import Index
 from magallanes.search.ranking import Ranker
 
@@ -67,6 +68,14 @@ def test_a_claim_is_served_only_between_confirming_and_revoking(memory):
     assert command("search", "depot")["hits"] == []
 
 
+def test_revoking_names_the_reports_that_were_served_the_memory(memory, tmp_path):
+    (tmp_path / "depot.md").write_text("The depot in Vigo stores tin.")
+    served, other = memory.add("The depot is in Vigo."), memory.add("Penguins swim.")
+    magallanes.research("What does the depot store?", sources=["depot.md"], thread_id="tin")
+    assert [it["thread_id"] for it in command("revoke", served.id)["reports"]] == ["tin"]
+    assert command("revoke", other.id)["reports"] == []
+
+
 def test_an_export_imports_without_promoting_claims(memory, tmp_path, monkeypatch):
     kept = memory.add("Use metric units.", "preference", created=datetime(2020, 1, 2, tzinfo=UTC))
     memory.propose("The depot has closed.", "fact", DOCUMENT)
@@ -98,13 +107,15 @@ def test_an_answer_is_found_by_its_question_and_a_record_by_its_date(memory):
     assert ids(memory, "harbour") == ["0"]
 
 
-def test_each_factor_can_be_turned_off_and_the_budget_holds(memory):
+def test_each_factor_can_be_turned_off_and_the_budget_holds(memory, monkeypatch):
     memory.add("Tin price.", id="old", created=memory.now() - timedelta(days=900))
     memory.add("Tin price doubts.", id="unsure", confidence=0.2)
     memory.add("Tin price rose sharply.", id="new")
     assert ids(memory, "tin price") == ["new", "old", "unsure"]
-    assert ids(memory, "tin price", weights=Weights(recency=0))[0] == "old"
-    assert ids(memory, "tin price", weights=Weights(confidence=0))[0] == "unsure"
+    for factor, best in {"RECENCY": "old", "CONFIDENCE": "unsure"}.items():
+        with monkeypatch.context() as patch:
+            patch.setenv(f"MAGALLANES_MEMORY_{factor}", "0")
+            assert command("search", "tin price")["hits"][0]["id"] == best
     assert ids(memory, "tin price", tokens=5) == ["old"]
 
 

@@ -82,12 +82,12 @@ def search(
     query: Query = None, queries: Queries = None, limit: Limit = 5, kind: OfKind = None, as_json: AsJson = False
 ) -> None:
     """Show the memories that a run could be served."""
-    from magallanes.memory.selection import Weights, select
+    from magallanes.memory.selection import select
 
     asked = read_queries(query, queries)
-    with _memory() as (memory, opened):
+    with _memory() as (memory, _):
         for text in asked:
-            hits = select(memory, text, limit, kinds=[kind] if kind else None, weights=Weights.of(opened.settings))
+            hits = select(memory, text, limit, kinds=[kind] if kind else None)
             if as_json:
                 print_json({"query": text, "hits": [_describe(it) for it in hits]})
                 continue
@@ -210,10 +210,11 @@ def _switch(enabled: bool, as_json: bool) -> None:
 @contextmanager
 def _memory() -> Iterator[tuple["Memory", "Workspace"]]:
     from magallanes.memory.memory import Memory
+    from magallanes.memory.weights import Weights
     from magallanes.search.index import Index
 
     with workspace() as opened, opened.connect() as db:
-        yield Memory(db, Index.open(db, opened.settings, opened.progress)), opened
+        yield Memory(db, Index.open(db, opened.settings, opened.progress), weights=Weights.of(opened.settings)), opened
 
 
 def _describe(record: "Record") -> Json:

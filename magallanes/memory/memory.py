@@ -11,12 +11,13 @@ from magallanes.memory.drafting import draft
 from magallanes.memory.records import Kind, Provenance, Record, key_of, topic_of
 from magallanes.memory.shelves import QUARANTINE, REVOKED, SERVED, Shelves, searchable
 from magallanes.memory.trust import RANK, Defences, Entry, Standing, earned, seal
+from magallanes.memory.weights import Weights
 from magallanes.search.index import Index
 from magallanes.storage.database import Database
 from magallanes.text import Json, clean
 
 PERSON = Provenance(origin="person")
-_DEFENCES = Defences()
+_DEFENCES, _WEIGHTS = Defences(), Weights()
 _CONFIDENCE: dict[Standing, float] = {"unconfirmed": 0.5, "measured": 0.7, "corroborated": 0.8, "vouched": 1.0}
 
 
@@ -27,9 +28,10 @@ class Memory:
         index: Index,
         defences: Defences = _DEFENCES,
         now: Callable[[], datetime] = lambda: datetime.now(UTC),
+        weights: Weights = _WEIGHTS,
     ) -> None:
         self.db, self.index, self.defences, self.now = db, index, defences, now
-        self.shelves = Shelves(db, index)
+        self.shelves, self.weights = Shelves(db, index), weights
 
     @property
     def enabled(self) -> bool:

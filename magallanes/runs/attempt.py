@@ -15,6 +15,7 @@ from magallanes.graph.notes import Notebook
 from magallanes.graph.research import GRAPH_VERSION, compile_graph
 from magallanes.halt import Halt, Halted
 from magallanes.memory.memory import Memory
+from magallanes.memory.weights import Weights
 from magallanes.models.extractive import ExtractiveModel
 from magallanes.models.model import Model
 from magallanes.report.model import Report
@@ -68,7 +69,7 @@ class Attempt:
         self.saver, self.store = cast(Any, db.saver), cast(Any, db.store)
         self.ledger = Ledger(self.log, halt, self._watch, self.settings.retries)
         self._own_tools = options.tools
-        self.memory = Memory(db, self.library.index)
+        self.memory = Memory(db, self.library.index, weights=Weights.of(self.settings))
         self._synced = False
         self._switch = KillSwitch(options.kill, self.log, run.turns) if options.kill else None
 
