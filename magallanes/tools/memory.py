@@ -59,16 +59,17 @@ def memory_tools(memory: Memory, assignment: str, thread_id: str) -> dict[str, T
             raise ToolError(f"Not stored: {reason}.")
         return {"status": "Proposed. It is used once a person or an independent source confirms it."}
 
+    # Not `query`: small models send arguments with no tool's name, and those must still point to buscar.
     @tool(parse_docstring=True)
-    def memory_search(query: str) -> Json:
+    def memory_search(about: str) -> Json:
         """Search what is remembered. A memory cannot be cited.
 
         Args:
-            query: A question or keywords.
+            about: A question or keywords.
         """
-        if not query.strip():
-            raise ToolError("The query is empty.")
-        return {"memories": [shown(it) for it in select(memory, query[:_LONGEST_QUERY], limit=_HITS, tokens=_TOKENS)]}
+        if not about.strip():
+            raise ToolError("Say what to search for.")
+        return {"memories": [shown(it) for it in select(memory, about[:_LONGEST_QUERY], limit=_HITS, tokens=_TOKENS)]}
 
     provenance = Provenance(origin="tool", assignment=assignment, thread_id=thread_id)
     return {STORE: Storing(memory_store, memory, provenance), SEARCH: Searching(memory_search, memory)}
