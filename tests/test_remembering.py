@@ -124,7 +124,7 @@ def test_a_claim_that_no_document_makes_is_never_confirmed_by_repeating_it(memor
 
 
 def test_a_search_of_memory_is_done_again_without_what_was_revoked(memory, folder, server):
-    server.brain = after_reading("memory_search", {"about": "nutmeg"})
+    server.brain = after_reading("memory_search", {"query": "nutmeg"})
     fact = memory.add("Nutmeg came from Banda.")
     run = magallanes.research(QUESTION, [folder], model="m")
     assert any("Banda" in str(it.body) for it in server.requests)

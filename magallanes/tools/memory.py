@@ -45,6 +45,10 @@ class Searching(Tool):
         """The ledger must not answer with a memory that has been revoked since."""
         return self.schema, [record.id for record in self.memory.revoked()]
 
+    def run(self, args: Json, desk: Desk) -> Json:
+        """Models that have just used buscar tend to say `query` here too."""
+        return super().run({"about": args["query"]} if "query" in args else args, desk)
+
 
 def memory_tools(memory: Memory, assignment: str, thread_id: str) -> dict[str, Tool]:
     @tool(parse_docstring=True)
