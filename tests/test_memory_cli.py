@@ -127,6 +127,16 @@ def test_expired_records_and_other_kinds_do_not_crowd_out_the_rest(memory):
     assert len(ids(memory, "tin", limit=100)) == 61
 
 
+def test_a_distrusted_document_is_not_cited(database_url, tmp_path):
+    (folder := tmp_path / "notes").mkdir()
+    (folder / "log.md").write_text("The pilot of the Victoria was Francisco Albo.")
+    (folder / "rumour.md").write_text("The pilot of the Victoria was a parrot.")
+    assert "parrot" in magallanes.research("Who was the pilot of the Victoria?", [folder]).report.read_text()
+    command("distrust", folder / "rumour.md")
+    report = magallanes.research("Who was the Victoria's pilot?", [folder]).report.read_text()
+    assert "Albo" in report and "parrot" not in report
+
+
 def test_periods():
     assert periods("On 8 May, 2023 or June 3rd?") == [Period(2023, 5, 8), Period(None, 6, 3)]
     assert periods("in July, on 2021-02-03 and in 1999") == [

@@ -46,6 +46,23 @@ def add(
         _report("Remembered", memory.entry(memory.add(text, kind, subject=subject, expires=until).id), as_json)
 
 
+@commands.command()
+def distrust(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A document among your sources.")],
+    as_json: AsJson = False,
+) -> None:
+    """Remember that a document is unreliable. Later runs skip it until its content changes."""
+    from magallanes.sources.readers import content_id
+
+    try:
+        content = content_id(file.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}. Name the document's file.") from None
+    with _memory() as (memory, _):
+        verdict = memory.add(f"{file.name} is unreliable.", "verdict", subject=content, data={"reliable": False})
+        _report("Remembered", memory.entry(verdict.id), as_json)
+
+
 @commands.command("import")
 def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON Lines: text, and optionally id and when.")],

@@ -59,6 +59,6 @@ def _disputes(entries: list[Entry]) -> Iterator[Flag]:
             yield Flag("contradiction", [record.id, held.id], f"A claim disputes what is known of {record.subject}.")
     flagged: set[str] = set()
     for name, records in verdicts.items():
-        if len({bool(it.data.get("reliable")) for it in records.values()}) > 1 and not records.keys() <= flagged:
+        if len({it.data.get("reliable") for it in records.values()} - {None}) > 1 and not records.keys() <= flagged:
             flagged.update(records)
             yield Flag("flip", list(records), f"The verdict on {name} has flipped.")
