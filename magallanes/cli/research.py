@@ -4,12 +4,32 @@ import shlex
 import sys
 import threading
 from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
 
 import typer
 
 from magallanes.cli.app import AsJson, ThreadId, app, print_json, workspace
+from magallanes.cli.options import (
+    Approve,
+    ApproveWithin,
+    Brief,
+    BriefFile,
+    Concurrency,
+    Fresh,
+    KillAtTurn,
+    KillCall,
+    KillPoint,
+    MaxCost,
+    MaxTokens,
+    ModelName,
+    NewThreadId,
+    NoMemory,
+    Out,
+    Sources,
+    Timeout,
+    changes,
+    spec_of,
+)
 from magallanes.cli.signals import RESUMABLE, on_signal
 from magallanes.cli.status import summary
 from magallanes.errors import InputError
@@ -20,59 +40,42 @@ if TYPE_CHECKING:
     from magallanes.runs.runner import Runner
     from magallanes.storage.runs import RunRow
 
-Sources = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--source",
-        metavar="S",
-        help="A folder, a file, a URL, wikipedia, wikipedia:LANG, arxiv, tavily, brave or searxng:URL. Repeats.",
-    ),
-]
-Out = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Where to write the report. Default: named after its title."),
-]
-Concurrency = Annotated[
-    int | None, typer.Option(min=1, max=64, metavar="N", help="Sections researched at once. Default: 4.")
-]
-NoMemory = Annotated[bool, typer.Option("--no-memory", help="Neither read nor write memory in this run.")]
-KillAtTurn = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="SIGKILL this process at the run's Nth turn, once.")
-]
-KillPoint = Annotated[
-    Literal["before-call", "before-commit", "before-checkpoint"] | None,
-    typer.Option(metavar="POINT", help="Where in that turn: before-call (default), before-commit, before-checkpoint."),
-]
-KillCall = Annotated[
-    Literal["model", "tool"] | None,
-    typer.Option(metavar="CALL", help="Which call of that turn: model (default), or tool for its first tool call."),
-]
-
 
 @app.command()
 def run(
-    brief: Annotated[str | None, typer.Argument(help="What to research: a topic, or a list of questions.")] = None,
-    brief_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Read the brief from a file.")] = None,
+    brief: Brief = None,
+    brief_file: BriefFile = None,
     source: Sources = None,
     out: Out = None,
-    model: Annotated[str | None, typer.Option(metavar="NAME", help="A model name, or `extractive`.")] = None,
-    thread_id: Annotated[str | None, typer.Option(metavar="ID", help="Default: derived from the assignment.")] = None,
+    model: ModelName = None,
+    thread_id: NewThreadId = None,
     concurrency: Concurrency = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Discard this assignment's work and start over.")] = False,
+    fresh: Fresh = False,
     no_memory: NoMemory = False,
+    approve: Approve = None,
+    approve_within: ApproveWithin = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    timeout: Timeout = None,
     kill_at_turn: KillAtTurn = None,
     kill_point: KillPoint = None,
     kill_call: KillCall = None,
     as_json: AsJson = False,
 ) -> None:
     """Research a brief. The same command continues a stopped run."""
-    from magallanes.runs.spec import Spec
-    from magallanes.settings import load_settings
-
-    spec = Spec.of(_brief(brief, brief_file), source or [], load_settings(model=model).default_model)
+    spec = spec_of(brief, brief_file, source, model)
     kill = _kill(kill_at_turn, kill_point, kill_call)
-    changes = {"out": _destination(out), "concurrency": concurrency, "memory": False if no_memory else None}
-    drive(lambda runner: runner.run(spec, thread_id, fresh, **changes), as_json, kill)
+    given = changes(
+        out=out,
+        concurrency=concurrency,
+        no_memory=no_memory,
+        approve=approve,
+        approve_within=approve_within,
+        max_tokens=max_tokens,
+        max_cost=max_cost,
+        timeout=timeout,
+    )
+    drive(lambda runner: runner.run(spec, thread_id, fresh, **given), as_json, kill)
 
 
 @app.command()
@@ -81,6 +84,10 @@ def resume(
     source: Sources = None,
     out: Out = None,
     concurrency: Concurrency = None,
+    approve_within: ApproveWithin = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    timeout: Timeout = None,
     kill_at_turn: KillAtTurn = None,
     kill_point: KillPoint = None,
     kill_call: KillCall = None,
@@ -91,8 +98,15 @@ def resume(
 
     sources = Selection.parse(source).model_dump() if source else {}
     kill = _kill(kill_at_turn, kill_point, kill_call)
-    changes = {"out": _destination(out), "concurrency": concurrency}
-    drive(lambda runner: runner.resume(thread_id, **changes, **sources), as_json, kill)
+    given = changes(
+        out=out,
+        concurrency=concurrency,
+        approve_within=approve_within,
+        max_tokens=max_tokens,
+        max_cost=max_cost,
+        timeout=timeout,
+    )
+    drive(lambda runner: runner.resume(thread_id, **given, **sources), as_json, kill)
 
 
 @app.command()
@@ -107,8 +121,8 @@ def refresh(
 ) -> None:
     """Bring a report up to date with its sources, and show which claims changed."""
     kill = _kill(kill_at_turn, kill_point, kill_call)
-    changes = {"out": _destination(out), "concurrency": concurrency}
-    drive(lambda runner: runner.refresh(thread_id, **changes), as_json, kill)
+    given = changes(out=out, concurrency=concurrency)
+    drive(lambda runner: runner.refresh(thread_id, **given), as_json, kill)
 
 
 def drive(work: Callable[["Runner"], "RunRow"], as_json: bool, kill: "Kill | None" = None) -> None:
@@ -139,29 +153,9 @@ def report(run: "RunRow", as_json: bool) -> None:
         raise typer.Exit(RESUMABLE)
 
 
-def _brief(text: str | None, file: Path | None) -> str:
-    from magallanes.sources.readers import UnreadableError, decode
-
-    if file is None:
-        return text or ""
-    if text is not None:
-        raise InputError("Give the brief either as an argument or with --brief-file, not both.")
-    try:
-        return decode(file.read_bytes())
-    except (OSError, UnreadableError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise InputError(f"Cannot read the brief in {file}: {cause}. Check --brief-file.") from None
-
-
 def _kill(turn: int | None, point: KillPoint, call: KillCall) -> "Kill | None":
     from magallanes.runs.killing import Kill
 
     if turn is None and (point or call):
         raise InputError("--kill-point and --kill-call aim within a turn. Name it with --kill-at-turn N.")
     return Kill(turn, point or Kill.point, call or Kill.call) if turn else None
-
-
-def _destination(out: Path | None) -> str | None:
-    from magallanes.runs.publishing import checked_destination
-
-    return str(checked_destination(out)) if out else None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from magallanes.errors import InputError
 from magallanes.sources.selection import Named, Selection
@@ -18,6 +19,12 @@ class Spec(Selection):
     directory: str  # where the report goes if no file was named
     concurrency: int = 4
     memory: bool = True  # whether the run reads and writes it
+    approve: Literal["plan", "report"] | None = None
+    approve_within: float | None = None  # seconds
+    max_tokens: int | None = None
+    max_cost: float | None = None  # US dollars
+    timeout: float | None = None  # seconds of running, over all attempts
+    queued: bool = False  # whether workers execute it
 
     @classmethod
     def of(cls, brief: str, sources: Sequence[Named], model: str) -> "Spec":

@@ -9,16 +9,19 @@ from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.text import Json, clean, to_json
 
-Status = Literal["queued", "running", "interrupted", "paused", "done"]
+Status = Literal["queued", "running", "interrupted", "waiting", "paused", "done", "dead", "cancelled"]
 
 DIED = "Its process died."
 
 MOVES: dict[Status, set[Status]] = {
-    "queued": {"running"},
-    "running": {"interrupted", "paused", "done"},
-    "interrupted": {"running"},
-    "paused": {"running"},
-    "done": {"running"},
+    "queued": {"running", "dead", "cancelled"},
+    "running": {"interrupted", "waiting", "paused", "done", "dead", "cancelled"},
+    "interrupted": {"queued", "running", "dead", "cancelled"},
+    "waiting": {"queued", "running", "cancelled"},
+    "paused": {"queued", "running", "dead", "cancelled"},
+    "done": {"queued", "running", "cancelled"},
+    "dead": {"queued", "running", "cancelled"},
+    "cancelled": set(),
 }
 
 
@@ -37,6 +40,11 @@ class RunRow:
     report: str | None
     created: datetime
     updated: datetime
+    cost: float
+    seconds: float
+    failures: int
+    cancel_requested: bool
+    deadline: datetime | None
 
     @property
     def checkpoint_thread(self) -> str:
