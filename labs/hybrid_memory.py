@@ -68,7 +68,7 @@ def budgeting(body: Json) -> Json:
     price, people = re.search(r"(\d+) euros", seen), re.search(r"Only (\d+) Europeans", seen)
     match last:
         case "":
-            return tool_call("memory_search", {"query": "budget for an exhibition panel"})
+            return tool_call("memory_search", {"about": "budget for an exhibition panel"})
         case "memory_search":
             return tool_call("buscar", {"query": FIRST[1]})
         case "buscar":
@@ -119,11 +119,25 @@ def swap(actor: Actor) -> Iterator[Step]:
     yield "hits after the swap", str(hits[FIRST[1]])
 
 
-def second_assignment(actor: Actor, size: int = 8) -> Iterator[Step]:
+def thorough(body: Json) -> Json:
+    """The extractive model, except that it reads the first three hits of its search, however weak."""
+    if searches := [result for name, result in called(body) if name == "buscar"]:
+        read = {it["doc_id"] for it in task_of(body)["notes"]["documents_read"]}
+        if unread := [hit["doc_id"] for hit in searches[0]["hits"][:3] if hit["doc_id"] not in read]:
+            return tool_call("leer", {"doc_id": unread[0]})
+    return extractive_brain(body)
+
+
+def second_assignment(actor: Actor, size: int = 6) -> Iterator[Step]:
     """A brief that asks again and one that asks anew, each with and without a first assignment on the topic."""
     known = answers(size * 2)
     first, others = list(known)[::2], list(known)[1::2]
-    for name, questions in {"same questions": first[::-1], "new questions": others}.items():
+    for name, brain, questions in (
+        ("extractive, same questions", extractive_brain, first[::-1]),
+        ("thorough, same questions", thorough, first[::-1]),
+        ("thorough, new questions", thorough, others),
+    ):
+        actor.model.brain = brain
         veteran, newcomer = (replace(actor, user=f"{name} {it}") for it in ("veteran", "newcomer"))
         veteran.research(listing(first), [CORPUS])
         for history, user in {"no memory": newcomer, "after a first": veteran}.items():

@@ -21,8 +21,9 @@ def test_a_conversation_recalls_calculates_and_stores(postgres):
     with sandbox(postgres) as box, ModelServer(hybrid_memory.budgeting) as model:
         actor = Actor(box, model, "museum", "curator")
         with actor.memory() as memory:
-            memory.add("A panel of the exhibition costs 50 euros.")
+            memory.add_many({"text": fact} for fact in hybrid_memory.FACTS)
         steps = dict(hybrid_memory.conversation(actor))
-    assert steps["calculated"] == "(18 * 50 = 900)"
-    assert "900 euros" in steps["stored, in quarantine"]
+    assert "1200 euros" in steps["recalled"]
+    assert steps["calculated"] == "(18 * 1200 = 21600)"
+    assert "21600 euros" in steps["stored, in quarantine"]
     assert steps["in force once confirmed"] == "yes"
