@@ -3,7 +3,7 @@
 import gc
 import sys
 
-from magallanes.cli import ask, export, forget, memory, research, rework, search, server, status, trace, verify
+from magallanes.cli import ask, export, forget, memory, research, rework, search, server, status, trace, verify, workers
 from magallanes.cli.app import app
 from magallanes.cli.signals import RESUMABLE, Stopped, on_signal, unwind
 from magallanes.errors import MagallanesError
@@ -23,6 +23,7 @@ __all__ = [
     "status",
     "trace",
     "verify",
+    "workers",
 ]
 
 

@@ -64,7 +64,7 @@ def run(
 ) -> None:
     """Research a brief. The same command continues a stopped run."""
     spec = spec_of(brief, brief_file, source, model)
-    kill = _kill(kill_at_turn, kill_point, kill_call)
+    kill = aimed_kill(kill_at_turn, kill_point, kill_call)
     given = changes(
         out=out,
         concurrency=concurrency,
@@ -97,7 +97,7 @@ def resume(
     from magallanes.sources.selection import Selection
 
     sources = Selection.parse(source).model_dump() if source else {}
-    kill = _kill(kill_at_turn, kill_point, kill_call)
+    kill = aimed_kill(kill_at_turn, kill_point, kill_call)
     given = changes(
         out=out,
         concurrency=concurrency,
@@ -120,7 +120,7 @@ def refresh(
     as_json: AsJson = False,
 ) -> None:
     """Bring a report up to date with its sources, and show which claims changed."""
-    kill = _kill(kill_at_turn, kill_point, kill_call)
+    kill = aimed_kill(kill_at_turn, kill_point, kill_call)
     given = changes(out=out, concurrency=concurrency)
     drive(lambda runner: runner.refresh(thread_id, **given), as_json, kill)
 
@@ -153,7 +153,7 @@ def report(run: "RunRow", as_json: bool) -> None:
         raise typer.Exit(RESUMABLE)
 
 
-def _kill(turn: int | None, point: KillPoint, call: KillCall) -> "Kill | None":
+def aimed_kill(turn: int | None, point: KillPoint, call: KillCall) -> "Kill | None":
     from magallanes.runs.killing import Kill
 
     if turn is None and (point or call):

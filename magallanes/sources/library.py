@@ -63,12 +63,12 @@ class Library:
 
         return Web(self.index.db, self._assignment, self.selection, self._settings, self._own)
 
-    def sync(self, progress: Progress) -> list[Indexed]:
+    def sync(self, progress: Progress, read_folders: bool = True) -> list[Indexed]:
         """Index what has changed. A folder that is not on this machine is used as it was indexed."""
         if self.selection.urls or self.selection.services:
             self._visit(self.web, progress)
         outcomes = []
-        for folder in self.folders:
+        for folder in self.folders if read_folders else []:
             if not folder.root.exists():
                 progress.notice(f"{folder.label} is not here, so its stored index is used.")
                 continue

@@ -115,10 +115,10 @@ class Database:
             with suppress(psycopg.OperationalError):  # a lost connection has let go already
                 self.execute("SELECT pg_advisory_unlock(%s)", key)
 
-    def holders(self, names: list[str]) -> dict[str, str]:
+    def holders(self, names: list[str], shared_by_all: bool = False) -> dict[str, str]:
         """Which of these locks are held, and by which process."""
         held = {row["key"]: row["application_name"] or "Another process" for row in self.rows(_HOLDERS)}
-        return {name: held[key] for name in names if (key := self._key(name)) in held}
+        return {name: held[key] for name in names if (key := self._key(name, shared_by_all)) in held}
 
     def _key(self, name: str, shared_by_all: bool = False) -> int:
         return int(digest("magallanes", "" if shared_by_all else self.owner, name, length=15), 16)
