@@ -3,7 +3,23 @@
 import gc
 import sys
 
-from magallanes.cli import ask, export, forget, memory, research, rework, search, server, status, trace, verify, workers
+from magallanes.cli import (
+    ask,
+    cancel,
+    export,
+    forget,
+    log,
+    memory,
+    prune,
+    research,
+    rework,
+    search,
+    server,
+    status,
+    trace,
+    verify,
+    workers,
+)
 from magallanes.cli.app import app
 from magallanes.cli.signals import RESUMABLE, Stopped, on_signal, unwind
 from magallanes.errors import MagallanesError
@@ -12,10 +28,13 @@ from magallanes.text import clean
 __all__ = [
     "app",
     "ask",
+    "cancel",
     "export",
     "forget",
+    "log",
     "main",
     "memory",
+    "prune",
     "research",
     "rework",
     "search",

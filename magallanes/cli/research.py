@@ -142,6 +142,8 @@ def report(run: "RunRow", as_json: bool) -> None:
     if run.status == "done":
         usage = f"{counted(run.turns, 'turn')} and {counted(run.tokens, 'token')}"
         print(f"Done in {usage}. Written by the {clean(run.spec['model'])} model.", file=sys.stderr)
+    elif run.status == "cancelled":
+        print("The run is cancelled. To start over, use `magallanes run` with --fresh.", file=sys.stderr)
     else:
         print(f"The run is {run.status}. {run.reason}", file=sys.stderr)
         print(f"Continue with: magallanes resume {shlex.quote(run.thread_id)}", file=sys.stderr)
@@ -150,7 +152,7 @@ def report(run: "RunRow", as_json: bool) -> None:
     elif run.report:
         print(run.report)
     if run.status != "done":
-        raise typer.Exit(RESUMABLE)
+        raise typer.Exit(1 if run.status == "cancelled" else RESUMABLE)
 
 
 def aimed_kill(turn: int | None, point: KillPoint, call: KillCall) -> "Kill | None":

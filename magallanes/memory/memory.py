@@ -190,11 +190,12 @@ class Memory:
             self.shelves.delete([*keys, *map(key_of, doomed)])
             return len(keys)
 
-    def withdraw(self, thread_id: str) -> int:
+    def withdraw(self, thread_id: str, since: datetime | None = None) -> int:
         """Take back all that a run said, and the trust that rested on it. Returns how many records went."""
         with self._writing():
-            sql = "DELETE FROM witnesses WHERE provenance->>'thread_id' = %s RETURNING record"
-            entries = self.shelves.read(keys := set(self.db.column(sql, thread_id)))
+            sql = """DELETE FROM witnesses
+                     WHERE provenance->>'thread_id' = %s AND at >= coalesce(%s, at) RETURNING record"""
+            entries = self.shelves.read(keys := set(self.db.column(sql, thread_id, since)))
             gone = []
             for key in sorted(keys):
                 if not (entry := entries.get(key)) or not (witnesses := self.shelves.witnesses(key)):

@@ -19,7 +19,8 @@ from magallanes.memory.weights import Weights
 from magallanes.models.extractive import ExtractiveModel
 from magallanes.models.model import Model
 from magallanes.report.model import Report
-from magallanes.runs import publishing, refresh
+from magallanes.runs import cancellation, partial, publishing, refresh
+from magallanes.runs.budget import Budget
 from magallanes.runs.killing import Kill, KillSwitch
 from magallanes.runs.spec import Spec
 from magallanes.runs.workspace import Workspace
@@ -67,14 +68,22 @@ class Attempt:
             options.own_sources,
         )
         self.saver, self.store = cast(Any, db.saver), cast(Any, db.store)
-        self.ledger = Ledger(self.log, halt, self._watch, self.settings.retries)
+        self.budget = Budget(self.log, run, self.settings, halt)
+        self.ledger = Ledger(self.log, halt, self._watch, self.settings.retries, self.budget)
         self._own_tools = options.tools
         self.memory = Memory(db, self.library.index, weights=Weights.of(self.settings))
         self._synced = False
         self._switch = KillSwitch(options.kill, self.log, run.turns) if options.kill else None
 
     def execute(self) -> None:
-        with lease(self.db, self.settings.lease, lambda: self.db.value("SELECT 1"), self._connection_lost):
+        if not cancellation.settle(self.log, self.memory):
+            self._work()
+            cancellation.settle(self.log, self.memory)
+
+    def _work(self) -> None:
+        with lease(
+            self.db, self.settings.lease, lambda: cancellation.watch(self.log, self.halt), self._connection_lost
+        ):
             if self.run.status == "done" and (report := publishing.latest(self.db, self.run.thread_id)):
                 if self._up_to_date():
                     self.progress.notice("This run is finished, so its report needs no new calls.")
@@ -83,18 +92,25 @@ class Attempt:
                 self.log.append("fresh", {})  # rework is counted from here: doing a section anew is the point
             context = self._begin()
             try:
-                self.halt.wait_for(lambda: refresh.reread_if_asked(context))
-                self._sync()
-                folders = [folder.collection for folder in self.library.folders]
-                self.halt.wait_for(lambda: self.library.index.prepare(folders))
-                refresh.mend(context, self.memory, self._drop_checkpoints)
-                refresh.catch_up(context, self._drop_checkpoints)
-                self._invoke(context)
-                self.runs.move(self.log, "done")
+                with self.budget.clock():
+                    self.halt.wait_for(lambda: refresh.reread_if_asked(context))
+                    self._sync()
+                    folders = [folder.collection for folder in self.library.folders]
+                    self.halt.wait_for(lambda: self.library.index.prepare(folders))
+                    refresh.mend(context, self.memory, self._drop_checkpoints)
+                    refresh.catch_up(context, self._drop_checkpoints)
+                    self._invoke(context)
+                    with self.db.transaction():
+                        self._drop_checkpoints()  # the notes hold all that a refresh needs
+                        self.runs.move(self.log, "done")
             except (Halted, GraphDrained):
                 self.db.value("SELECT 1")  # raises if the halt was the loss of the connection
+                if self.halt.status == "paused":
+                    partial.deliver(context, self.spec)
                 self.runs.move(self.log, cast(Status, self.halt.status), self.halt.drain_reason or "")
             except ServiceError as error:
+                if any(notes.written for _, notes in context.notebook.sections()):
+                    partial.deliver(context, self.spec)
                 self.runs.move(self.log, "paused", str(error))
             except BaseException as error:
                 with suppress(Exception):  # the first error is the one to report
@@ -192,12 +208,14 @@ class Attempt:
         start: Any = None if self.saver.get_tuple(config) else {"plan": None}
         graph = compile_graph(self.saver, self.store)
         graph.invoke(start, config, context=context, durability="sync", control=self.halt)
+        partial.raise_failures(context)
 
     def _watch(self, point: Point, call: Call) -> None:
         if self._switch:
             self._switch(point, call)
 
     def _publish(self, report: Report) -> None:
+        partial.discard(self.log)
         if earlier := publishing.latest(self.db, self.run.thread_id):
             self._show_changes(earlier, report)
         publishing.keep(self.log, report)
@@ -211,6 +229,9 @@ class Attempt:
             version = self.db.value("SELECT max(version) FROM reports WHERE thread_id = %s", thread)
             command = f"magallanes export {shlex.quote(thread)} --version {version} --out FILE"
             self.progress.notice(f"The earlier report is kept: {command}")
+
+    def _beat(self) -> None:
+        cancellation.watch(self.log, self.halt)
 
     def _connection_lost(self) -> None:
         self.halt.request("interrupted", "The connection to the database was lost.", grace=0)

@@ -1,5 +1,6 @@
 """A report's versions in the database, and its file."""
 
+import base64
 import hashlib
 import os
 import re
@@ -50,15 +51,17 @@ def keep(log: EventLog, report: Report) -> None:
 
 
 def publish(log: EventLog, spec: Spec, report: Report) -> None:
-    """Write the report's file. The intent is logged first, so that after a kill the file is known as ours."""
+    """Write the report's file. The intent is logged first, so that the file is known as ours and can be undone."""
     render = cache(lambda path: formats.render(report, path, spec.folders))
-    written = [event.data for event in log.read("publish")]
+    written = [{"path": it.data["path"], "sha256": it.data["sha256"]} for it in log.read("publish")]
     try:
         path = Path(spec.out) if spec.out else _unclaimed(written, Path(spec.directory), report.title, render)
         content = render(path)
-        if written[-1:] != [record := _record(path, content)]:
-            log.append("publish", record)
-        if not (path.exists() and path.read_bytes() == content):
+        record, before = _record(path, content), path.read_bytes() if path.exists() else None
+        if written[-1:] != [record] or before != content:
+            copy = None if before is None else log.artifacts.put(base64.b64encode(before).decode())
+            log.append("publish", record | {"before": copy})
+        if before != content:
             write_atomically(path, content)
     except OSError as error:
         raise MagallanesError(
@@ -69,6 +72,25 @@ def publish(log: EventLog, spec: Spec, report: Report) -> None:
         "UPDATE runs SET report = %s, spec = (spec::jsonb - 'out')::json WHERE thread_id = %s",
         *(str(path), log.thread_id),
     )
+
+
+def retract(log: EventLog, published: Json) -> str:
+    """Put back what a publication replaced, and say what happened. A file that changed since is the person's."""
+    path = Path(published["path"])
+    try:
+        if not path.is_file():
+            return f"{path} is not on this machine, so it was not restored."
+        if _record(path, path.read_bytes())["sha256"] != published["sha256"]:
+            return f"Left {path} alone: it does not hold what the run wrote."
+        if "before" not in published:
+            return f"Left {path} alone: what it replaced is not known."
+        if published["before"] is None:
+            path.unlink()
+            return f"Removed {path}."
+        write_atomically(path, base64.b64decode(*log.artifacts.get([published["before"]])))
+    except OSError as error:
+        raise MagallanesError(f"Cannot restore {path}: {error.strerror}. Mend that, and cancel again.") from None
+    return f"Restored {path}."
 
 
 def export(db: Database, thread_id: str, path: Path, version: int | None = None) -> int:

@@ -4,7 +4,7 @@ from collections import Counter
 
 from magallanes.storage.database import Database
 
-_SAVER = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
+SAVER = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
 _SPARED = "doomed_traces"  # what is left to do of an erasure
 
 
@@ -37,6 +37,6 @@ def delete_namespace(db: Database, *namespace: str) -> None:
 def _holdings(db: Database) -> dict[str, str]:
     return {
         **{table: table for table in scoped_tables(db)},
-        **{table: f"{table} WHERE starts_with(thread_id, magallanes.owner() || ':')" for table in _SAVER},
+        **{table: f"{table} WHERE starts_with(thread_id, magallanes.owner() || ':')" for table in SAVER},
         "store": "store WHERE starts_with(prefix || '.', 'magallanes.' || magallanes.owner() || '.')",
     }

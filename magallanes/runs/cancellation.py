@@ -1,0 +1,80 @@
+"""Cancelling is a stored request. Whoever holds the run's lock next, its owner included, carries it out."""
+
+import shlex
+
+from magallanes.errors import BusyError
+from magallanes.halt import GRACE, Halt
+from magallanes.memory.memory import Memory
+from magallanes.runs import publishing
+from magallanes.runs.workspace import Workspace
+from magallanes.search.index import Index
+from magallanes.search.ranking import Ranker
+from magallanes.storage.events import EventLog
+from magallanes.storage.runs import RunRow, Runs, lock_name
+from magallanes.text import counted
+
+
+def cancel(workspace: Workspace, thread_id: str) -> RunRow:
+    """Return once nothing works on the run and its side effects are undone."""
+    with workspace.connect() as db:
+        run = Runs(db).get(thread_id)
+        log = EventLog(db, run.thread_id, run.assignment, workspace.progress)
+        request(log)
+        try:
+            with db.exclusive(lock_name(run.thread_id), workspace.settings.lease + GRACE):  # outlasts a frozen owner
+                settle(log, Memory(db, Index(db, Ranker())))
+        except BusyError as error:
+            command = f"magallanes cancel {shlex.quote(run.thread_id)}"
+            raise BusyError(f"{error} The request is kept. Finish cancelling with: {command}") from None
+        return Runs(db).get(run.thread_id)
+
+
+def request(log: EventLog) -> None:
+    """A finished run is taken back whole. A refresh under way is taken back to the report that it started from."""
+    with log.db.transaction():
+        if status := log.db.value(
+            """UPDATE runs SET cancel_requested = true
+               WHERE thread_id = %s AND status <> 'cancelled' AND NOT cancel_requested RETURNING status""",
+            log.thread_id,
+        ):
+            finished = [event.id for event in log.read("state") if event.data["status"] == "done"]
+            log.append("cancel", {"back_to": 0 if status == "done" else max(finished, default=0)})
+
+
+def watch(log: EventLog, halt: Halt) -> None:
+    """The owner's heartbeat. The run is only `cancelled` once `settle` has undone its effects."""
+    if log.db.value("SELECT cancel_requested FROM runs WHERE thread_id = %s", log.thread_id):
+        halt.request("interrupted", "It is being cancelled.", grace=0)
+
+
+def settle(log: EventLog, memory: Memory) -> bool:
+    """Carry out a request, if there is one, and say whether the run is cancelled. The caller holds its lock."""
+    runs = Runs(log.db)
+    run = runs.get(log.thread_id)
+    if run.status == "cancelled" or not run.cancel_requested:
+        return run.status == "cancelled"
+    back_to = max((event.data["back_to"] for event in log.read("cancel")), default=0)
+    _compensate(log, memory, back_to)
+    kept = [event.data["path"] for event in log.read("publish") if event.id < back_to]
+    with log.db.transaction():
+        log.db.saver.delete_thread(run.checkpoint_thread)
+        log.db.execute("UPDATE runs SET report = %s WHERE thread_id = %s", kept[-1] if kept else None, log.thread_id)
+        runs.move(log, "cancelled")
+    return True
+
+
+def _compensate(log: EventLog, memory: Memory, back_to: int) -> None:
+    """Newest first. Each step is logged once it is done, and is safe to repeat if a kill comes in between."""
+    undone = {event.data["of"] for event in log.read("undo")}
+
+    def note(of: int | str, outcome: str) -> None:
+        log.append("undo", {"of": of, "outcome": outcome})
+        log.progress.notice(outcome)
+
+    if "memory" not in undone:
+        since = log.db.value("SELECT at FROM events WHERE thread_id = %s AND id = %s", log.thread_id, back_to)
+        with log.db.transaction():
+            note("memory", f"Withdrew {counted(memory.withdraw(log.thread_id, since), 'record')} from memory.")
+    for event in reversed(log.read("publish", after=back_to)):
+        if event.id not in undone:
+            note(event.id, publishing.retract(log, event.data))
