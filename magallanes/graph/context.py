@@ -1,12 +1,12 @@
 """What the nodes are given at run time, and the one way to call a model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from magallanes.errors import ToolError
+from magallanes.errors import ServiceError, ToolError
 from magallanes.graph import prompts
 from magallanes.graph.notes import Notebook, Plan
 from magallanes.graph.window import within
@@ -41,6 +41,8 @@ class Context:
     section_turns: int
     conversation: Json | None = None  # what came before, when the section answers a question about a report
     memory: Memory | None = None  # None if the run neither reads nor writes it
+    failures: dict[str, ServiceError] = field(default_factory=dict)  # of this attempt, by section
+    outage: ServiceError | None = None  # a failure that every section would meet
     _ceiling: float = float("inf")  # learnt when the model finds a prompt too long
 
     @property

@@ -14,7 +14,7 @@ from magallanes.graph.context import Context
 from magallanes.graph.notes import Plan
 from magallanes.graph.planning import make_plan
 from magallanes.graph.remembering import reflect, serve
-from magallanes.graph.section import SECTION, SectionState
+from magallanes.graph.section import SectionState, section
 from magallanes.report.model import Report
 from magallanes.text import Json
 
@@ -48,10 +48,6 @@ def escribir_notas(state: State, runtime: Runtime[Context]) -> None:
     for topic, notes in context.notebook.sections():
         if not notes.written:
             serve(context, topic.id, topic.goal)  # before any section can write to memory, so that order cannot matter
-
-
-def section(state: SectionState) -> None:
-    SECTION.invoke(state)
 
 
 def assemble(state: State, runtime: Runtime[Context]) -> Json:

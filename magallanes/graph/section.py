@@ -7,11 +7,12 @@ import re
 from functools import partial
 from typing import Annotated, Any, TypedDict
 
+from langgraph.errors import GraphInterrupt
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Send
 
-from magallanes.errors import DeadLeadError, ToolError
+from magallanes.errors import AccessError, DeadLeadError, ServiceError, ToolError
 from magallanes.graph.context import TRIES, Context
 from magallanes.graph.judge import judge
 from magallanes.graph.notes import Plan, SectionNotes, Topic
@@ -44,6 +45,22 @@ class Step(TypedDict):
     topic: str
     reply: str
     place: int
+
+
+def section(state: SectionState, runtime: Runtime[Context]) -> None:
+    """The whole loop. A failure that other sections may not share is noted, and they go on."""
+    context = runtime.context
+    if context.outage:
+        raise context.outage
+    try:
+        SECTION.invoke(state)
+    except ServiceError as error:
+        if isinstance(error, AccessError) or context.ledger.outage:
+            context.outage = error
+            raise
+        context.failures[state["topic"]] = error
+        # An error would cancel the other sections. This leaves only this task to be done by the next attempt.
+        raise GraphInterrupt from None
 
 
 def leer_notas(state: SectionState, runtime: Runtime[Context]) -> Json:

@@ -48,6 +48,7 @@ class Report(BaseModel):
     summary: list[Claim] = []
     removed: int = 0  # sentences dropped from the summary
     sections: list[Section]
+    partial: bool = False  # the run paused before it was finished
 
     @property
     def claims(self) -> list[Claim]:

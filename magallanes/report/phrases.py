@@ -9,6 +9,7 @@ _PHRASES = {
     "en": {
         "no evidence": "No evidence for this was found in the sources.",
         "unwritten": "This section has not been written yet.",
+        "partial": "This report is partial: the run paused before it was finished.",
         "see": "See “{}”.",
         "quoted": "The model did not write this section, so it is quoted by the extractive model.",
         "removed": "Sentences removed for failing the citation check: {}.",
@@ -31,6 +32,7 @@ _PHRASES = {
     "es": {
         "no evidence": "No se encontró evidencia sobre esto en las fuentes.",
         "unwritten": "Esta sección aún no se ha escrito.",
+        "partial": "Este informe es parcial: la ejecución se pausó antes de terminar.",
         "see": "Véase «{}».",
         "quoted": "El modelo no escribió esta sección; son citas elegidas por el modelo «extractive».",
         "removed": "Frases eliminadas por no superar la comprobación de citas: {}.",
@@ -83,8 +85,8 @@ def closing(report: Report) -> list[tuple[str, list[str]]]:
 
 
 def _unanswered(report: Report) -> list[str]:
-    return [
-        " — ".join([section.title, *section.gaps])
+    return [phrase(report, "partial")] * report.partial + [
+        " — ".join([section.title, *(section.gaps if section.written_by else [phrase(report, "unwritten")])])
         for section in report.sections
         if section.gaps or not (section.claims or section.see)
     ]

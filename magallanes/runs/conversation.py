@@ -20,7 +20,7 @@ from magallanes.search.language import detect
 from magallanes.search.ranking import coverage
 from magallanes.storage.events import EventLog
 from magallanes.storage.lease import lease
-from magallanes.storage.ledger import Ledger
+from magallanes.storage.ledger import Ledger, Meter
 from magallanes.storage.runs import Runs
 from magallanes.text import Json, clean, clip, digest, fit, one_line, tokens
 
@@ -97,7 +97,7 @@ class Conversation(Attempt):
     def answer(self, question: str, report: Report) -> Answer:
         # No run has this thread, so calls reach the ledger and leave the run's events and usage as they were.
         self.log = EventLog(self.db, "", self.run.assignment)
-        self.ledger = Ledger(self.log, self.halt, self._watch, self.settings.retries)
+        self.ledger = Ledger(self.log, self.halt, self._watch, self.settings.retries, Meter(self.settings.call_timeout))
         transcript = Transcript(self.store, self.run.thread_id)
         history = transcript.history()
         self._sync()

@@ -11,6 +11,7 @@ import psycopg
 from magallanes.errors import BusyError, InputError, ServiceError
 from magallanes.graph.notes import Notebook
 from magallanes.halt import GRACE, Halt
+from magallanes.models.prices import require_price
 from magallanes.runs.attempt import Attempt, Options
 from magallanes.runs.refresh import ask_to_reread
 from magallanes.runs.spec import Spec, checked_thread_id
@@ -32,6 +33,7 @@ class Runner:
 
     def run(self, spec: Spec, thread_id: str | None = None, fresh: bool = False, **changes: Any) -> RunRow:
         """Start the assignment, or continue it. `changes` are options that the person gave this time."""
+        self._check_price(spec.model, changes)
         with self.workspace.connect() as db:
             if (brief := db.mask(spec.brief)) != spec.brief:
                 self.workspace.progress.notice("The brief holds what looks like a key. It was masked.")
@@ -61,6 +63,7 @@ class Runner:
     def resume(self, thread_id: str, **changes: Any) -> RunRow:
         with self.workspace.connect() as db:
             run = Runs(db).get(thread_id)
+        self._check_price(run.spec["model"], changes)
         return self._drive(run.thread_id, run.assignment, lambda db: _amend(Runs(db), run.thread_id, changes))
 
     def refresh(self, thread_id: str, **changes: Any) -> RunRow:
@@ -115,6 +118,11 @@ class Runner:
                         f"The database went away. Once it is back, continue with: magallanes resume {quoted}"
                     ) from None
                 time.sleep(0.5)
+
+    def _check_price(self, model: str, changes: dict[str, Any]) -> None:
+        """Before the limit is stored, or the run could not be continued without it."""
+        if changes.get("max_cost") is not None:
+            require_price(model, self.workspace.settings)
 
     def _tracing(self, run: RunRow) -> AbstractContextManager[object]:
         settings, notice = self.workspace.settings, self.workspace.progress.notice

@@ -22,7 +22,7 @@ _APPEND_RESULT = f"""
         INSERT INTO ledger (assignment, key, tokens, result) VALUES (%s, %s, %s, %s::json) ON CONFLICT DO NOTHING
     ),
     run AS (
-        UPDATE runs SET turns = turns + %s, tokens = tokens + %s, updated = now()
+        UPDATE runs SET turns = turns + %s, tokens = tokens + %s, cost = cost + %s, updated = now()
         WHERE thread_id = %s RETURNING thread_id, attempt
     )
     INSERT INTO events (thread_id, attempt, kind, data) SELECT *, 'result', %s::json FROM run
@@ -60,7 +60,7 @@ class EventLog:
             _APPEND_RESULT,
             *self.artifacts.parameters(texts),
             *(self.assignment, key, data["tokens"], to_json(packed["output"])),
-            *(int(data["turn"]), data["tokens"], self.thread_id),
+            *(int(data["turn"]), data["tokens"], data.get("cost", 0), self.thread_id),
             to_json(packed),
         )
         self.progress.event("result", data)
@@ -74,6 +74,16 @@ class EventLog:
         )
         unpacked = self.artifacts.unpack([row["data"] for row in rows])
         return [Event(**{**row, "data": data}) for row, data in zip(rows, unpacked, strict=True)]
+
+    def unanswered(self) -> list[Json]:
+        """The model calls of all attempts that started and never ended."""
+        rows = self.db.rows(
+            """SELECT data FROM events WHERE thread_id = %s AND kind = 'call' AND data->>'type' = 'model' AND id NOT IN
+               (SELECT (data->>'call')::bigint FROM events WHERE thread_id = %s AND kind IN ('result', 'failure'))""",
+            *(self.thread_id, self.thread_id),
+        )
+        calls: list[Json] = self.artifacts.unpack([row["data"] for row in rows])
+        return calls
 
     def interrupted(self, attempt: int) -> int:
         """How many calls of an attempt started and never ended."""
