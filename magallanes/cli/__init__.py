@@ -4,6 +4,7 @@ import gc
 import sys
 
 from magallanes.cli import (
+    approval,
     ask,
     cancel,
     export,
@@ -27,6 +28,7 @@ from magallanes.text import clean
 
 __all__ = [
     "app",
+    "approval",
     "ask",
     "cancel",
     "export",

@@ -38,6 +38,7 @@ from magallanes.text import clean, counted
 if TYPE_CHECKING:
     from magallanes.runs.killing import Kill
     from magallanes.runs.runner import Runner
+    from magallanes.runs.workspace import Workspace
     from magallanes.storage.runs import RunRow
 
 
@@ -127,21 +128,38 @@ def refresh(
 
 def drive(work: Callable[["Runner"], "RunRow"], as_json: bool, kill: "Kill | None" = None) -> None:
     """Run until the work rests, say where it stands, and exit with the matching code."""
+    with workspace() as opened:
+        run = drive_in(opened, work, as_json, kill)
+    report(run, as_json)
+
+
+def drive_in(
+    opened: "Workspace", work: Callable[["Runner"], "RunRow"], as_json: bool, kill: "Kill | None" = None
+) -> "RunRow":
+    from magallanes.runs.approval import awaited
     from magallanes.runs.attempt import Options
     from magallanes.runs.runner import Runner
 
-    with workspace() as opened:
-        runner = Runner(opened, Options(kill))
-        # On a thread, because the signal may have come in the middle of a write to the terminal.
-        on_signal(lambda name: threading.Thread(target=runner.stop, args=[f"Stopped by {name}."]).start())
-        run = work(runner)
-    report(run, as_json)
+    runner = Runner(opened, Options(kill))
+    # On a thread, because the signal may have come in the middle of a write to the terminal.
+    on_signal(lambda name: threading.Thread(target=runner.stop, args=[f"Stopped by {name}."]).start())
+    run = work(runner)
+    if run.status == "waiting":
+        with opened.connect() as db:
+            print(clean(awaited(db, run)), end="", file=sys.stderr if as_json else sys.stdout)
+    return run
 
 
 def report(run: "RunRow", as_json: bool) -> None:
     if run.status == "done":
         usage = f"{counted(run.turns, 'turn')} and {counted(run.tokens, 'token')}"
         print(f"Done in {usage}. Written by the {clean(run.spec['model'])} model.", file=sys.stderr)
+    elif run.status == "waiting":
+        thread = shlex.quote(run.thread_id)
+        until = f" Decide by {run.deadline:%Y-%m-%d %H:%M %Z}." if run.deadline else ""
+        print(f"The run is waiting. {run.reason}{until}", file=sys.stderr)
+        print(f"Continue with: magallanes approve {thread}", file=sys.stderr)
+        print(f"Or send it back: magallanes reject {thread} --feedback TEXT", file=sys.stderr)
     elif run.status == "cancelled":
         print("The run is cancelled. To start over, use `magallanes run` with --fresh.", file=sys.stderr)
     else:
@@ -149,7 +167,7 @@ def report(run: "RunRow", as_json: bool) -> None:
         print(f"Continue with: magallanes resume {shlex.quote(run.thread_id)}", file=sys.stderr)
     if as_json:
         print_json(summary(run))
-    elif run.report:
+    elif run.report and run.status != "waiting":
         print(run.report)
     if run.status != "done":
         raise typer.Exit(1 if run.status == "cancelled" else RESUMABLE)

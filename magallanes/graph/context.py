@@ -43,6 +43,7 @@ class Context:
     memory: Memory | None = None  # None if the run neither reads nor writes it
     failures: dict[str, ServiceError] = field(default_factory=dict)  # of this attempt, by section
     outage: ServiceError | None = None  # a failure that every section would meet
+    approve: str | None = None  # the stage at which a person must approve
     _ceiling: float = float("inf")  # learnt when the model finds a prompt too long
 
     @property

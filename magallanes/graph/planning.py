@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import count
 
 from magallanes.graph import prompts
 from magallanes.graph.context import Context
@@ -51,8 +52,16 @@ def topics_about(context: Context, docs: list[str]) -> list[Topic]:
     proposed = outline({"brief": context.brief, **_look(library, _query(context.brief))})["sections"]
     wanted = [it for it in proposed if it["goal"].partition(WITHIN)[0] in titles and planned.isdisjoint(it.values())]
     prefix = topics[0].id.partition("-")[0]
-    numbers = range(len(topics) + 1, MOST_SECTIONS + 1)
-    return [Topic(id=f"{prefix}-{number}", **it) for number, it in zip(numbers, wanted, strict=False)]
+    numbers = count(last_number(topics) + 1)
+    return [
+        Topic(id=f"{prefix}-{number}", **it)
+        for number, it in zip(numbers, wanted[: MOST_SECTIONS - len(topics)], strict=False)
+    ]
+
+
+def last_number(topics: list[Topic]) -> int:
+    """Sections may have been dropped, so their count is not enough to make a new id."""
+    return max(int(topic.id.partition("-")[2]) for topic in topics)
 
 
 def _query(brief: str) -> str:

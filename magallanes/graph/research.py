@@ -1,5 +1,8 @@
-"""The graph: leer_notas → plan → escribir_notas → a loop per section → assemble → publish → consolidate."""
+"""The graph: revise → leer_notas → plan → escribir_notas → approve_plan → a loop per section
+→ assemble → approve_report → publish → consolidate.
+"""
 
+from dataclasses import replace
 from typing import Any, TypedDict
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -9,23 +12,29 @@ from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
 from langgraph.types import Send
 
+from magallanes.graph import approval
 from magallanes.graph.assembly import gather, summarize
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Plan
 from magallanes.graph.planning import make_plan
 from magallanes.graph.remembering import reflect, serve
 from magallanes.graph.section import SectionState, section
+from magallanes.report import markdown
 from magallanes.report.model import Report
 from magallanes.text import Json
 
 # Raise this when a node is added, removed or renamed. A run that was saved under another version
 # drops its checkpoints and continues from its notes.
-GRAPH_VERSION = 2
+GRAPH_VERSION = 3
 
 
 class State(TypedDict, total=False):
     plan: str | None  # artifact
     report: str  # artifact
+
+
+def revise(state: State, runtime: Runtime[Context]) -> None:
+    approval.apply_decision(runtime.context)
 
 
 def leer_notas(state: State, runtime: Runtime[Context]) -> Json:
@@ -50,11 +59,23 @@ def escribir_notas(state: State, runtime: Runtime[Context]) -> None:
             serve(context, topic.id, topic.goal)  # before any section can write to memory, so that order cannot matter
 
 
+def approve_plan(state: State, runtime: Runtime[Context]) -> None:
+    if runtime.context.approve == "plan":
+        approval.gate(runtime.context, "plan", approval.shown(runtime.context.plan()))
+
+
 def assemble(state: State, runtime: Runtime[Context]) -> Json:
     context = runtime.context
     report = gather(context)
-    report.summary = summarize(context, report)
+    brief = "\n\n".join([context.brief, *approval.summary_wishes(context.ledger.log)])
+    report.summary = summarize(replace(context, brief=brief), report)
     return {"report": context.artifacts.put(report.model_dump())}
+
+
+def approve_report(state: State, runtime: Runtime[Context]) -> None:
+    if runtime.context.approve == "report":
+        [report] = runtime.context.artifacts.get([state["report"]])
+        approval.gate(runtime.context, "report", markdown.render(Report(**report)))
 
 
 def publish(state: State, runtime: Runtime[Context]) -> None:
@@ -73,10 +94,10 @@ def _each_pending_section(state: State, runtime: Runtime[Context]) -> Any:
 
 def compile_graph(saver: BaseCheckpointSaver[Any], store: BaseStore) -> CompiledStateGraph[State, Context]:
     builder = StateGraph(State, context_schema=Context)
-    opening: list[Any] = [leer_notas, plan, escribir_notas]
-    closing: list[Any] = [section, assemble, publish, consolidate]
+    opening: list[Any] = [revise, leer_notas, plan, escribir_notas, approve_plan]
+    closing: list[Any] = [section, assemble, approve_report, publish, consolidate]
     builder.add_sequence(opening).add_sequence(closing)
-    builder.add_edge(START, "leer_notas")
-    builder.add_conditional_edges("escribir_notas", _each_pending_section, ["section", "assemble"])
+    builder.add_edge(START, "revise")
+    builder.add_conditional_edges("approve_plan", _each_pending_section, ["section", "assemble"])
     builder.add_edge("consolidate", END)
     return builder.compile(checkpointer=saver, store=store)

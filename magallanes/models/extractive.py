@@ -14,6 +14,7 @@ from langchain_core.runnables import Runnable
 
 from magallanes.models.outline import ON_TOPIC, WITHIN, outline
 from magallanes.models.quoting import answer, overview
+from magallanes.models.revision import revision
 from magallanes.search.ranking import Ranker
 from magallanes.text import Json
 
@@ -47,6 +48,8 @@ def decide(prompt: Json, ranker: Ranker) -> tuple[str, Json]:
     task = json.loads(prompt["messages"][1]["content"])
     if "submit_plan" in tools:
         return "submit_plan", outline(task)
+    if "submit_revision" in tools:
+        return "submit_revision", revision(task)
     if "submit_summary" in tools:
         return "submit_summary", {"summary": ""}  # quotations would only repeat the sections
     section, notes = task["your_section"], task["notes"]

@@ -19,7 +19,7 @@ from magallanes.memory.weights import Weights
 from magallanes.models.extractive import ExtractiveModel
 from magallanes.models.model import Model
 from magallanes.report.model import Report
-from magallanes.runs import cancellation, partial, publishing, refresh
+from magallanes.runs import approval, cancellation, partial, publishing, refresh
 from magallanes.runs.budget import Budget
 from magallanes.runs.killing import Kill, KillSwitch
 from magallanes.runs.spec import Spec
@@ -33,6 +33,7 @@ from magallanes.storage.events import EventLog
 from magallanes.storage.lease import lease
 from magallanes.storage.ledger import Call, Ledger, Point
 from magallanes.storage.runs import DIED, RunRow, Runs, Status
+from magallanes.text import Json
 from magallanes.tools.calculator import calculator
 from magallanes.tools.desk import Tool
 from magallanes.tools.memory import memory_tools
@@ -81,6 +82,8 @@ class Attempt:
             cancellation.settle(self.log, self.memory)
 
     def _work(self) -> None:
+        if approval.still_waits(self.log):
+            return
         with lease(
             self.db, self.settings.lease, lambda: cancellation.watch(self.log, self.halt), self._connection_lost
         ):
@@ -99,7 +102,10 @@ class Attempt:
                     self.halt.wait_for(lambda: self.library.index.prepare(folders))
                     refresh.mend(context, self.memory, self._drop_checkpoints)
                     refresh.catch_up(context, self._drop_checkpoints)
-                    self._invoke(context)
+                    request = self._invoke(context)
+                    if request:
+                        approval.suspend(self.log, request, self.spec.approve_within)
+                        return
                     with self.db.transaction():
                         self._drop_checkpoints()  # the notes hold all that a refresh needs
                         self.runs.move(self.log, "done")
@@ -139,6 +145,7 @@ class Attempt:
             prompt_tokens=self.settings.prompt_tokens,
             section_turns=self.settings.section_turns,
             memory=memory,
+            approve=self.spec.approve,
         )
 
     def _up_to_date(self) -> bool:
@@ -198,7 +205,8 @@ class Attempt:
             )
         return context
 
-    def _invoke(self, context: Context) -> None:
+    def _invoke(self, context: Context) -> Json | None:
+        """Run the graph to its end, or to a request for approval, which is returned."""
         config: RunnableConfig = {
             "configurable": {"thread_id": self.run.checkpoint_thread},
             "max_concurrency": self.spec.concurrency,
@@ -207,8 +215,9 @@ class Attempt:
         # Input would restart a saved thread from START, and None fails on a thread with no checkpoint.
         start: Any = None if self.saver.get_tuple(config) else {"plan": None}
         graph = compile_graph(self.saver, self.store)
-        graph.invoke(start, config, context=context, durability="sync", control=self.halt)
+        state = graph.invoke(start, config, context=context, durability="sync", control=self.halt)
         partial.raise_failures(context)
+        return next((request.value for request in state.get("__interrupt__", [])), None)
 
     def _watch(self, point: Point, call: Call) -> None:
         if self._switch:

@@ -12,12 +12,13 @@ from magallanes.text import Json, clean, to_json
 Status = Literal["queued", "running", "interrupted", "waiting", "paused", "done", "dead", "cancelled"]
 
 DIED = "Its process died."
+EXPIRED = "Its approval did not come in time."
 
 MOVES: dict[Status, set[Status]] = {
     "queued": {"running", "dead", "cancelled"},
     "running": {"interrupted", "waiting", "paused", "done", "dead", "cancelled"},
     "interrupted": {"queued", "running", "dead", "cancelled"},
-    "waiting": {"queued", "running", "cancelled"},
+    "waiting": {"queued", "paused", "cancelled"},
     "paused": {"queued", "running", "dead", "cancelled"},
     "done": {"queued", "running", "cancelled"},
     "dead": {"queued", "running", "cancelled"},
@@ -83,12 +84,16 @@ class Runs:
     def observed(self, runs: list[RunRow]) -> list[RunRow]:
         """The runs as they really are: one that is `running` while nobody holds its lock has died."""
         live = self.db.holders([lock_name(run.thread_id) for run in runs])
-        return [
-            replace(run, status="interrupted", reason=DIED)
-            if run.status == "running" and lock_name(run.thread_id) not in live
-            else run
-            for run in runs
-        ]
+        now = self.db.value("SELECT now()")
+
+        def observe(run: RunRow) -> RunRow:
+            if run.status == "running" and lock_name(run.thread_id) not in live:
+                return replace(run, status="interrupted", reason=DIED)
+            if run.status == "waiting" and run.deadline and run.deadline < now:
+                return replace(run, status="paused", reason=EXPIRED)
+            return run
+
+        return [observe(run) for run in runs]
 
     def set_spec(self, thread_id: str, spec: Json) -> None:
         self.db.execute("UPDATE runs SET spec = %s::json WHERE thread_id = %s", to_json(spec), thread_id)

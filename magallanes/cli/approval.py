@@ -1,0 +1,50 @@
+"""`approve` and `reject`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from magallanes.cli.app import AsJson, ThreadId, app, print_json, workspace
+from magallanes.cli.options import Out, changes, read_text
+from magallanes.cli.research import drive_in, report
+from magallanes.cli.status import summary
+
+
+@app.command()
+def approve(
+    thread_id: ThreadId,
+    plan: Annotated[Path | None, typer.Option(metavar="FILE", help="Approve this edited plan instead.")] = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Approve the plan or the report that a run waits with, and continue the run."""
+    _decide(thread_id, out, as_json, plan=read_text(plan, "plan", "--plan") if plan else None)
+
+
+@app.command()
+def reject(
+    thread_id: ThreadId,
+    feedback: Annotated[str, typer.Option(metavar="TEXT", help="What to change, add or drop.")],
+    as_json: AsJson = False,
+) -> None:
+    """Send a plan or a report back. The run redoes what the feedback touches, and waits again."""
+    _decide(thread_id, None, as_json, feedback=feedback)
+
+
+def _decide(thread_id: str, out: Path | None, as_json: bool, **decision: str | None) -> None:
+    from magallanes.runs.approval import Decision, decide
+
+    destination = changes(out=out)["out"]
+    with workspace() as opened:
+        with opened.connect() as db:
+            run = decide(db, thread_id, Decision(**decision), destination)
+        if not run.spec.get("queued"):
+            run = drive_in(opened, lambda runner: runner.resume(thread_id, out=destination), as_json)
+    if run.status != "queued":
+        report(run, as_json)
+        return
+    print(f"{run.reason} The run is queued for a worker.".strip(), file=sys.stderr)
+    if as_json:
+        print_json(summary(run))
