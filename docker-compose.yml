@@ -1,5 +1,6 @@
 # docker compose up -d --wait                      Postgres with pgvector
 # docker compose --profile langfuse up -d --wait   the same, and a Langfuse of your own
+# docker compose up -d --scale worker=4 worker     Postgres and four workers
 #
 # The default passwords are public, so every port is on loopback. See docs/compose.md.
 name: magallanes
@@ -71,6 +72,25 @@ services:
       <<: *check
       # Over TCP, because the image's temporary first server already answers on the socket.
       test: [CMD, pg_isready, -h, 127.0.0.1, -U, magallanes]
+
+  worker:
+    profiles: [workers]
+    build: .
+    restart: unless-stopped
+    stop_grace_period: 30s # calls in flight get ten seconds to end
+    depends_on:
+      postgres: { condition: service_healthy }
+    environment:
+      MAGALLANES_DATABASE_URL: postgresql://magallanes@postgres/magallanes
+      PGPASSWORD: ${POSTGRES_PASSWORD:-magallanes-local}
+      MAGALLANES_EMBEDDINGS:
+      MAGALLANES_EMBEDDINGS_URL:
+      MAGALLANES_EMBEDDINGS_KEY:
+      OPENAI_API_KEY:
+      OPENAI_BASE_URL:
+      TAVILY_API_KEY:
+      BRAVE_API_KEY:
+    volumes: [worker:/home/magallanes] # the embedding models, fetched once
 
   langfuse:
     <<: *langfuse
@@ -147,6 +167,7 @@ services:
 
 volumes:
   postgres:
+  worker:
   langfuse-postgres:
   clickhouse:
   redis:

@@ -1,6 +1,7 @@
 """Puts runs on the queue, for the first time or again."""
 
 import shlex
+from pathlib import Path
 from typing import Any
 
 from magallanes.errors import InputError
@@ -26,6 +27,8 @@ def submit(
     **changes: Any,
 ) -> RunRow:
     """Index the sources here, where the files are, and leave the rest to a worker."""
+    if out := changes.get("out"):
+        Path(out).parent.mkdir(parents=True, exist_ok=True)  # a worker creates no folders
     with workspace.connect() as db:
         queue.install(db)
         assignment = spec.model_copy(update={"brief": db.mask(spec.brief)}).assignment(db.owner)

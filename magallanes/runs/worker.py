@@ -97,7 +97,7 @@ class Worker:
                 return _Outcome(again=True)
             run = self._runner.resume(job.thread_id)
         except _Superseded:
-            return _Outcome()
+            return _Outcome(again=True)  # if the job stands after all, and the run is unfinished
         except (BusyError, UnreachableError):
             return _Outcome(again=True, back_off=True)
         except Exception as error:  # whatever one run does, the queue goes on
