@@ -89,7 +89,7 @@ class Runner:
         prepared, give_up, quoted = False, 0.0, shlex.quote(thread_id)
         while True:
             try:
-                with self.workspace.connect() as db, ExitStack() as locks:
+                with self._connect() as db, ExitStack() as locks:
                     # Threads of one assignment share its notes, so they too take turns.
                     for name in (lock_name(thread_id), f"assignment {assignment}"):
                         locks.enter_context(db.exclusive(name, _LOCK_PATIENCE))
@@ -123,6 +123,9 @@ class Runner:
         """Before the limit is stored, or the run could not be continued without it."""
         if changes.get("max_cost") is not None:
             require_price(model, self.workspace.settings)
+
+    def _connect(self) -> AbstractContextManager[Database]:
+        return self.workspace.connect()
 
     def _tracing(self, run: RunRow) -> AbstractContextManager[object]:
         settings, notice = self.workspace.settings, self.workspace.progress.notice

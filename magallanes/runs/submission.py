@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from magallanes.errors import InputError
-from magallanes.runs import publishing, queue
+from magallanes.models.prices import require_price
+from magallanes.runs import cancellation, publishing, queue
 from magallanes.runs.attempt import Attempt, Options
 from magallanes.runs.killing import Kill
 from magallanes.runs.runner import Runner
@@ -40,6 +41,8 @@ def submit(
 
     class Submission(Attempt):
         def execute(self) -> None:
+            if cancellation.settle(self.log, self.memory):
+                raise InputError(f"Run {self.run.thread_id} was cancelled. Submit it with --fresh to start over.")
             run, self._synced = self.run, True
             if run.status == "done" and (report := publishing.latest(self.db, run.thread_id)) and self._up_to_date():
                 publishing.publish(self.log, self.spec, report)
@@ -63,6 +66,8 @@ def retry(workspace: Workspace, thread_id: str, **changes: Any) -> RunRow:
                     f"Run {thread_id} is {run.status}, so there is nothing to retry. "
                     f"See: magallanes status {shlex.quote(thread_id)}"
                 )
+            if changes.get("max_cost") is not None:
+                require_price(run.spec["model"], workspace.settings)
             runs.set_spec(thread_id, run.spec | {name: value for name, value in changes.items() if value is not None})
             db.execute("UPDATE runs SET failures = 0 WHERE thread_id = %s", thread_id)
             queue.enqueue(db, thread_id)

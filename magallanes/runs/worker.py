@@ -4,7 +4,7 @@ import copy
 import random
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,7 +52,7 @@ class Worker:
         connected = True
         while not self._stopping.is_set():
             try:
-                with self._leased(self.workspace) as db:
+                with _leased(self.workspace) as db:
                     connected = True
                     return self._serve(db, until_empty)
             except (UnreachableError, psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout):
@@ -91,7 +91,7 @@ class Worker:
                 attempts.append(self)
                 super().execute()
 
-        self._runner = Runner(self._as_owner(job), Options(Kill(**job.kill) if job.kill else None), Claimed)
+        self._runner = _LeasedRunner(self._as_owner(job), Options(Kill(**job.kill) if job.kill else None), Claimed)
         try:
             if self._stopping.is_set():
                 return _Outcome(again=True)
@@ -116,7 +116,7 @@ class Worker:
         """
         with (
             suppress(BusyError),
-            self._leased(self._as_owner(job)) as db,
+            _leased(self._as_owner(job)) as db,
             db.exclusive(lock_name(job.thread_id), patience),
             db.transaction(),
         ):
@@ -141,10 +141,18 @@ class Worker:
         theirs.settings = self.settings.model_copy(update={"tenant": job.tenant, "user": job.user})
         return theirs
 
-    @contextmanager
-    def _leased(self, workspace: Workspace) -> Iterator[Database]:
-        with workspace.connect() as db, lease(db, self.settings.lease, lambda: db.value("SELECT 1"), lambda: None):
-            yield db
+
+@contextmanager
+def _leased(workspace: Workspace) -> Iterator[Database]:
+    with workspace.connect() as db, lease(db, workspace.settings.lease, lambda: db.value("SELECT 1"), lambda: None):
+        yield db
+
+
+class _LeasedRunner(Runner):
+    """Nobody watches a worker, so it must lose the run also if it freezes just before or after the attempt."""
+
+    def _connect(self) -> AbstractContextManager[Database]:
+        return _leased(self.workspace)
 
 
 class _RemoteAttempt(Attempt):

@@ -25,6 +25,7 @@ def lease(db: Database, seconds: float, beat: Callable[[], object], lost: Callab
         except psycopg.Error:
             lost()
 
+    before = db.value("SELECT current_setting('idle_session_timeout')")  # leases nest
     db.execute(_TIMEOUTS, *[str(round(seconds * 1000))] * 2)
     heart = threading.Thread(target=keep_beating, daemon=True)
     heart.start()
@@ -34,4 +35,4 @@ def lease(db: Database, seconds: float, beat: Callable[[], object], lost: Callab
         over.set()
         heart.join()
         with suppress(psycopg.Error):
-            db.execute(_TIMEOUTS, "0", "0")
+            db.execute(_TIMEOUTS, before, before)
