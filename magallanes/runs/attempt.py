@@ -84,9 +84,7 @@ class Attempt:
     def _work(self) -> None:
         if approval.still_waits(self.log):
             return
-        with lease(
-            self.db, self.settings.lease, lambda: cancellation.watch(self.log, self.halt), self._connection_lost
-        ):
+        with lease(self.db, self.settings.lease, self._beat, self._connection_lost):
             if self.run.status == "done" and (report := publishing.latest(self.db, self.run.thread_id)):
                 if self._up_to_date():
                     self.progress.notice("This run is finished, so its report needs no new calls.")
