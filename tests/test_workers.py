@@ -12,7 +12,7 @@ import magallanes
 from labs.brain import extractive_brain
 from labs.model_server import HANG, Fault
 from magallanes.errors import InputError
-from magallanes.runs import publishing, queue, submission, worker
+from magallanes.runs import approval, cancellation, publishing, queue, submission, worker
 from magallanes.runs.erasure import Eraser
 from magallanes.runs.killing import Kill
 from magallanes.runs.spec import Spec
@@ -77,11 +77,19 @@ def test_a_run_that_keeps_failing_dies_without_blocking_the_queue_and_can_be_ret
         submission.retry(Workspace(load_settings()), "failing")
 
 
-def test_a_budget_is_no_failure(submit, db):
+def test_what_needs_a_person_is_not_tried_again_and_an_approval_queues_the_run(submit, db, server):
+    server.brain = lambda _: Fault(401, "Incorrect API key")
     submit("thrifty", max_tokens=1)
+    submit("refused", "gpt-4o-mini")
+    submit("unwanted")
+    submit("asking", approve="plan", brief="Where did Magellan die?")
+    cancellation.cancel(Workspace(load_settings()), "unwanted")
     work()
-    run = Runs(db).get("thrifty")
-    assert (run.status, run.attempt, run.failures) == ("paused", 1, 0)
+    states = [(run.status, run.attempt) for run in Runs(db).all()]
+    assert states == [("paused", 1), ("paused", 1), ("cancelled", 0), ("waiting", 1)]
+    approval.decide(db, "asking", approval.Decision())
+    work()
+    assert Runs(db).get("asking").status == "done"
 
 
 def test_erasure_removes_the_job(submit, db):
@@ -97,6 +105,10 @@ def test_a_run_that_crashes_its_worker_dies_and_keeps_its_work(submit, db, cli):
     work(worker_tries=1)
     run = Runs(db).get("poison")
     assert (run.status, run.reason, run.turns) == ("dead", "Its worker died or froze.", 1)
+    submission.retry(Workspace(load_settings()), "poison")
+    work()
+    assert Runs(db).get("poison").status == "done"
+    assert db.value("SELECT count(*) FROM events WHERE kind = 'result'") == db.value("SELECT count(*) FROM ledger")
 
 
 def test_a_frozen_worker_is_replaced_then_writes_nothing_and_drains_on_sigterm(submit, db, server, monkeypatch):

@@ -9,7 +9,7 @@ from typing import Any, cast
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphDrained
 
-from magallanes.errors import ServiceError
+from magallanes.errors import AccessError, ServiceError
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Notebook
 from magallanes.graph.research import GRAPH_VERSION, compile_graph
@@ -73,6 +73,7 @@ class Attempt:
         self.ledger = Ledger(self.log, halt, self._watch, self.settings.retries, self.budget)
         self._own_tools = options.tools
         self.memory = Memory(db, self.library.index, weights=Weights.of(self.settings))
+        self.outage = False  # whether it paused for a failure that may pass by itself
         self._synced = False
         self._switch = KillSwitch(options.kill, self.log, run.turns) if options.kill else None
 
@@ -113,6 +114,7 @@ class Attempt:
                     partial.deliver(context, self.spec)
                 self.runs.move(self.log, cast(Status, self.halt.status), self.halt.drain_reason or "")
             except ServiceError as error:
+                self.outage = not isinstance(error, AccessError)
                 if any(notes.written for _, notes in context.notebook.sections()):
                     partial.deliver(context, self.spec)
                 self.runs.move(self.log, "paused", str(error))

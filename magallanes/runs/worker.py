@@ -12,7 +12,7 @@ import psycopg
 
 from magallanes.errors import BusyError, MagallanesError
 from magallanes.report.model import Report
-from magallanes.runs import publishing, queue
+from magallanes.runs import partial, publishing, queue
 from magallanes.runs.attempt import Attempt, Options
 from magallanes.runs.killing import Kill
 from magallanes.runs.queue import Job
@@ -105,7 +105,7 @@ class Worker:
             return _Outcome(again=True, failure=cause, back_off=True)
         finally:
             self._runner = None
-        if run.status == "paused" and attempts[-1].halt.status != "paused":  # not a limit, so a service failed
+        if run.status == "paused" and attempts[-1].outage:
             return _Outcome(again=True, failure=run.reason, back_off=True)
         return _Outcome(again=run.status == "interrupted")
 
@@ -167,4 +167,5 @@ class _RemoteAttempt(Attempt):
         if (Path(self.spec.out).parent if self.spec.out else Path(self.spec.directory)).is_dir():
             super()._publish(report)
         else:
+            partial.discard(self.log)
             publishing.keep(self.log, report)
