@@ -18,7 +18,7 @@ from typing import Any
 
 import psycopg
 
-from labs import BRIEFS, CORPUS
+from labs import BRIEFS, CORPUS, fleet
 from labs.brain import extractive_brain
 from labs.harness import KILLED, Sandbox, postgres, sandbox, show
 from labs.model_server import Brain, ModelServer, Request
@@ -218,16 +218,36 @@ def measure(campaign: Campaign, seed: int, kills: int, per_run: int, jobs: int) 
     return [{"concurrency": it} | {name: total[name] for name in COLUMNS} for it, total in totals.items()]
 
 
+def storm(args: argparse.Namespace) -> None:
+    blows = ["kills", "freezes"] * math.ceil(args.runs / 20) + ["restarts"] * math.ceil(args.runs / 50)
+    try:
+        row = fleet.weather(args.runs, args.workers, blows, args.seed, args.latency)
+    except MagallanesError as error:
+        sys.exit(f"Error: {error}")
+    show([row], args.json)
+    if not fleet.survived(row):
+        sys.exit("Error: a run was lost, differs from the control, had two writers or repeated committed work.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m labs.chaos", description=__doc__)
     parser.add_argument("--kills", type=int, default=200, help="at least this many in all (default: 200)")
     parser.add_argument("--per-run", type=int, default=10, help="kills in each run (default: 10)")
     parser.add_argument("--seed", type=int, default=1519)
-    parser.add_argument("--latency", type=float, default=1.0, help="seconds that a reply takes (default: 1)")
+    parser.add_argument("--latency", type=float, help="seconds that a reply takes (default: 1, or 0.1 with --workers)")
     parser.add_argument("--jobs", type=int, default=5, help="runs at once (default: 5)")
     parser.add_argument("--model", default=EXTRACTIVE, help="a model of the configured service (default: extractive)")
+    parser.add_argument("--workers", type=int, help="instead, kill and freeze this many workers, and restart Postgres")
+    parser.add_argument("--runs", type=int, default=100, help="runs for the workers to do (default: 100)")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
+    if args.latency is None:
+        args.latency = 1.0 if args.workers is None else 0.1
+    if args.workers is not None:
+        if args.workers < 2 or args.runs < 1 or not 0 <= args.latency <= 1 or args.model != EXTRACTIVE:
+            parser.error("--workers must be at least 2, with --runs at least 1, --latency from 0 to 1 and no --model")
+        storm(args)
+        return
     if min(args.kills, args.jobs) < 1 or args.per_run < 2 or not 0 <= args.latency <= 60:
         parser.error("--kills and --jobs must be at least 1, --per-run at least 2, and --latency from 0 to 60")
     try:
