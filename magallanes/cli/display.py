@@ -55,7 +55,7 @@ class Display(Progress):
             elif kind == "sources":
                 self._sections, self._written = data["sections"], data["kept"]
             elif kind == "plan":
-                self._sections = len(data["topics"])
+                self._sections, self._written = len(data["topics"]), data.get("kept", 0)
                 self.notice(f"Planned {counted(self._sections, 'section')}.")
             elif kind == "call":
                 step = _STEPS.get(data["name"], data["name"])

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from magallanes.cli.app import AsJson, app, print_json, workspace
-from magallanes.cli.research import Sources
+from magallanes.cli.options import Sources
 from magallanes.errors import InputError
 from magallanes.progress import Progress
 from magallanes.text import Json, clean, counted, one_line

@@ -47,7 +47,7 @@ def shown(plan: Plan | PlanForm) -> str:
 def tidied(title: str, sections: list[PlannedSection]) -> PlanForm:
     goals = {clip(one_line(it.title), 300): clip(one_line(it.goal or it.title), 400) for it in sections}
     kept = [PlannedSection(title=name, goal=goal) for name, goal in goals.items()][:MOST_SECTIONS]
-    return PlanForm(title=clip(one_line(title), 200), sections=kept)
+    return PlanForm(title=clip(one_line(title), 200), language="", sections=kept)
 
 
 def summary_wishes(log: EventLog) -> list[str]:
@@ -72,7 +72,8 @@ def apply_decision(context: Context) -> None:
             if topic not in topics:
                 notebook.reopen(topic.id)
         notebook.write_plan(revised)
-        log.append("plan", revised.model_dump())
+        kept = sum(notes.written is not None for _, notes in notebook.sections())
+        log.append("plan", revised.model_dump() | {"kept": kept})
         log.append(EVENT, {"step": "revised", "summary": summary})
     if revised == plan and not summary:
         log.progress.notice('That changed nothing. Name a section to change, or say "add …" or "drop …".')
