@@ -14,7 +14,7 @@ from labs.brain import extractive_brain
 from labs.model_server import HANG, Fault
 from magallanes.cli import app
 from magallanes.memory.memory import Memory
-from magallanes.runs import cancellation, publishing
+from magallanes.runs import publishing
 from magallanes.search.index import Index
 from magallanes.search.ranking import Ranker
 from magallanes.storage import holdings
@@ -110,7 +110,7 @@ def test_a_cancelled_refresh_goes_back_to_the_finished_report(db, memory, monkey
     def publish_and_cancel(*args, publish=publishing.publish):
         publish(*args)
         assert "Ternate" in REPORT.read_text()
-        cancellation.request(log_of(db))
+        Runs(db).request_cancel(log_of(db))
 
     monkeypatch.setattr(publishing, "publish", publish_and_cancel)
     result = research()

@@ -62,7 +62,7 @@ def _readable(run: Json) -> Json:
 
 
 def _print_table(runs: list[Json], last: str) -> None:
-    width = max(len(run["thread_id"]) for run in runs)
+    width = max(len("ID"), *(len(run["thread_id"]) for run in runs))
     columns = max(shutil.get_terminal_size().columns, width + 72)
     row = f"{{thread_id:<{width}}}  {{status:<11}}  {{attempt:>7}}  {{turns:>5}}  {{tokens:>9}}  {{cost:>8}}  {{last}}"
     print(row.format_map({name: name.upper() for name in runs[0]} | {"thread_id": "ID", "last": last.upper()}))

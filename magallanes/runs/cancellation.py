@@ -6,39 +6,21 @@ from magallanes.errors import BusyError
 from magallanes.halt import GRACE, Halt
 from magallanes.memory.memory import Memory
 from magallanes.runs import publishing
-from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
 from magallanes.search.ranking import Ranker
 from magallanes.storage.events import EventLog
-from magallanes.storage.runs import RunRow, Runs, lock_name
+from magallanes.storage.runs import Runs, lock_name
 from magallanes.text import counted
 
 
-def cancel(workspace: Workspace, thread_id: str) -> RunRow:
-    """Return once nothing works on the run and its side effects are undone."""
-    with workspace.connect() as db:
-        run = Runs(db).get(thread_id)
-        log = EventLog(db, run.thread_id, run.assignment, workspace.progress)
-        request(log)
-        try:
-            with db.exclusive(lock_name(run.thread_id), workspace.settings.lease + GRACE):  # outlasts a frozen owner
-                settle(log, Memory(db, Index(db, Ranker())))
-        except BusyError as error:
-            command = f"magallanes cancel {shlex.quote(run.thread_id)}"
-            raise BusyError(f"{error} The request is kept. Finish cancelling with: {command}") from None
-        return Runs(db).get(run.thread_id)
-
-
-def request(log: EventLog) -> None:
-    """A finished run is taken back whole. A refresh under way is taken back to the report that it started from."""
-    with log.db.transaction():
-        if status := log.db.value(
-            """UPDATE runs SET cancel_requested = true
-               WHERE thread_id = %s AND status <> 'cancelled' AND NOT cancel_requested RETURNING status""",
-            log.thread_id,
-        ):
-            finished = [event.id for event in log.read("state") if event.data["status"] == "done"]
-            log.append("cancel", {"back_to": 0 if status == "done" else max(finished, default=0)})
+def await_cancelled(log: EventLog, lease: float) -> None:
+    """After a request, return once nothing works on the run and its side effects are undone."""
+    try:
+        with log.db.exclusive(lock_name(log.thread_id), lease + GRACE):  # outlasts a frozen owner
+            settle(log, Memory(log.db, Index(log.db, Ranker())))
+    except BusyError as error:
+        command = f"magallanes cancel {shlex.quote(log.thread_id)}"
+        raise BusyError(f"{error} The request is kept. Finish cancelling with: {command}") from None
 
 
 def watch(log: EventLog, halt: Halt) -> None:

@@ -111,3 +111,14 @@ class Runs:
                 *(status, reason, int(status == "running"), log.thread_id),
             )
             log.append("state", {"status": status, "reason": reason})
+
+    def request_cancel(self, log: EventLog) -> None:
+        """A finished run is taken back whole, and a refresh under way to the report that it started from."""
+        with self.db.transaction():
+            if status := self.db.value(
+                """UPDATE runs SET cancel_requested = true
+                   WHERE thread_id = %s AND status <> 'cancelled' AND NOT cancel_requested RETURNING status""",
+                log.thread_id,
+            ):
+                finished = [event.id for event in log.read("state") if event.data["status"] == "done"]
+                log.append("cancel", {"back_to": 0 if status == "done" else max(finished, default=0)})
