@@ -12,15 +12,14 @@ def cancel(thread_id: ThreadId, as_json: AsJson = False) -> None:
     from magallanes.storage.events import EventLog
     from magallanes.storage.runs import Runs
 
-    with workspace() as opened, opened.connect() as db:
-        runs = Runs(db)
-        run = runs.get(thread_id)
-        runs.request_cancel(log := EventLog(db, run.thread_id, run.assignment, opened.progress))
+    with workspace() as opened:
+        with opened.connect() as db:  # ask at once: what follows is slow to import
+            run = Runs(db).get(thread_id)
+            Runs(db).request_cancel(EventLog(db, run.thread_id, run.assignment))
 
-        from magallanes.runs.cancellation import await_cancelled  # slow to import, so the request goes first
+        from magallanes.runs import cancellation
 
-        await_cancelled(log, opened.settings.lease)
-        run = runs.get(thread_id)
+        run = cancellation.cancel(opened, thread_id)
     print(f"The run is {run.status}.", file=sys.stderr)
     if as_json:
         print_json(summary(run))

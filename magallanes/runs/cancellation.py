@@ -6,21 +6,27 @@ from magallanes.errors import BusyError
 from magallanes.halt import GRACE, Halt
 from magallanes.memory.memory import Memory
 from magallanes.runs import publishing
+from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
 from magallanes.search.ranking import Ranker
 from magallanes.storage.events import EventLog
-from magallanes.storage.runs import Runs, lock_name
+from magallanes.storage.runs import RunRow, Runs, lock_name
 from magallanes.text import counted
 
 
-def await_cancelled(log: EventLog, lease: float) -> None:
-    """After a request, return once nothing works on the run and its side effects are undone."""
-    try:
-        with log.db.exclusive(lock_name(log.thread_id), lease + GRACE):  # outlasts a frozen owner
-            settle(log, Memory(log.db, Index(log.db, Ranker())))
-    except BusyError as error:
-        command = f"magallanes cancel {shlex.quote(log.thread_id)}"
-        raise BusyError(f"{error} The request is kept. Finish cancelling with: {command}") from None
+def cancel(workspace: Workspace, thread_id: str) -> RunRow:
+    """Return once nothing works on the run and its side effects are undone."""
+    with workspace.connect() as db:
+        runs = Runs(db)
+        run = runs.get(thread_id)
+        runs.request_cancel(log := EventLog(db, run.thread_id, run.assignment, workspace.progress))
+        try:
+            with db.exclusive(lock_name(run.thread_id), workspace.settings.lease + GRACE):  # outlasts a frozen owner
+                settle(log, Memory(db, Index(db, Ranker())))
+        except BusyError as error:
+            command = f"magallanes cancel {shlex.quote(run.thread_id)}"
+            raise BusyError(f"{error} The request is kept. Finish cancelling with: {command}") from None
+        return runs.get(run.thread_id)
 
 
 def watch(log: EventLog, halt: Halt) -> None:
