@@ -12,7 +12,7 @@ import magallanes
 from labs.brain import extractive_brain
 from labs.model_server import HANG, Fault
 from magallanes.errors import InputError
-from magallanes.runs import approval, cancellation, publishing, queue, submission, worker
+from magallanes.runs import approval, publishing, queue, submission, worker
 from magallanes.runs.erasure import Eraser
 from magallanes.runs.killing import Kill
 from magallanes.runs.spec import Spec
@@ -83,7 +83,7 @@ def test_what_needs_a_person_is_not_tried_again_and_an_approval_queues_the_run(s
     submit("refused", "gpt-4o-mini")
     submit("unwanted")
     submit("asking", approve="plan", brief="Where did Magellan die?")
-    cancellation.cancel(Workspace(load_settings()), "unwanted")
+    db.execute("UPDATE runs SET cancel_requested = true WHERE thread_id = 'unwanted'")
     work()
     states = [(run.status, run.attempt) for run in Runs(db).all()]
     assert states == [("paused", 1), ("paused", 1), ("cancelled", 0), ("waiting", 1)]
