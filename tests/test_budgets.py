@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import magallanes
 from labs.brain import extractive_brain
 from labs.model_server import Fault
 from magallanes.errors import InputError, TransientError
@@ -123,3 +124,11 @@ def test_any_call_that_hangs_is_given_up(db, monkeypatch):
     with pytest.raises(TransientError, match="mine did not end in time"):
         calls.call(ledger.Call("tool", "mine", {}), never.wait)
     never.set()
+
+
+def test_python_takes_the_same_limits(database_url, corpus):
+    brief = "Where was Magellan killed?"
+    assert magallanes.research(brief, [corpus], max_tokens=100).status == "paused"
+    assert magallanes.research(brief, [corpus], max_tokens=100_000, approve="report").status == "waiting"
+    with pytest.raises(magallanes.InputError, match="timeout"):
+        magallanes.research(brief, [corpus], timeout=0)

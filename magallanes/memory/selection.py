@@ -20,7 +20,7 @@ def select(
     found = relevant(memory, query, limit, kinds)
     chosen: list[Record] = []
     spent = 0
-    for record, _ in sorted(found, key=lambda it: (-memory.weights.score(*it, now), it[0].id)):
+    for record, _ in sorted(found, key=lambda it: (-memory.weights.score(it[0], it[1], now), it[0].id)):
         size = text.tokens(record.text)
         if len(chosen) < limit and (tokens is None or spent + size <= tokens):
             chosen.append(record)

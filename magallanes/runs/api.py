@@ -1,9 +1,11 @@
 """The Python interface."""
 
+import math
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from magallanes.errors import InputError
 from magallanes.runs.attempt import Options
@@ -46,17 +48,28 @@ def research(
     fresh: bool = False,
     memory: bool = True,
     tools: Tools = (),
+    approve: Literal["plan", "report"] | None = None,
+    max_tokens: int | None = None,
+    max_cost: float | None = None,
+    timeout: float | None = None,
 ) -> Result:
-    """Research a brief and write a cited report, as `magallanes run` does. Call it again to continue."""
-    if concurrency is not None and concurrency < 1:
-        raise InputError("concurrency must be at least 1.")
+    """Research a brief and write a cited report, as `magallanes run` does. Call it again to continue.
+
+    `max_cost` is in US dollars and `timeout` in seconds.
+    """
+    limits = {"concurrency": concurrency, "max_tokens": max_tokens, "max_cost": max_cost, "timeout": timeout}
+    for name, limit in limits.items():
+        if limit is not None and not 0 < limit < math.inf:
+            raise InputError(f"{name} must be above zero.")
+    if approve not in (None, "plan", "report"):
+        raise InputError('approve takes "plan" or "report".')
     settings = load_settings(model=model)
     named = _listed(sources)
     spec = Spec.of(brief, named, settings.default_model)
     destination = str(checked_destination(out)) if out else None
     with Workspace(settings) as workspace:
         runner = Runner(workspace, _options(named, tools))
-        changes = {"out": destination, "concurrency": concurrency, "memory": None if memory else False}
+        changes = {"out": destination, "memory": None if memory else False, "approve": approve, **limits}
         return Result._of(runner.run(spec, thread_id, fresh, **changes))
 
 

@@ -72,7 +72,7 @@ def decide(db: Database, thread_id: str, decision: Decision, out: str | None = N
                 runs.set_spec(run.thread_id, runs.get(thread_id).spec | {"out": out})
             runs.move(log, "queued", f"Its {record['stage']} was {decision.step}.")
             if run.spec.get("queued"):
-                from magallanes.runs.queue import enqueue  # only queued runs pay for importing Procrastinate
+                from magallanes.runs.queue import enqueue
 
                 enqueue(db, run.thread_id)
     return runs.get(thread_id)

@@ -45,7 +45,7 @@ def install(db: Database) -> None:
         schema = metadata.distribution("procrastinate").locate_file("procrastinate/sql/schema.sql")
         with db.exclusive("migrations", shared_by_all=True), db.transaction():
             if not db.value(_INSTALLED):
-                db.execute(schema.read_text("utf-8") + _JOBS_FOLLOW_RUNS)
+                db.execute(schema.read_bytes().decode() + _JOBS_FOLLOW_RUNS)
 
 
 def enqueue(db: Database, thread_id: str, reason: str = "", delay: float = 0, kill: Kill | None = None) -> None:
