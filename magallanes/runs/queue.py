@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from importlib import metadata
+from pathlib import Path
 
 from magallanes.runs.killing import Kill
 from magallanes.storage.database import Database
@@ -45,7 +46,7 @@ def install(db: Database) -> None:
         schema = metadata.distribution("procrastinate").locate_file("procrastinate/sql/schema.sql")
         with db.exclusive("migrations", shared_by_all=True), db.transaction():
             if not db.value(_INSTALLED):
-                db.execute(schema.read_bytes().decode() + _JOBS_FOLLOW_RUNS)
+                db.execute(Path(str(schema)).read_text("utf-8") + _JOBS_FOLLOW_RUNS)
 
 
 def enqueue(db: Database, thread_id: str, reason: str = "", delay: float = 0, kill: Kill | None = None) -> None:
