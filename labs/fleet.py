@@ -80,7 +80,7 @@ class Storm:
             "same_report": sum(reports.get(name) == reports[_control(it)] for name, it in self.questions.items()),
             "two_writers": len(self.hands.rows(_TWO_WRITERS)),
             "produced_twice": self._produced_twice(),
-            "taken_over": self.hands.rows(attempts)[0][0],
+            "resumed": self.hands.rows(attempts)[0][0],
             **{name: self.tally[name] for name in (*BLOWS, "woke_late", *_FAULTS)},
         }
 
