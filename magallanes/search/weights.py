@@ -4,6 +4,9 @@ import io
 import json
 import os
 import shutil
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +20,7 @@ from magallanes.text import clip, one_line
 
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _MEGABYTE = 1_000_000
-_SLICE = 20_000  # rows
+_SLICE = 4000  # rows
 
 
 class UnavailableError(MagallanesError):
@@ -77,18 +80,16 @@ def _fetch(repo: str, name: str, scratch: Path, progress: Progress) -> Path:
 def _convert(config_file: Path, tokenizer: Path, tensors: Path, folder: Path) -> None:
     from ctranslate2 import specs
     from ctranslate2.specs.common_spec import EmbeddingsMerge
-    from safetensors import safe_open
 
     config = json.loads(config_file.read_bytes())
-    with safe_open(tensors, "np") as file:
-        stored = file.keys()
-        [table] = [name for name in stored if name.endswith("word_embeddings.weight")]
-        weights = {name.removeprefix("bert."): file.get_tensor(name) for name in stored if name != table}
+    weights = _Tensors(tensors)
 
-    def fill(part: Any, *names: str) -> None:
-        fields = ("gamma", "beta") if names[0].endswith("LayerNorm") else ("weight", "bias")
-        for field, kind in zip(fields, ("weight", "bias"), strict=True):
-            setattr(part, field, np.concatenate([weights[f"{name}.{kind}"] for name in names]))
+    def norm(part: Any, name: str) -> None:
+        part.gamma, part.beta = weights.read(f"{name}.weight"), weights.read(f"{name}.bias")
+
+    def linear(part: Any, *names: str) -> None:
+        part.weight, part.weight_scale = weights.quantized(*(f"{name}.weight" for name in names))
+        part.bias = np.concatenate([weights.read(f"{name}.bias") for name in names])
 
     encoder = specs.TransformerEncoderSpec(
         config["num_hidden_layers"],
@@ -101,39 +102,55 @@ def _convert(config_file: Path, tokenizer: Path, tensors: Path, folder: Path) ->
     )
     model = specs.TransformerEncoderModelSpec(encoder, pooling_layer=True, pooling_activation=specs.Activation.Tanh)
     encoder.scale_embeddings = False
-    words = encoder.embeddings[0]
-    words.weight, words.weight_scale = _quantized(tensors, table, config["vocab_size"])
-    encoder.embeddings[1].weight = weights["embeddings.token_type_embeddings.weight"]
-    encoder.position_encodings.encodings = weights["embeddings.position_embeddings.weight"]
-    fill(encoder.layernorm_embedding, "embeddings.LayerNorm")
-    fill(model.pooler_dense, "pooler.dense")
+    for table, name in zip(encoder.embeddings, ("word", "token_type"), strict=True):
+        table.weight, table.weight_scale = weights.quantized(f"embeddings.{name}_embeddings.weight")
+    encoder.position_encodings.encodings = weights.read("embeddings.position_embeddings.weight")
+    norm(encoder.layernorm_embedding, "embeddings.LayerNorm")
+    linear(model.pooler_dense, "pooler.dense")
     for number, layer in enumerate(encoder.layer):
         at = f"encoder.layer.{number}"
-        fill(layer.self_attention.linear[0], *(f"{at}.attention.self.{it}" for it in ("query", "key", "value")))
-        fill(layer.self_attention.linear[1], f"{at}.attention.output.dense")
-        fill(layer.self_attention.layer_norm, f"{at}.attention.output.LayerNorm")
-        fill(layer.ffn.linear_0, f"{at}.intermediate.dense")
-        fill(layer.ffn.linear_1, f"{at}.output.dense")
-        fill(layer.ffn.layer_norm, f"{at}.output.LayerNorm")
+        linear(layer.self_attention.linear[0], *(f"{at}.attention.self.{it}" for it in ("query", "key", "value")))
+        linear(layer.self_attention.linear[1], f"{at}.attention.output.dense")
+        norm(layer.self_attention.layer_norm, f"{at}.attention.output.LayerNorm")
+        linear(layer.ffn.linear_0, f"{at}.intermediate.dense")
+        linear(layer.ffn.linear_1, f"{at}.output.dense")
+        norm(layer.ffn.layer_norm, f"{at}.output.LayerNorm")
     model.register_vocabulary([str(number) for number in range(config["vocab_size"])])  # it is only given ids
     model.config.unk_token = model.config.bos_token = model.config.eos_token = "0"
     model.config.layer_norm_epsilon = config["layer_norm_eps"]
     model.validate()
-    model.optimize("int8")
     model.save(str(folder))
     shutil.copyfile(tokenizer, folder / "tokenizer.json")
-    if "classifier.weight" in weights:
-        np.save(folder / "head.npy", np.append(weights["classifier.weight"], weights["classifier.bias"]))
+    if "classifier.weight" in weights.names:
+        np.save(folder / "head.npy", np.append(weights.read("classifier.weight"), weights.read("classifier.bias")))
 
 
-def _quantized(tensors: Path, name: str, size: int) -> tuple[Any, Any]:
-    """A slice at a time: CTranslate2 would hold three copies of a table that is most of the model."""
-    from safetensors import safe_open
+class _Tensors:
+    """A safetensors file. It is mapped anew for each read, so that the pages read do not stay in memory."""
 
-    rows, scales = [], []
-    for start in range(0, size, _SLICE):
-        with safe_open(tensors, "np") as file:
-            part = file.get_slice(name)[start : min(start + _SLICE, size)]
-        scales.append(127 / np.maximum(np.abs(part).max(axis=1), 1e-9))
-        rows.append(np.rint(part * scales[-1][:, None]).astype(np.int8))
-    return np.concatenate(rows), np.concatenate(scales)
+    def __init__(self, path: Path) -> None:
+        from safetensors import safe_open
+
+        self._open = partial(safe_open, path, "np")
+        with self._open() as file:
+            stored = file.keys()
+        self.names = {name.removeprefix("bert."): name for name in stored}
+
+    def read(self, name: str) -> Any:
+        with self._open() as file:
+            return file.get_tensor(self.names[name])
+
+    def quantized(self, *names: str) -> tuple[Any, Any]:
+        """The matrices' rows in 8 bits, and each row's scale. CTranslate2's own quantizer would take a gigabyte."""
+        rows, scales = [], []
+        for part in chain.from_iterable(map(self._slices, names)):
+            scales.append(127 / np.maximum(np.abs(part).max(axis=1), 1e-9))
+            rows.append(np.rint(part * scales[-1][:, None]).astype(np.int8))
+        return np.concatenate(rows), np.concatenate(scales)
+
+    def _slices(self, name: str) -> Iterator[Any]:
+        with self._open() as file:
+            size = file.get_slice(self.names[name]).get_shape()[0]
+        for start in range(0, size, _SLICE):
+            with self._open() as file:
+                yield file.get_slice(self.names[name])[start : min(start + _SLICE, size)]
