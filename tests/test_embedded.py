@@ -21,11 +21,13 @@ import pytest
 from magallanes.errors import MagallanesError
 from magallanes.storage import binaries, embedded
 from magallanes.storage.embedded import EmbeddedServer
+from magallanes.storage.file_locks import locked
 
 CLIENT = """
 import os, sys
 from pathlib import Path
 from magallanes.storage import binaries, embedded
+embedded.INITDB_OPTIONS += ("--no-sync",)
 {prelude}
 with embedded.EmbeddedServer(Path(sys.argv[1])) as server:
     print(server.url(), flush=True)
@@ -61,6 +63,14 @@ def wait_until(condition: Callable[[], object]) -> None:
 def url_of(client: Client) -> str:
     assert client.stdout
     return client.stdout.readline().strip()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def unsynced() -> Iterator[None]:
+    """initdb flushes a thousand files, which only a power cut would show."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(embedded, "INITDB_OPTIONS", (*embedded.INITDB_OPTIONS, "--no-sync"))
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -312,3 +322,17 @@ def test_data_is_never_opened_by_another_major_version(monkeypatch: pytest.Monke
     assert binaries.find_binaries(17, print) == Path("/seventeen")
     with pytest.raises(MagallanesError, match="no Postgres 16"):
         binaries.find_binaries(16, print)
+
+
+@pytest.mark.usefixtures("offline")
+def test_a_download_by_another_process_is_awaited_aloud(tmp_path: Path) -> None:
+    prefix = tmp_path / "cache/postgres-18"
+    prefix.mkdir(parents=True)
+    notices: list[str] = []
+    with ThreadPoolExecutor(1) as pool:
+        with locked(prefix.with_suffix(".lock")):
+            found = pool.submit(binaries.find_binaries, None, notices.append)
+            wait_until(lambda: notices)
+            (prefix / "complete").touch()
+        assert found.result() == prefix / "bin"
+    assert notices == ["Waiting for another process, which is downloading Postgres 18."]

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 import platformdirs
-from filelock import FileLock
 
 from magallanes.errors import MagallanesError
 from magallanes.progress import Progress
+from magallanes.storage.file_locks import is_locked, locked
 from magallanes.text import clip, one_line
 
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
@@ -35,7 +35,9 @@ def installed(repo: str, progress: Progress) -> Path:
     scratch = folder.with_name(f"{folder.name}.partial")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
+        if is_locked(lock := Path(f"{folder}.lock")):
+            progress.notice(f"Waiting for another process, which is downloading {repo}.")
+        with locked(lock):
             if not folder.exists():
                 config, tokenizer, tensors = (_fetch(repo, name, scratch, progress) for name in _FILES)
                 shutil.rmtree(converted := scratch / "converted", ignore_errors=True)

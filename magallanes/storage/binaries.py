@@ -1,21 +1,20 @@
 """Find the Postgres programs: in the cache, on conda-forge or, offline, on this machine."""
 
 import asyncio
-import fcntl
 import os
 import re
 import shutil
-import stat
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import platformdirs
 
 from magallanes.errors import MagallanesError
+from magallanes.storage.account import within_reach
+from magallanes.storage.file_locks import is_locked, locked
 
 CHANNEL = "conda-forge"
 MAJOR = 18
@@ -63,7 +62,7 @@ def find_binaries(major: int | None, notify: Callable[[str], None]) -> Path:
 def cache_folder() -> Path:
     """The user's cache, or the machine's when root's is closed to the account that runs the server."""
     folder = platformdirs.user_cache_path("magallanes")
-    return folder if _within_reach(folder) else platformdirs.site_cache_path("magallanes")
+    return folder if within_reach(folder) else platformdirs.site_cache_path("magallanes")
 
 
 def system_binaries() -> dict[int, Path]:
@@ -75,31 +74,9 @@ def system_binaries() -> dict[int, Path]:
     for program in programs:
         folder = program.resolve().parent
         major = _major_of(program)
-        if major >= OLDEST_MAJOR and (folder / "initdb").exists() and _within_reach(folder):
+        if major >= OLDEST_MAJOR and (folder / "initdb").exists() and within_reach(folder):
             found.setdefault(major, folder)
     return found
-
-
-@contextmanager
-def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[int]:
-    """Hold a lock that excludes threads as well as processes, and that dies with its holder."""
-    fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-    holder = os.getpid()
-    try:
-        fcntl.flock(fd, mode)
-        yield fd
-    finally:
-        # Closing is not enough while a forked child has a copy, and that child must not unlock for us.
-        if os.getpid() == holder:
-            fcntl.flock(fd, fcntl.LOCK_UN)
-        os.close(fd)
-
-
-def _within_reach(folder: Path) -> bool:
-    if os.geteuid() != 0:
-        return True
-    folder = folder.resolve()
-    return all(path.stat().st_mode & stat.S_IXOTH for path in (folder, *folder.parents) if path.exists())
 
 
 def _major_of(program: Path) -> int:
@@ -116,7 +93,9 @@ def _install(prefix: Path, major: int, notify: Callable[[str], None]) -> None:
         if not folder.exists():
             folder.mkdir(exist_ok=True)
             folder.chmod(0o755 if os.geteuid() == 0 else 0o700)
-    with locked(prefix.with_suffix(".lock")) as lock:
+    if is_locked(lock_file := prefix.with_suffix(".lock")):
+        notify(f"Waiting for another process, which is downloading Postgres {major}.")
+    with locked(lock_file) as lock:
         if (prefix / "complete").exists():
             return
         notify(f"Downloading Postgres {major} from conda-forge (about 40 MB, only once).")

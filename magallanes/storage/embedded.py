@@ -7,11 +7,9 @@ data folder itself is locked by the server's processes.
 
 import fcntl
 import os
-import pwd
 import re
 import shutil
 import signal
-import stat
 import subprocess
 import tempfile
 import threading
@@ -24,7 +22,10 @@ from urllib.parse import quote
 from psycopg.pq import PGconn, Ping
 
 from magallanes.errors import MagallanesError
-from magallanes.storage.binaries import find_binaries, locked
+from magallanes.storage.account import hand_over, is_private, server_account
+from magallanes.storage.binaries import find_binaries
+from magallanes.storage.file_locks import is_locked, locked, locked_for_child
+from magallanes.storage.processes import signal_matching
 
 # Not TMPDIR: every client must find the same socket, and its path may have only about 100 bytes.
 SOCKETS = Path("/tmp")
@@ -65,7 +66,7 @@ class EmbeddedServer:
         self._registrations.pop().close()
         if self._data.exists():
             with self._control():
-                if not self._pin.exists() and not _is_locked(self._clients):
+                if not self._pin.exists() and not is_locked(self._clients):
                     self._shut_down()
 
     def url(self) -> str:
@@ -118,13 +119,13 @@ class EmbeddedServer:
     def _control(self) -> Iterator[None]:
         with self._explained():
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            if (account := _server_account()) and self._folder.stat().st_uid not in (0, account.pw_uid):
+            if (account := server_account()) and self._folder.stat().st_uid not in (0, account.pw_uid):
                 raise OSError("it belongs to another user, whom root would lock out by taking it over")
             with locked(self._folder / "control.lock"):
                 yield
 
     def _ping(self) -> int:
-        if not (self._data.exists() and _is_private(self._sockets)):
+        if not (self._data.exists() and is_private(self._sockets)):
             return Ping.NO_RESPONSE
         # The options keep the user's PG* variables from changing the answer.
         return PGconn.ping(f"{self._url}?connect_timeout=10&hostaddr=&gssencmode=disable".encode())
@@ -177,18 +178,17 @@ class EmbeddedServer:
             lines = pid_file.read_text(errors="replace").splitlines()
             if len(lines) < 5 or lines[4].startswith(f"{SOCKETS}/magallanes-"):
                 pid_file.unlink()
-        if _is_private(self._sockets):
+        if is_private(self._sockets):
             shutil.rmtree(self._sockets)
         self._sockets.mkdir(0o700)
-        _hand_over(self._sockets)
+        hand_over(self._sockets)
 
     def _spawn(self, program: Path, data: Path, *options: str) -> "subprocess.Popen[bytes]":
-        account = _server_account()
-        _hand_over(data)
+        account = server_account()
+        hand_over(data)
         with suppress(FileNotFoundError):
             self._log.replace(self._log.with_suffix(".log.old"))
-        with _opened(data) as fd, self._log.open("ab") as log:
-            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with locked_for_child(data) as fd, self._log.open("ab") as log:
             # The descriptor lets the account into its folder without a right to cross the ones above.
             shortcut = Path(f"/proc/self/fd/{fd}")
             return subprocess.Popen(
@@ -211,16 +211,16 @@ class EmbeddedServer:
             return False
         name = self._name
         postmaster = rf".*/postgres -D .* --cluster_name={name}$"
-        running = _is_locked(self._data) and _signal(postmaster, signal.SIGINT)
+        running = is_locked(self._data) and signal_matching(postmaster, signal.SIGINT)
         patience = time.monotonic() + (STOP_SECONDS if running else 0)
-        while _is_locked(self._data):
+        while is_locked(self._data):
             if time.monotonic() > patience + STOP_SECONDS:
                 raise OSError("a server that cannot be reached or stopped from here is using it")
             if time.monotonic() > patience:
                 # A busy backend does not notice that its postmaster died. Commits are safe in the WAL.
-                _signal(rf"{postmaster}|postgres: {name}: ", signal.SIGKILL)
+                signal_matching(rf"{postmaster}|postgres: {name}: ", signal.SIGKILL)
             time.sleep(POLL_SECONDS)
-        if _is_private(self._sockets):
+        if is_private(self._sockets):
             shutil.rmtree(self._sockets)
         return running
 
@@ -228,72 +228,3 @@ class EmbeddedServer:
         lines = self._log.read_text(errors="replace").splitlines()
         errors = [line for line in lines if re.search("FATAL|PANIC|error", line)] or lines[-1:]
         return "; ".join([*errors[:1], f"see {self._log}"])
-
-
-def _server_account() -> pwd.struct_passwd | None:
-    """The account to switch to, as Postgres refuses to run as root."""
-    try:
-        return pwd.getpwnam("nobody") if os.geteuid() == 0 else None
-    except KeyError:
-        raise OSError("Postgres cannot run as root, and there is no user `nobody`") from None
-
-
-def _hand_over(folder: Path) -> None:
-    """Make a folder of ours private to the server. Copying a home changes its owners and modes."""
-    folder.chmod(0o700)
-    if (account := _server_account()) and folder.stat().st_uid != account.pw_uid:
-        for path in (*folder.rglob("*"), folder):
-            os.chown(path, account.pw_uid, account.pw_gid, follow_symlinks=path == folder)
-
-
-def _is_private(folder: Path) -> bool:
-    """Whether a folder under /tmp is ours, and not one that another user put in its place."""
-    account = _server_account()
-    try:
-        found = folder.lstat()
-    except FileNotFoundError:
-        return False
-    owners = (os.geteuid(), account.pw_uid if account else None)
-    return stat.S_ISDIR(found.st_mode) and found.st_uid in owners and not found.st_mode & 0o077
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[int]:
-    fd = os.open(path, os.O_RDONLY)
-    try:
-        yield fd
-    finally:
-        os.close(fd)
-
-
-def _is_locked(path: Path) -> bool:
-    try:
-        with _opened(path) as fd:
-            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            fcntl.flock(fd, fcntl.LOCK_UN)
-    except (BlockingIOError, FileNotFoundError) as error:
-        return isinstance(error, BlockingIOError)
-    return False
-
-
-def _signal(pattern: str, number: signal.Signals) -> bool:
-    """Signal the processes whose command line matches. A stored pid may be someone else's by now."""
-    pids = [pid for pid, command in _processes() if re.match(pattern, command, re.DOTALL)]
-    for pid in pids:
-        with suppress(ProcessLookupError, PermissionError):
-            os.kill(pid, number)
-    return bool(pids)
-
-
-def _processes() -> Iterator[tuple[int, str]]:
-    if Path("/proc/self/cmdline").exists():
-        for entry in Path("/proc").iterdir():
-            if entry.name.isdigit():
-                with suppress(OSError):
-                    command = (entry / "cmdline").read_text(errors="replace")
-                    yield int(entry.name), command.replace("\0", " ").strip()
-    else:
-        listing = subprocess.check_output(["ps", "-axww", "-o", "pid=,args="], text=True, errors="replace")
-        for line in listing.splitlines():
-            pid, _, command = line.strip().partition(" ")
-            yield int(pid), command.strip()

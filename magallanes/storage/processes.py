@@ -1,0 +1,32 @@
+"""Signal processes by their command line, because a stored pid may be someone else's by now."""
+
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+
+def signal_matching(pattern: str, number: signal.Signals) -> bool:
+    """Return whether any command line matched."""
+    pids = [pid for pid, command in _processes() if re.match(pattern, command, re.DOTALL)]
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+    return bool(pids)
+
+
+def _processes() -> Iterator[tuple[int, str]]:
+    if Path("/proc/self/cmdline").exists():
+        for entry in Path("/proc").iterdir():
+            if entry.name.isdigit():
+                with suppress(OSError):
+                    command = (entry / "cmdline").read_text(errors="replace")
+                    yield int(entry.name), command.replace("\0", " ").strip()
+    else:
+        listing = subprocess.check_output(["ps", "-axww", "-o", "pid=,args="], text=True, errors="replace")
+        for line in listing.splitlines():
+            pid, _, command = line.strip().partition(" ")
+            yield int(pid), command.strip()
