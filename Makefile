@@ -11,44 +11,51 @@ unexport PYTHONDONTWRITEBYTECODE
 # The demo names its model, so that it costs nothing even where a key is set.
 DEMO := $(BIN)/magallanes run --brief-file labs/briefs/voyage.md --source labs/corpus \
 	--model extractive --concurrency 1 --out demo/report.md
+DIE := --fresh --kill-at-turn 18
 
 .PHONY: demo test lint venv
 
 demo: export MAGALLANES_HOME := $(CURDIR)/demo/home
 demo: .venv/installed
 	@rm -f demo/report.md
-	@printf '\n== 1. Research a brief, and die by SIGKILL half-way\n\n'
-	$(DEMO) --fresh --kill-at-turn 18; test $$? -eq 137
-	@printf '\n== 2. Run it again: it continues\n\n'
-	$(DEMO)
-	@printf '\n== 3. The report, saved as demo/report.md\n\n'
-	@cat demo/report.md
+	@printf '\n== 1. Research a brief, and die by SIGKILL half-way\n\n$$ %s\n' '$(DEMO) $(DIE)'
+	@$(DEMO) $(DIE); test $$? -eq 137
+	@printf '\n== 2. Run it again: it continues\n\n$$ %s\n' '$(DEMO)'
+	@$(DEMO)
+	@printf '\n== 3. The report begins\n\n'
+	@head -n 11 demo/report.md
+	@printf '\n[...]\n\n'
+	@grep -m 3 '^\[^' demo/report.md
+	@printf '\nAll of it is in demo/report.md. For your own documents:\n\n'
+	@printf '  $(BIN)/magallanes run "YOUR QUESTION" --source FOLDER --out report.html\n'
 
-test: .venv/installed
+test: .venv/installed-dev
 	$(BIN)/pytest -n 2 $(ARGS)
 
-lint: .venv/installed
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# A .venv whose interpreter is gone is made again.
-.venv/installed: pyproject.toml $(if $(realpath $(BIN)/python),,venv)
+# The demo needs none of the developers' tools. A .venv whose interpreter is gone is made again.
+.venv/installed-dev: EXTRA := [dev]
+.venv/installed .venv/installed-dev: pyproject.toml $(if $(realpath $(BIN)/python),,venv)
 ifneq ($(UV),)
-	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --editable '.[dev]'
+	@echo "Installing into .venv with uv."
+	@$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --editable '.$(EXTRA)'
 else
+	@echo "Installing into .venv with pip. This takes a minute or more."
 	@$(BIN)/python -m pip --version >/dev/null 2>&1 || $(BIN)/python -m ensurepip >/dev/null || \
 		{ echo "This Python has no pip. Install uv, or python3-venv on Debian and Ubuntu." >&2; exit 1; }
-	@echo "Installing with pip. This can take a few minutes."
-	$(BIN)/python -m pip install --quiet --compile --editable '.[dev]'
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --compile --editable '.$(EXTRA)'
 endif
-	@touch $@
+	@touch .venv/installed $@
 
 venv:
 ifneq ($(UV),)
-	$(UV) venv --quiet --clear --python '$(or $(PYTHON),>=3.11)' .venv
+	@$(UV) venv --quiet --clear --python '$(or $(PYTHON),>=3.11)' .venv
 else
 	@test -n '$(PYTHON)' || { echo "Found no Python 3.11 or later. Install one, or set PYTHON to its path." >&2; exit 1; }
-	'$(PYTHON)' -m venv --clear --without-pip .venv
+	@'$(PYTHON)' -m venv --clear --without-pip .venv
 endif
