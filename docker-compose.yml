@@ -83,13 +83,31 @@ services:
     environment:
       MAGALLANES_DATABASE_URL: postgresql://magallanes@postgres/magallanes
       PGPASSWORD: ${POSTGRES_PASSWORD:-magallanes-local}
-      MAGALLANES_EMBEDDINGS:
-      MAGALLANES_EMBEDDINGS_URL:
-      MAGALLANES_EMBEDDINGS_KEY:
+      # From your shell or .env. Not Langfuse's, whose `localhost` would be the worker's container.
       OPENAI_API_KEY:
       OPENAI_BASE_URL:
       TAVILY_API_KEY:
       BRAVE_API_KEY:
+      MAGALLANES_CONTACT:
+      MAGALLANES_EMBEDDINGS:
+      MAGALLANES_EMBEDDINGS_URL:
+      MAGALLANES_EMBEDDINGS_KEY:
+      MAGALLANES_PRICE_INPUT:
+      MAGALLANES_PRICE_OUTPUT:
+      MAGALLANES_PROMPT_TOKENS:
+      MAGALLANES_SECTION_TURNS:
+      MAGALLANES_CALL_TIMEOUT:
+      MAGALLANES_RETRIES:
+      MAGALLANES_LEASE:
+      MAGALLANES_WORKER_TRIES:
+      MAGALLANES_MEMORY_RELEVANCE:
+      MAGALLANES_MEMORY_RECENCY:
+      MAGALLANES_MEMORY_CONFIDENCE:
+      MAGALLANES_MEMORY_HALF_LIFE:
+      MAGALLANES_WIKIPEDIA_URL:
+      MAGALLANES_ARXIV_URL:
+      MAGALLANES_TAVILY_URL:
+      MAGALLANES_BRAVE_URL:
     volumes: [worker:/home/magallanes] # the embedding models, fetched once
 
   langfuse:
