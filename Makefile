@@ -23,9 +23,9 @@ demo: .venv/installed
 	@printf '\n== 2. Run it again: it continues\n\n$$ %s\n' '$(DEMO)'
 	@$(DEMO)
 	@printf '\n== 3. The report begins\n\n'
-	@head -n 11 demo/report.md
+	@head -n 9 demo/report.md
 	@printf '\n[...]\n\n'
-	@grep -m 3 '^\[^' demo/report.md
+	@grep -m 2 '^\[^' demo/report.md
 	@printf '\nAll of it is in demo/report.md. For your own documents:\n\n'
 	@printf '  $(BIN)/magallanes run "YOUR QUESTION" --source FOLDER --out report.html\n'
 
