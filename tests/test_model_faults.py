@@ -98,7 +98,7 @@ def test_a_lasting_failure_pauses_and_another_key_continues(run, server, monkeyp
 
 
 def test_a_parameter_that_the_model_refuses_is_dropped_once(run, server):
-    assert run(model="gpt-5-mini").status == "done"
+    assert run(model="o3-mini").status == "done"
     refused, *others = server.requests
     assert (refused.status, refused.body["temperature"]) == (400, 0)
     assert all(it.status == 200 and "seed" in it.body for it in others)

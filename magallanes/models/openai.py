@@ -36,16 +36,19 @@ class OpenAIModel(Model):
     def __init__(self, name: str, settings: Settings) -> None:
         self.url = settings.openai_base_url or DEFAULT_URL
         self._keyless = not (settings.openai_api_key or settings.openai_base_url)
-        self._optional: dict[str, Any] = {"temperature": 0, "seed": 1519, "tool_choice": "required"}
         chat = _Chat(
             model=name,
             base_url=self.url,
             api_key=settings.openai_api_key or SecretStr("none"),
+            temperature=0,  # LangChain drops it for the models that it knows to refuse one
             timeout=settings.call_timeout,
             max_retries=0,  # the ledger is the one retry layer
             use_responses_api=False,
             disable_streaming=True,
         )
+        self._optional: Json = {"seed": 1519, "tool_choice": "required"}  # each is dropped if the service refuses it
+        if chat.temperature is not None:
+            self._optional["temperature"], chat.temperature = 0, None
         super().__init__(name, chat)
 
     def _invoke(self, prompt: Json) -> AIMessage:
