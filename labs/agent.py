@@ -15,9 +15,10 @@ from langgraph.store.memory import InMemoryStore
 from labs import CORPUS
 from magallanes.errors import MagallanesError, ToolError
 from magallanes.graph.context import Context
-from magallanes.graph.section import WRITE
+from magallanes.graph.noting import WRITE
 from magallanes.models.model import Model
-from magallanes.runs.attempt import Attempt, Options
+from magallanes.runs.attempt import Attempt
+from magallanes.runs.equipment import Options
 from magallanes.runs.killing import Kill
 from magallanes.runs.runner import Runner
 from magallanes.runs.spec import Spec

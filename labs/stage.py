@@ -14,7 +14,8 @@ from labs.model_server import ModelServer
 from magallanes.errors import MagallanesError
 from magallanes.memory.memory import Memory
 from magallanes.progress import Progress
-from magallanes.runs.attempt import Attempt, Options
+from magallanes.runs.attempt import Attempt
+from magallanes.runs.equipment import Options
 from magallanes.runs.runner import Runner
 from magallanes.runs.spec import Spec
 from magallanes.runs.workspace import Workspace

@@ -6,20 +6,23 @@ The names in `__all__` are the public interface. They load on first use, so impo
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from magallanes.errors import BusyError, InputError, MagallanesError
+from magallanes.errors import BusyError, InputError, MagallanesError, ServiceError
 
 if TYPE_CHECKING:
     from magallanes.report.support import supports
     from magallanes.runs.api import Result, ask, research, resume
+    from magallanes.runs.conversation import Answer
     from magallanes.sources.source import Page, Source
 
 __version__ = "0.1.0"
 __all__ = [
+    "Answer",
     "BusyError",
     "InputError",
     "MagallanesError",
     "Page",
     "Result",
+    "ServiceError",
     "Source",
     "ask",
     "research",
@@ -28,6 +31,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Answer": "runs.conversation",
     "Page": "sources.source",
     "Result": "runs.api",
     "Source": "sources.source",

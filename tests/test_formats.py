@@ -10,6 +10,7 @@ from magallanes.errors import InputError
 from magallanes.report import formats
 from magallanes.report.model import Citation, Claim, Report, Section
 from magallanes.runs import publishing
+from magallanes.runs.spec import Spec
 from magallanes.storage.events import EventLog
 
 BRIEF = "How many Europeans returned to Spain aboard the Victoria?"
@@ -80,7 +81,8 @@ def test_a_run_keeps_its_format_and_exports_any_version_without_working(db, cli,
     assert Path("report.html").read_text() == "Mine now."
 
     log, report = EventLog(db, result.thread_id, ""), publishing.latest(db, result.thread_id)
-    publishing.keep(log, report.model_copy(update={"title": "Later"}))
+    elsewhere = Spec(brief=BRIEF, model="", directory="/on/another/machine")
+    publishing.release(log, elsewhere, report.model_copy(update={"title": "Later"}), remote=True)
     events = db.value("SELECT count(*) FROM events")
     exported = cli("export", result.thread_id, "--out", "report.json", "--json")
     assert json.loads(exported.stdout)["version"] == 2

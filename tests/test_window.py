@@ -8,7 +8,8 @@ import pytest
 import magallanes
 from labs.brain import extractive_brain, tool_call
 from magallanes.graph.notes import SectionNotes
-from magallanes.graph.window import WINDOW_TURNS, note_search, section_prompt, within
+from magallanes.graph.noting import note_search
+from magallanes.graph.window import WINDOW_TURNS, section_prompt, within
 from magallanes.text import tokens
 from magallanes.tools.desk import Tool
 from magallanes.tools.research import buscar, leer

@@ -7,20 +7,24 @@ from typing import Annotated
 import typer
 
 from magallanes.cli.app import AsJson, ThreadId, app, print_json, workspace
-from magallanes.cli.options import Out, changes, read_text
+from magallanes.cli.groups import grouped
+from magallanes.cli.options import Terms, read_text
 from magallanes.cli.research import drive_in, report
 from magallanes.cli.status import summary
+from magallanes.text import Json
 
 
 @app.command()
+@grouped
 def approve(
     thread_id: ThreadId,
+    *,
     plan: Annotated[Path | None, typer.Option(metavar="FILE", help="Approve this edited plan instead.")] = None,
-    out: Out = None,
+    terms: Terms,
     as_json: AsJson = False,
 ) -> None:
     """Approve the plan or the report that a run waits with, and continue the run."""
-    _decide(thread_id, out, as_json, plan=read_text(plan, "plan", "--plan") if plan else None)
+    _decide(thread_id, terms.changes(), as_json, plan=read_text(plan, "plan", "--plan") if plan else None)
 
 
 @app.command()
@@ -30,18 +34,20 @@ def reject(
     as_json: AsJson = False,
 ) -> None:
     """Send a plan or a report back. The run redoes what the feedback touches, and waits again."""
-    _decide(thread_id, None, as_json, feedback=feedback)
+    _decide(thread_id, {}, as_json, feedback=feedback)
 
 
-def _decide(thread_id: str, out: Path | None, as_json: bool, **decision: str | None) -> None:
+def _decide(thread_id: str, changes: Json, as_json: bool, **decision: str | None) -> None:
+    from magallanes.models.prices import require_price
     from magallanes.runs.approval import Decision, decide
+    from magallanes.storage.runs import Runs
 
-    destination = changes(out=out)["out"]
     with workspace() as opened:
         with opened.connect() as db:
-            run = decide(db, thread_id, Decision(**decision), destination)
+            require_price(Runs(db).get(thread_id).spec["model"], opened.settings, changes.get("max_cost"))
+            run = decide(db, thread_id, Decision(**decision), changes)
         if not run.spec.get("queued"):
-            run = drive_in(opened, lambda runner: runner.resume(thread_id, out=destination), as_json)
+            run = drive_in(opened, lambda runner: runner.resume(thread_id, **changes), as_json)
     if run.status != "queued":
         report(run, as_json)
         return

@@ -1,23 +1,24 @@
-"""The options that several commands share, and how they become a run's spec."""
+"""The groups of options that several commands share, and what they say of a run's spec."""
 
 import math
 import re
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from magallanes.errors import InputError
+from magallanes.text import Json
 
 if TYPE_CHECKING:
+    from magallanes.runs.killing import Kill
     from magallanes.runs.spec import Spec
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPAN = r"(\d{1,9}(?:\.\d+)?)([smhdw])"
 _LONGEST = 36_500 * _UNITS["d"]
 
-Brief = Annotated[str | None, typer.Argument(help="What to research: a topic, or a list of questions.")]
-BriefFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Read the brief from a file.")]
 Sources = Annotated[
     list[str] | None,
     typer.Option(
@@ -26,78 +27,91 @@ Sources = Annotated[
         help="A folder, a file, a URL, wikipedia, wikipedia:LANG, arxiv, tavily, brave or searxng:URL. Repeats.",
     ),
 ]
-Out = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Where to write the report. Default: named after its title."),
-]
-ModelName = Annotated[str | None, typer.Option(metavar="NAME", help="A model name, or `extractive`.")]
-NewThreadId = Annotated[str | None, typer.Option(metavar="ID", help="Default: derived from the assignment.")]
-Concurrency = Annotated[
-    int | None, typer.Option(min=1, max=64, metavar="N", help="Sections researched at once. Default: 4.")
-]
-Fresh = Annotated[bool, typer.Option("--fresh", help="Discard this assignment's work and start over.")]
-NoMemory = Annotated[bool, typer.Option("--no-memory", help="Neither read nor write memory in this run.")]
-Approve = Annotated[
-    Literal["plan", "report"] | None,
-    typer.Option(metavar="plan|report", help="Wait for `magallanes approve` before researching, or before publishing."),
-]
-ApproveWithin = Annotated[
-    str | None, typer.Option(metavar="D", help="Refuse an approval that comes later than this, such as 12h or 3d.")
-]
-MaxTokens = Annotated[int | None, typer.Option(min=1, metavar="N", help="Pause before using more tokens than this.")]
-MaxCost = Annotated[float | None, typer.Option(metavar="USD", help="Pause before spending more than this.")]
-Timeout = Annotated[
-    str | None, typer.Option(metavar="D", help="Pause after running this long over all attempts, such as 90s or 2h.")
-]
-KillAtTurn = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="SIGKILL this process at the run's Nth turn, once.")
-]
-KillPoint = Annotated[
-    Literal["before-call", "before-commit", "before-checkpoint"] | None,
-    typer.Option(metavar="POINT", help="Where in that turn: before-call (default), before-commit, before-checkpoint."),
-]
-KillCall = Annotated[
-    Literal["model", "tool"] | None,
-    typer.Option(metavar="CALL", help="Which call of that turn: model (default), or tool for its first tool call."),
-]
 
 
-def spec_of(brief: str | None, brief_file: Path | None, sources: list[str] | None, model: str | None) -> "Spec":
-    from magallanes.runs.spec import Spec
-    from magallanes.settings import load_settings
+@dataclass(frozen=True)
+class Assignment:
+    brief: Annotated[str | None, typer.Argument(help="What to research: a topic, or a list of questions.")] = None
+    brief_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Read the brief from a file.")] = None
+    source: Sources = None
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="A model name, or `extractive`.")] = None
+    thread_id: Annotated[str | None, typer.Option(metavar="ID", help="Default: derived from the assignment.")] = None
+    fresh: Annotated[bool, typer.Option("--fresh", help="Discard this assignment's work and start over.")] = False
+    no_memory: Annotated[bool, typer.Option("--no-memory", help="Neither read nor write memory in this run.")] = False
+    approve: Annotated[
+        Literal["plan", "report"] | None,
+        typer.Option(metavar="plan|report", help="Wait for `magallanes approve` before researching or publishing."),
+    ] = None
 
-    if brief_file and brief is not None:
-        raise InputError("Give the brief either as an argument or with --brief-file, not both.")
-    text = read_text(brief_file, "brief", "--brief-file") if brief_file else brief or ""
-    return Spec.of(text, sources or [], load_settings(model=model).default_model)
+    def spec(self) -> "Spec":
+        from magallanes.runs.spec import Spec
+        from magallanes.settings import load_settings
+
+        if self.brief_file and self.brief is not None:
+            raise InputError("Give the brief either as an argument or with --brief-file, not both.")
+        text = read_text(self.brief_file, "brief", "--brief-file") if self.brief_file else self.brief or ""
+        return Spec.of(text, self.source or [], load_settings(model=self.model).default_model)
+
+    def changes(self) -> Json:
+        return {"memory": False if self.no_memory else None, "approve": self.approve}
 
 
-def changes(
-    *,
-    out: Path | None = None,
-    concurrency: int | None = None,
-    no_memory: bool = False,
-    approve: Approve = None,
-    approve_within: str | None = None,
-    max_tokens: int | None = None,
-    max_cost: float | None = None,
-    timeout: str | None = None,
-) -> dict[str, Any]:
-    """The fields of the spec that the person set this time. None leaves a field as it is."""
-    from magallanes.runs.publishing import checked_destination
+@dataclass(frozen=True)
+class Terms:
+    """What may be changed whenever a run is continued. None leaves it as it is."""
 
-    if max_cost is not None and not 0 < max_cost < math.inf:
-        raise InputError("--max-cost takes US dollars above zero, such as 0.50.")
-    return {
-        "out": str(checked_destination(out)) if out else None,
-        "concurrency": concurrency,
-        "memory": False if no_memory else None,
-        "approve": approve,
-        "approve_within": _limit(approve_within, "--approve-within"),
-        "max_tokens": max_tokens,
-        "max_cost": max_cost,
-        "timeout": _limit(timeout, "--timeout"),
-    }
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The report, as .md, .html or .json. Default: named after its title."),
+    ] = None
+    concurrency: Annotated[
+        int | None, typer.Option(min=1, max=64, metavar="N", help="Sections researched at once. Default: 4.")
+    ] = None
+    max_tokens: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Pause before using more tokens than this.")
+    ] = None
+    max_cost: Annotated[float | None, typer.Option(metavar="USD", help="Pause before spending more than this.")] = None
+    timeout: Annotated[
+        str | None, typer.Option(metavar="D", help="Pause after running this long in all, such as 90s or 2h.")
+    ] = None
+    approve_within: Annotated[
+        str | None, typer.Option(metavar="D", help="Refuse an approval that comes later than this, such as 12h or 3d.")
+    ] = None
+
+    def changes(self) -> Json:
+        from magallanes.runs.publishing import checked_destination
+
+        if self.max_cost is not None and not 0 < self.max_cost < math.inf:
+            raise InputError("--max-cost takes US dollars above zero, such as 0.50.")
+        return vars(self) | {
+            "out": str(checked_destination(self.out)) if self.out else None,
+            "timeout": _limit(self.timeout, "--timeout"),
+            "approve_within": _limit(self.approve_within, "--approve-within"),
+        }
+
+
+@dataclass(frozen=True)
+class Aim:
+    kill_at_turn: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="SIGKILL this process at the run's Nth turn, once.")
+    ] = None
+    kill_point: Annotated[
+        Literal["before-call", "before-commit", "before-checkpoint"] | None,
+        typer.Option(metavar="POINT", help="Where in it: before-call (default), before-commit or before-checkpoint."),
+    ] = None
+    kill_call: Annotated[
+        Literal["model", "tool"] | None,
+        typer.Option(metavar="CALL", help="Which of its calls: model (default), or tool for the first tool call."),
+    ] = None
+
+    def kill(self) -> "Kill | None":
+        from magallanes.runs.killing import Kill
+
+        if self.kill_at_turn:
+            return Kill(self.kill_at_turn, self.kill_point or Kill.point, self.kill_call or Kill.call)
+        if self.kill_point or self.kill_call:
+            raise InputError("--kill-point and --kill-call aim within a turn. Name it with --kill-at-turn N.")
+        return None
 
 
 def duration(text: str, flag: str) -> float:

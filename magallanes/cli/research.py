@@ -9,30 +9,10 @@ from typing import TYPE_CHECKING
 import typer
 
 from magallanes.cli.app import AsJson, ThreadId, app, print_json, workspace
-from magallanes.cli.options import (
-    Approve,
-    ApproveWithin,
-    Brief,
-    BriefFile,
-    Concurrency,
-    Fresh,
-    KillAtTurn,
-    KillCall,
-    KillPoint,
-    MaxCost,
-    MaxTokens,
-    ModelName,
-    NewThreadId,
-    NoMemory,
-    Out,
-    Sources,
-    Timeout,
-    changes,
-    spec_of,
-)
+from magallanes.cli.groups import grouped
+from magallanes.cli.options import Aim, Assignment, Sources, Terms
 from magallanes.cli.signals import RESUMABLE, on_signal
 from magallanes.cli.status import summary
-from magallanes.errors import InputError
 from magallanes.text import clean, counted
 
 if TYPE_CHECKING:
@@ -43,87 +23,29 @@ if TYPE_CHECKING:
 
 
 @app.command()
-def run(
-    brief: Brief = None,
-    brief_file: BriefFile = None,
-    source: Sources = None,
-    out: Out = None,
-    model: ModelName = None,
-    thread_id: NewThreadId = None,
-    concurrency: Concurrency = None,
-    fresh: Fresh = False,
-    no_memory: NoMemory = False,
-    approve: Approve = None,
-    approve_within: ApproveWithin = None,
-    max_tokens: MaxTokens = None,
-    max_cost: MaxCost = None,
-    timeout: Timeout = None,
-    kill_at_turn: KillAtTurn = None,
-    kill_point: KillPoint = None,
-    kill_call: KillCall = None,
-    as_json: AsJson = False,
-) -> None:
+@grouped
+def run(assignment: Assignment, terms: Terms, aim: Aim, as_json: AsJson = False) -> None:
     """Research a brief. The same command continues a stopped run."""
-    spec = spec_of(brief, brief_file, source, model)
-    kill = aimed_kill(kill_at_turn, kill_point, kill_call)
-    given = changes(
-        out=out,
-        concurrency=concurrency,
-        no_memory=no_memory,
-        approve=approve,
-        approve_within=approve_within,
-        max_tokens=max_tokens,
-        max_cost=max_cost,
-        timeout=timeout,
-    )
-    drive(lambda runner: runner.run(spec, thread_id, fresh, **given), as_json, kill)
+    spec, changes = assignment.spec(), assignment.changes() | terms.changes()
+    drive(lambda runner: runner.run(spec, assignment.thread_id, assignment.fresh, **changes), as_json, aim.kill())
 
 
 @app.command()
-def resume(
-    thread_id: ThreadId,
-    source: Sources = None,
-    out: Out = None,
-    concurrency: Concurrency = None,
-    approve_within: ApproveWithin = None,
-    max_tokens: MaxTokens = None,
-    max_cost: MaxCost = None,
-    timeout: Timeout = None,
-    kill_at_turn: KillAtTurn = None,
-    kill_point: KillPoint = None,
-    kill_call: KillCall = None,
-    as_json: AsJson = False,
-) -> None:
+@grouped
+def resume(thread_id: ThreadId, *, source: Sources = None, terms: Terms, aim: Aim, as_json: AsJson = False) -> None:
     """Continue a run where it stopped. With --source, the work that is left uses those sources instead."""
     from magallanes.sources.selection import Selection
 
-    sources = Selection.parse(source).model_dump() if source else {}
-    kill = aimed_kill(kill_at_turn, kill_point, kill_call)
-    given = changes(
-        out=out,
-        concurrency=concurrency,
-        approve_within=approve_within,
-        max_tokens=max_tokens,
-        max_cost=max_cost,
-        timeout=timeout,
-    )
-    drive(lambda runner: runner.resume(thread_id, **given, **sources), as_json, kill)
+    changes = (Selection.parse(source).model_dump() if source else {}) | terms.changes()
+    drive(lambda runner: runner.resume(thread_id, **changes), as_json, aim.kill())
 
 
 @app.command()
-def refresh(
-    thread_id: ThreadId,
-    out: Out = None,
-    concurrency: Concurrency = None,
-    kill_at_turn: KillAtTurn = None,
-    kill_point: KillPoint = None,
-    kill_call: KillCall = None,
-    as_json: AsJson = False,
-) -> None:
+@grouped
+def refresh(thread_id: ThreadId, terms: Terms, aim: Aim, as_json: AsJson = False) -> None:
     """Bring a report up to date with its sources, and show which claims changed."""
-    kill = aimed_kill(kill_at_turn, kill_point, kill_call)
-    given = changes(out=out, concurrency=concurrency)
-    drive(lambda runner: runner.refresh(thread_id, **given), as_json, kill)
+    changes = terms.changes()
+    drive(lambda runner: runner.refresh(thread_id, **changes), as_json, aim.kill())
 
 
 def drive(work: Callable[["Runner"], "RunRow"], as_json: bool, kill: "Kill | None" = None) -> None:
@@ -137,7 +59,7 @@ def drive_in(
     opened: "Workspace", work: Callable[["Runner"], "RunRow"], as_json: bool, kill: "Kill | None" = None
 ) -> "RunRow":
     from magallanes.runs.approval import awaited
-    from magallanes.runs.attempt import Options
+    from magallanes.runs.equipment import Options
     from magallanes.runs.runner import Runner
 
     runner = Runner(opened, Options(kill))
@@ -171,11 +93,3 @@ def report(run: "RunRow", as_json: bool) -> None:
         print(run.report)
     if run.status != "done":
         raise typer.Exit(1 if run.status == "cancelled" else RESUMABLE)
-
-
-def aimed_kill(turn: int | None, point: KillPoint, call: KillCall) -> "Kill | None":
-    from magallanes.runs.killing import Kill
-
-    if turn is None and (point or call):
-        raise InputError("--kill-point and --kill-call aim within a turn. Name it with --kill-at-turn N.")
-    return Kill(turn, point or Kill.point, call or Kill.call) if turn else None

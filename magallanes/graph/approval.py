@@ -12,7 +12,7 @@ from magallanes.graph import prompts
 from magallanes.graph.assembly import gather
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Plan, Topic
-from magallanes.graph.planning import MOST_SECTIONS, last_number
+from magallanes.graph.planning import last_number, tidied
 from magallanes.graph.prompts import PlanForm, PlannedSection, RevisionForm
 from magallanes.storage.events import EventLog
 from magallanes.text import Json, clip, counted, one_line
@@ -42,12 +42,6 @@ def shown(plan: Plan | PlanForm) -> str:
         guard = "\\" if section.goal.startswith(("#", "\\")) else ""
         parts.append(f"## {section.title}" + (f"\n{guard}{section.goal}" if section.goal != section.title else ""))
     return "\n\n".join(parts) + "\n"
-
-
-def tidied(title: str, sections: list[PlannedSection]) -> PlanForm:
-    goals = {clip(one_line(it.title), 300): clip(one_line(it.goal or it.title), 400) for it in sections}
-    kept = [PlannedSection(title=name, goal=goal) for name, goal in goals.items()][:MOST_SECTIONS]
-    return PlanForm(title=clip(one_line(title), 200), language="", sections=kept)
 
 
 def summary_wishes(log: EventLog) -> list[str]:

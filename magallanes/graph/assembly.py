@@ -24,10 +24,10 @@ def gather(context: Context) -> Report:
     )
 
 
-def summarize(context: Context, report: Report) -> list[Claim]:
-    """The opening paragraph. A sentence that keeps failing is dropped, and counted in `report.removed`."""
+def summarized(context: Context, report: Report) -> Report:
+    """With its opening paragraph. A sentence that keeps failing is dropped, and counted."""
     if not report.claims:
-        return []
+        return report
     readings = [reading for _, notes in context.notebook.sections() for reading in notes.readings]
     desk = Desk(context.library, context.artifacts, context.brief, {}, readings, final=False)
     # Sections lead with their answers, so a long report is better shortened in every section than cut off.
@@ -36,12 +36,12 @@ def summarize(context: Context, report: Report) -> list[Claim]:
         if tokens(sections) <= context.prompt_tokens * 2 // 3:
             break
 
-    def accept(form: SummaryForm, final: bool) -> list[Claim]:
+    def accept(form: SummaryForm, final: bool) -> Report:
         desk.final = final
         desk.rulings = judge(context, form.summary, desk, {})
         summary = compose("", form.summary, desk)
-        report.removed = summary.removed + len(summary.claims) - len(summary.supported)
-        return summary.supported
+        removed = summary.removed + len(summary.claims) - len(summary.supported)
+        return report.model_copy(update={"summary": summary.supported, "removed": removed})
 
     task = {"brief": context.brief, "language": report.language, "sections": sections}
     return context.fill("summarize", prompts.SUMMARY, task, SummaryForm, accept)

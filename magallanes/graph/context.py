@@ -16,7 +16,7 @@ from magallanes.report.model import Report
 from magallanes.sources.library import Library
 from magallanes.storage.artifacts import Artifacts
 from magallanes.storage.ledger import Call, Ledger
-from magallanes.text import Json, clip, fit, to_json, tokens
+from magallanes.text import Json, clip, fit, tokens
 from magallanes.tools.desk import Tool, explain_arguments
 
 Form = TypeVar("Form", bound=BaseModel)
@@ -82,11 +82,7 @@ class Context:
             refusal = {"your_last_reply_was_refused": fit(complaint, room // 6)} if complaint else {}
             rest = {key: value for key, value in task.items() if key != "brief"}
             data = brief | fit(rest, room - tokens([brief, refusal])) | refusal
-            messages = [
-                {"role": "system", "content": instructions},
-                {"role": "user", "content": to_json(data)},
-            ]
-            return {"messages": messages, "tools": [schema]}
+            return prompts.request(instructions, data, [schema])
 
         for tried, model in enumerate([self.model] * TRIES + [self.extractive], 1):
             if tried > TRIES:

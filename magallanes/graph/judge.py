@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from magallanes.graph import prompts
 from magallanes.graph.context import Context
 from magallanes.graph.prompts import VerdictForm
-from magallanes.text import Json, fit, to_json, tokens
+from magallanes.text import Json, fit, tokens
 from magallanes.tools.desk import Desk
 from magallanes.tools.writing import Cited, doubts
 
@@ -32,8 +32,7 @@ def _rule(context: Context, cited: Cited, scope: Json) -> Json | None:
     def build(bound: int) -> Json:
         room = (bound - tokens([prompts.JUDGE, schema, cited.text])) * 9 // 10
         data = {"sentence": cited.text, "passages": fit(cited.finding.passages, room)}
-        messages = [{"role": "system", "content": prompts.JUDGE}, {"role": "user", "content": to_json(data)}]
-        return {"messages": messages, "tools": [schema]}
+        return prompts.request(prompts.JUDGE, data, [schema])
 
     if tokens(cited.text) > context.prompt_tokens // 4:
         return None  # a ruling on part of a sentence would vouch for the rest

@@ -7,7 +7,7 @@ from itertools import count
 from magallanes.graph import prompts
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Plan, Topic
-from magallanes.graph.prompts import PlanForm
+from magallanes.graph.prompts import PlanForm, PlannedSection
 from magallanes.graph.remembering import PLAN, serve
 from magallanes.models.outline import WITHIN, outline
 from magallanes.search.language import detect
@@ -26,20 +26,20 @@ def make_plan(context: Context) -> Plan:
     parts = _parts(context.brief, context.prompt_tokens // 4)
     tasks = ({"brief": part, **memories, **_survey(context, part)} for part in parts)
     forms = [context.fill("plan", prompts.PLAN, task, PlanForm, lambda form, _: form) for task in tasks]
-    goals = {
-        clip(one_line(section.title), 300): clip(one_line(section.goal or section.title), 400)
-        for form in forms
-        for section in form.sections
-    }
-    if len(goals) > MOST_SECTIONS:
+    sections = [section for form in forms for section in form.sections]
+    if len(sections) > MOST_SECTIONS:
         context.ledger.log.progress.notice(f"The plan was cut to its first {MOST_SECTIONS} sections.")
+    whole = tidied(forms[0].title, sections)
     # The attempt is part of the id: the sections of a plan made again are not those of the first.
-    topics = [
-        Topic(id=f"{context.attempt}-{number}", title=title, goal=goal)
-        for number, (title, goal) in enumerate(list(goals.items())[:MOST_SECTIONS], 1)
-    ]
+    topics = [Topic(id=f"{context.attempt}-{number}", **dict(it)) for number, it in enumerate(whole.sections, 1)]
     language = forms[0].language.lower()[:2] if re.fullmatch(r"[a-zA-Z]{2}(-\w+)?", forms[0].language) else ""
-    return Plan(title=clip(one_line(forms[0].title), 200), language=language or detect(context.brief), topics=topics)
+    return Plan(title=whole.title, language=language or detect(context.brief), topics=topics)
+
+
+def tidied(title: str, sections: list[PlannedSection]) -> PlanForm:
+    goals = {clip(one_line(it.title), 300): clip(one_line(it.goal or it.title), 400) for it in sections}
+    kept = [PlannedSection(title=name, goal=goal) for name, goal in goals.items()][:MOST_SECTIONS]
+    return PlanForm(title=clip(one_line(title), 200), language="", sections=kept)
 
 
 def topics_about(context: Context, docs: list[str]) -> list[Topic]:

@@ -13,7 +13,7 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Send
 
 from magallanes.graph import approval
-from magallanes.graph.assembly import gather, summarize
+from magallanes.graph.assembly import gather, summarized
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Plan
 from magallanes.graph.planning import make_plan
@@ -66,9 +66,8 @@ def approve_plan(state: State, runtime: Runtime[Context]) -> None:
 
 def assemble(state: State, runtime: Runtime[Context]) -> Json:
     context = runtime.context
-    report = gather(context)
     brief = "\n\n".join([context.brief, *approval.summary_wishes(context.ledger.log)])
-    report.summary = summarize(replace(context, brief=brief), report)
+    report = summarized(replace(context, brief=brief), gather(context))
     return {"report": context.artifacts.put(report.model_dump())}
 
 

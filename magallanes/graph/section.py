@@ -16,15 +16,15 @@ from magallanes.errors import AccessError, DeadLeadError, ServiceError, ToolErro
 from magallanes.graph.context import TRIES, Context
 from magallanes.graph.judge import judge
 from magallanes.graph.notes import Plan, SectionNotes, Topic
+from magallanes.graph.noting import WRITE, note_turn
 from magallanes.graph.remembering import consulted, refuse_if_unreliable, serve, sift
-from magallanes.graph.window import WINDOW_TURNS, drop_lead, note_reading, note_search, section_prompt
-from magallanes.report.model import Section
+from magallanes.graph.window import section_prompt
 from magallanes.storage.ledger import Call
-from magallanes.text import Json, clip
+from magallanes.text import Json
 from magallanes.tools.desk import Desk
 from magallanes.tools.memory import Searching, Storing
 
-WRITE = "escribir_seccion"
+MOST_STEPS = 100_000  # for LangGraph; turn limits end a run long before
 _MOST_CALLS = 4  # in one turn
 _NEIGHBOURS = 12
 
@@ -121,30 +121,10 @@ def act(state: Step, runtime: Runtime[Context]) -> Json:
 def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Json:
     context = runtime.context
     notes, topic = context.notebook.section(state["topic"]), context.plan().topic(state["topic"])
-    turn, *results = context.artifacts.get([state["reply"], *state["results"]])
+    [turn] = context.artifacts.get([state["reply"]])
     if turn["number"] > notes.turns:  # or a kill came between these notes and their checkpoint
-        notes.turns, fallible = turn["number"], turn["model"] != context.extractive.name
-        notes.failures = notes.failures + 1 if all("error" in result for result in results) else 0
-        for call, result, reference in zip(turn["calls"], results, state["results"], strict=True):
-            call["result"] = result
-            if result.get("unreadable") in notes.leads:
-                drop_lead(notes, result["unreadable"])
-                notes.failures = 0  # the fault is the page's, not the model's
-            elif "error" in result:
-                notes.rejections += call["name"] == WRITE
-            elif call["name"] == "buscar" and "hits" in result:
-                note_search(notes, clip(call["args"]["query"], 400), result["hits"])
-            elif call["name"] == "leer":
-                note_reading(notes, topic.goal, result, reference)
-            elif call["name"] == WRITE and _all_failed(result["section"]) and fallible:
-                notes.rejections = TRIES  # "no evidence" would be untrue
-            elif call["name"] == WRITE:
-                section = {**result["section"], "title": topic.title, "written_by": turn["model"]}
-                notes.written = context.artifacts.put(section)
-        if turn["content"]:
-            notes.decisions = [clip(turn["content"], 300), *notes.decisions][:WINDOW_TURNS]
-        notes.window = [] if notes.written else [*notes.window, context.artifacts.put(turn)][-WINDOW_TURNS:]
-        if fallible and not notes.written and _out_of_tries(notes, context.section_turns):
+        note_turn(notes, topic, turn, state["results"], context.artifacts)
+        if turn["model"] != context.extractive.name and not notes.written and _out_of_tries(notes, context):
             notes = SectionNotes(turns=notes.turns, handed_over=notes.turns)
         context.notebook.write_section(topic.id, notes)
         if notes.written:
@@ -176,13 +156,8 @@ def _may_use(tool: str, notes: SectionNotes, turns_left: int) -> bool:
     return tool != WRITE or bool(notes.searches)
 
 
-def _out_of_tries(notes: SectionNotes, section_turns: int) -> bool:
-    return notes.rejections >= TRIES or notes.failures > TRIES or notes.turns >= section_turns + TRIES
-
-
-def _all_failed(written: Json) -> bool:
-    section = Section(**written)
-    return bool(section.removed or section.claims) and not section.supported
+def _out_of_tries(notes: SectionNotes, context: Context) -> bool:
+    return notes.rejections >= TRIES or notes.failures > TRIES or notes.turns >= context.section_turns + TRIES
 
 
 def _neighbours(plan: Plan, topic: Topic) -> list[str]:

@@ -4,13 +4,9 @@ from collections.abc import Callable
 
 from magallanes.graph import prompts
 from magallanes.graph.notes import SectionNotes
-from magallanes.search.language import detect
-from magallanes.search.passages import sentences
-from magallanes.search.ranking import Ranker
 from magallanes.text import Json, clip, fit, to_json, tokens
 
 WINDOW_TURNS = 4
-_KEPT = 12  # findings
 
 
 def within(bound: int, build: Callable[[int], Json]) -> Json:
@@ -44,22 +40,23 @@ def section_prompt(task: Json, notes: SectionNotes, turns: list[Json], tools: li
         "turns_left": task["turns_left"],
         "searches": notes.searches[::-1],
         "documents_read": notes.documents_read[::-1],
-        "unread_leads": [_pick(lead, "doc_id", "title", "relevance") for lead in leads if lead["doc_id"] not in read],
+        "unread_leads": [pick(lead, "doc_id", "title", "relevance") for lead in leads if lead["doc_id"] not in read],
         "findings": [
-            _pick(finding, "id", "relevance", "text")
+            pick(finding, "id", "relevance", "text")
             for finding in notes.findings
             if not any(f'"{finding["id"]}"' in content for content in shown)
         ],
         "decisions": notes.decisions,
     }
-    written["searches"] = [_pick(search, "query", "hits", "best_relevance") for search in written["searches"]]
-    written["documents_read"] = [_pick(it, "doc_id", "title", "part", "parts") for it in written["documents_read"]]
+    written["searches"] = [pick(search, "query", "hits", "best_relevance") for search in written["searches"]]
+    written["documents_read"] = [pick(it, "doc_id", "title", "part", "parts") for it in written["documents_read"]]
     data = {**background, **fixed, "notes": fit(written, room - tokens(recent))}
-    opening = [{"role": "system", "content": instructions}, {"role": "user", "content": to_json(data)}]
-    return {"messages": opening + recent, "tools": tools}
+    prompt = prompts.request(instructions, data, tools)
+    prompt["messages"] += recent
+    return prompt
 
 
-def _pick(record: Json, *keys: str) -> Json:
+def pick(record: Json, *keys: str) -> Json:
     """The Store reorders keys. A prompt must come out the same whether or not its notes were stored."""
     return {key: record[key] for key in keys}
 
@@ -86,44 +83,3 @@ def _messages(turn: Json, room: int) -> list[Json]:
         for id, call in zip(ids, calls, strict=True)
     ]
     return [{"role": "assistant", "content": "", "tool_calls": asked}, *answers]
-
-
-def note_search(notes: SectionNotes, query: str, hits: list[Json]) -> None:
-    best = max((hit["relevance"] for hit in hits), default=0)
-    notes.searches.append({"query": query, "hits": len(hits), "best_relevance": best})
-    for rank, hit in enumerate(hits):
-        notes.leads[hit["doc_id"]] = {
-            **_pick(hit, "doc_id", "title", "relevance"),
-            "query": query,
-            "rank": rank,
-        }
-
-
-def drop_lead(notes: SectionNotes, doc_id: str) -> None:
-    """Forget a page that cannot be read, so that the next best is measured against those that remain."""
-    notes.leads.pop(doc_id, None)
-    best = max((lead["relevance"] for lead in notes.leads.values()), default=0)
-    for search in notes.searches:
-        search["best_relevance"] = min(search["best_relevance"], best)
-
-
-def note_reading(notes: SectionNotes, goal: str, reading: Json, reference: str) -> None:
-    if reference in notes.readings:
-        return
-    notes.readings.append(reference)
-    notes.documents_read.append(_pick(reading, "doc_id", "title", "sha256", "part", "parts"))
-    findings = {finding["id"]: finding for finding in notes.findings}
-    for passage in reading["passages"]:
-        findings[passage["id"]] = {**_pick(passage, "id", "relevance"), "text": _gist(goal, passage["text"])}
-    # A finding's own relevance is to the query that found it, and a stray query must not push out the answer.
-    to_goal = Ranker().relevance(goal, [finding["text"] for finding in findings.values()])
-    ranked = sorted(zip(to_goal, findings.values(), strict=True), key=lambda pair: -pair[0] - pair[1]["relevance"])
-    notes.findings = [finding for _, finding in ranked[:_KEPT]]
-
-
-def _gist(goal: str, passage: str) -> str:
-    """The two sentences of a passage that bear most on the goal, in their order."""
-    found = sentences(passage, detect(passage))
-    scores = Ranker().relevance(goal, found)
-    best = sorted(sorted(range(len(found)), key=lambda place: -scores[place])[:2])
-    return " ".join(found[place] for place in best)

@@ -23,8 +23,9 @@ def price_of(model: str, settings: Settings) -> Price | None:
     return None
 
 
-def require_price(model: str, settings: Settings) -> None:
-    if not price_of(model, settings):
+def require_price(model: str, settings: Settings, max_cost: float | None) -> None:
+    """Ask before the limit is stored, or the run could not be continued without a price."""
+    if max_cost is not None and not price_of(model, settings):
         raise InputError(
             f"No price is known for {model}, so --max-cost cannot be kept. Use --max-tokens, or set both "
             "MAGALLANES_PRICE_INPUT and MAGALLANES_PRICE_OUTPUT, in US dollars for a million tokens."

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from magallanes.errors import InputError
-from magallanes.runs.attempt import Options
 from magallanes.runs.conversation import Answer, converse
+from magallanes.runs.equipment import Options
 from magallanes.runs.publishing import checked_destination
 from magallanes.runs.runner import Runner
 from magallanes.runs.spec import Spec

@@ -5,9 +5,10 @@ import shlex
 from dataclasses import dataclass
 
 from magallanes.errors import InputError
-from magallanes.graph.approval import EVENT, shown, steps, tidied
-from magallanes.graph.planning import MOST_SECTIONS
+from magallanes.graph.approval import EVENT, shown, steps
+from magallanes.graph.planning import MOST_SECTIONS, tidied
 from magallanes.graph.prompts import PlanForm, PlannedSection
+from magallanes.runs.queue import enqueue
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.runs import EXPIRED, RunRow, Runs, lock_name
@@ -54,7 +55,7 @@ def awaited(db: Database, run: RunRow) -> str:
     return str(steps(EventLog(db, run.thread_id, run.assignment))[-1]["text"])
 
 
-def decide(db: Database, thread_id: str, decision: Decision, out: str | None = None) -> RunRow:
+def decide(db: Database, thread_id: str, decision: Decision, changes: Json | None = None) -> RunRow:
     """Record the decision and queue the run, both or neither. Repeated after a kill, it records nothing more."""
     runs = Runs(db)
     run = runs.get(thread_id)
@@ -68,12 +69,9 @@ def decide(db: Database, thread_id: str, decision: Decision, out: str | None = N
             if decision != Decision():
                 db.saver.delete_thread(run.checkpoint_thread)  # the graph starts again, by revising its notes
             db.execute("UPDATE runs SET deadline = NULL WHERE thread_id = %s", run.thread_id)
-            if out:
-                runs.set_spec(run.thread_id, runs.get(thread_id).spec | {"out": out})
+            runs.amend(run.thread_id, changes or {})
             runs.move(log, "queued", f"Its {record['stage']} was {decision.step}.")
             if run.spec.get("queued"):
-                from magallanes.runs.queue import enqueue
-
                 enqueue(db, run.thread_id)
     return runs.get(thread_id)
 

@@ -14,6 +14,7 @@ from magallanes.models.prices import price_of, require_price
 from magallanes.runs.spec import Spec
 from magallanes.settings import EXTRACTIVE, Settings
 from magallanes.storage.events import EventLog
+from magallanes.storage.lease import every
 from magallanes.storage.ledger import Call, Meter
 from magallanes.storage.runs import RunRow
 from magallanes.text import Json, tokens
@@ -35,8 +36,7 @@ class Budget(Meter):
     def __init__(self, log: EventLog, run: RunRow, settings: Settings, halt: Halt) -> None:
         super().__init__(settings.call_timeout)
         self.log, self.halt, self.spec = log, halt, Spec(**run.spec)
-        if self.spec.max_cost is not None:
-            require_price(self.spec.model, settings)
+        require_price(self.spec.model, settings, self.spec.max_cost)
         self._price = price_of(self.spec.model, settings)
         self._origin = time.monotonic() - run.seconds
         self._spent = _Amount(run.tokens, run.cost)
@@ -86,23 +86,18 @@ class Budget(Meter):
     @contextmanager
     def clock(self) -> Iterator[None]:
         """Add this attempt's time to the run's as it passes, so that a kill cannot give it back."""
-        over = threading.Event()
 
         def tick() -> None:
-            with suppress(psycopg.Error):  # the lease reports a lost connection
-                while not over.wait(_IDLE_TICK if self.spec.timeout is None else _TICK):
-                    self._save_time()
-                    self._check_time()
-                self._save_time()
+            self._save_time()
+            self._check_time()
 
         self._check_time()
-        ticker = threading.Thread(target=tick, daemon=True)
-        ticker.start()
         try:
-            yield
+            with every(_IDLE_TICK if self.spec.timeout is None else _TICK, tick):
+                yield
         finally:
-            over.set()
-            ticker.join()
+            with suppress(psycopg.Error):  # the attempt reports a lost connection
+                self._save_time()
 
     def _amount(self, model: str | None, sent: int, received: int) -> _Amount:
         return _Amount(sent + received, self._price(sent, received) if self._price and model != EXTRACTIVE else 0)

@@ -1,6 +1,7 @@
 """Cancelling is a stored request. Whoever holds the run's lock next, its owner included, carries it out."""
 
 import shlex
+from contextlib import AbstractContextManager
 
 from magallanes.errors import BusyError
 from magallanes.halt import GRACE, Halt
@@ -10,8 +11,11 @@ from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
 from magallanes.search.ranking import Ranker
 from magallanes.storage.events import EventLog
+from magallanes.storage.lease import every
 from magallanes.storage.runs import RunRow, Runs, lock_name
 from magallanes.text import counted
+
+_LOOK = 0.5  # seconds
 
 
 def cancel(workspace: Workspace, thread_id: str) -> RunRow:
@@ -29,10 +33,14 @@ def cancel(workspace: Workspace, thread_id: str) -> RunRow:
         return runs.get(run.thread_id)
 
 
-def watch(log: EventLog, halt: Halt) -> None:
-    """The owner's heartbeat. The run is only `cancelled` once `settle` has undone its effects."""
-    if log.db.value("SELECT cancel_requested FROM runs WHERE thread_id = %s", log.thread_id):
-        halt.request("interrupted", "It is being cancelled.", grace=0)
+def watching(log: EventLog, halt: Halt) -> AbstractContextManager[None]:
+    """Halt the owner's work on request. The run is only `cancelled` once `settle` has undone its effects."""
+
+    def look() -> None:
+        if log.db.value("SELECT cancel_requested FROM runs WHERE thread_id = %s", log.thread_id):
+            halt.request("interrupted", "It is being cancelled.", grace=0)
+
+    return every(_LOOK, look, lambda: halt.request("interrupted", "The connection to the database was lost.", grace=0))
 
 
 def settle(log: EventLog, memory: Memory) -> bool:

@@ -9,19 +9,18 @@ from pydantic import BaseModel
 from magallanes.errors import InputError
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Notebook, Plan, Topic
-from magallanes.graph.section import SECTION, SectionState
+from magallanes.graph.section import MOST_STEPS, SECTION, SectionState
 from magallanes.halt import Halt
 from magallanes.report.facts import names, tokenize
 from magallanes.report.model import Citation, Report, Section
 from magallanes.runs import publishing
-from magallanes.runs.attempt import Attempt, Options
+from magallanes.runs.equipment import Equipment, Options
 from magallanes.runs.workspace import Workspace
 from magallanes.search.language import detect
 from magallanes.search.ranking import coverage
 from magallanes.storage.events import EventLog
-from magallanes.storage.lease import lease
 from magallanes.storage.ledger import Ledger, Meter
-from magallanes.storage.runs import Runs
+from magallanes.storage.runs import Runs, notes_lock
 from magallanes.text import Json, clean, clip, digest, fit, one_line, tokens
 
 LONGEST_QUESTION = 1000
@@ -30,7 +29,6 @@ SUMMARY_TOKENS = 300
 _GIST = 160  # characters
 _REPORT_TOKENS = 250
 _PATIENCE = 120  # seconds to wait for another question's answer
-_STEPS = 100_000
 _NO_ANSWER = "No answer was found in the sources."
 _POINTERS = frozenset({"he", "him", "his", "she", "her", "it", "its", "they", "them", "their", "su", "sus", "ella"})
 
@@ -91,18 +89,18 @@ class Transcript(Notebook):
         self.store.put(self.namespace, "history", history.model_dump())
 
 
-class Conversation(Attempt):
+class Conversation(Equipment):
     """Needs no checkpoints: after a kill the notes give the turn, and the ledger gives its calls."""
 
     def answer(self, question: str, report: Report) -> Answer:
         # No run has this thread, so calls reach the ledger and leave the run's events and usage as they were.
-        self.log = EventLog(self.db, "", self.run.assignment)
-        self.ledger = Ledger(self.log, self.halt, self._watch, self.settings.retries, Meter(self.settings.call_timeout))
+        log, settings = EventLog(self.db, "", self.run.assignment), self.settings
+        ledger = Ledger(log, self.halt, lambda point, call: None, settings.retries, Meter(settings.call_timeout))
         transcript = Transcript(self.store, self.run.thread_id)
         history = transcript.history()
-        self._sync()
-        self.library.index.prepare([folder.collection for folder in self.library.folders])
-        context = replace(self.context(), notebook=transcript, conversation=_recalled(history, question, report))
+        self.prepare_sources()
+        recalled = _recalled(history, question, report)
+        context = replace(self.context_on(ledger), notebook=transcript, conversation=recalled)
         section = self._research(context, transcript, history, question)
         answer = Answer._of(section)
         said = " ".join(claim.text for claim in section.supported) or answer.text
@@ -117,7 +115,7 @@ class Conversation(Attempt):
         id = f"question-{history.answered + 1}-{digest(question, self.library.version, length=8)}"
         topic = Topic(id=id, title=question, goal=_standalone(question, history))
         transcript.write_plan(Plan(title=question, language=detect(question), topics=[topic]))
-        SECTION.invoke(SectionState(topic=id), {"recursion_limit": _STEPS}, context=context)
+        SECTION.invoke(SectionState(topic=id), {"recursion_limit": MOST_STEPS}, context=context)
         [written] = context.artifacts.get([str(transcript.section(id).written)])
         return Section(**written)
 
@@ -127,16 +125,12 @@ def converse(workspace: Workspace, thread_id: str, question: str, options: Optio
         raise InputError("The question is empty. Put it in quotes after the run's id.")
     if len(question) > LONGEST_QUESTION:
         raise InputError(f"The question is over {LONGEST_QUESTION:,} characters. Shorten it, or make it a brief.")
-    with workspace.connect() as db:
+    with workspace.leased() as db:
         run = Runs(db).get(thread_id)
         if not (report := publishing.latest(db, run.thread_id)):
             resume = f"magallanes resume {shlex.quote(run.thread_id)}"
             raise InputError(f"The run {run.thread_id} has no report yet. Finish it with: {resume}")
-        # The assignment's lock: questions take turns, and no refresh or erasure runs beside one.
-        with (
-            db.exclusive(f"assignment {run.assignment}", _PATIENCE),
-            lease(db, workspace.settings.lease, lambda: db.value("SELECT 1"), lambda: None),
-        ):
+        with db.exclusive(notes_lock(run.assignment), _PATIENCE):  # questions, refreshes and erasures take turns
             conversation = Conversation(workspace, db, Runs(db).get(thread_id), options or Options(), Halt())
             return conversation.answer(db.mask(question), report)
 

@@ -10,6 +10,7 @@ import psycopg
 
 from magallanes.errors import BusyError
 from magallanes.memory.memory import Memory
+from magallanes.runs import removal
 from magallanes.runs.spec import Spec
 from magallanes.search.index import Index
 from magallanes.search.ranking import Ranker
@@ -17,8 +18,8 @@ from magallanes.settings import Settings
 from magallanes.sources.folder import Folder
 from magallanes.storage import holdings
 from magallanes.storage.database import Database
-from magallanes.storage.runs import RunRow, Runs, lock_name
-from magallanes.text import digest, to_json
+from magallanes.storage.runs import RunRow, Runs
+from magallanes.text import to_json
 from magallanes.tracing import deletion
 
 _PATIENCE = 0.5  # seconds; the server needs a moment to notice that a lock's owner was killed
@@ -61,7 +62,8 @@ class Eraser:
     def user(self, rehearse: bool = False) -> Erased:
         with self._erasing(rehearse) as erased:
             runs, remembering = self.runs.all(), self.memory.enabled
-            self._claim(runs)
+            for assignment in sorted({run.assignment for run in runs}):
+                self._claim(assignment)
             _note(erased, runs)
             holdings.delete_all(self.db)
             if not remembering:  # asking to be forgotten must not switch remembering back on
@@ -69,16 +71,14 @@ class Eraser:
         return erased
 
     def run(self, thread_id: str, rehearse: bool = False) -> Erased:
-        """The threads of an assignment share their notes and ledger, so they go together."""
+        """With the other threads of its assignment."""
         with self._erasing(rehearse) as erased:
             assignment = self.runs.get(thread_id).assignment
-            runs = self.runs.all(assignment)
+            runs = self._claim(assignment)
             _note(erased, runs)
             others = self._holders(self._unlearn(runs), []) - {assignment}
-            self._strip(assignment)
             self._unindex(assignment, runs)
-            for table in holdings.scoped_tables(self.db, "assignment"):
-                self.db.execute(f"DELETE FROM {table} WHERE assignment = %s", assignment)
+            removal.delete_assignment(self.index, assignment)
             erased.stripped = [run.thread_id for other in sorted(others) for run in self._strip(other)]
         return erased
 
@@ -109,29 +109,19 @@ class Eraser:
             if rehearse:
                 raise psycopg.Rollback
 
-    def _claim(self, runs: list[RunRow]) -> None:
-        """Keep everyone off these runs until the commit, and queue their traces for deletion."""
-        assignments = sorted({run.assignment for run in runs})
-        names = [lock_name(run.thread_id) for run in runs]
+    def _claim(self, assignment: str) -> list[RunRow]:
+        """Keep everyone off its runs until the commit, and queue their traces for deletion."""
         try:
-            for name in names + [f"{lock} {it}" for it in assignments for lock in ("assignment", "traces")]:
-                self._locks.enter_context(self.db.exclusive(name, _PATIENCE))
+            runs = self._locks.enter_context(self.runs.claim(assignment, _PATIENCE))
         except BusyError as error:
             raise BusyError(f"{error} Nothing was erased. Stop it or wait for it, then forget again.") from None
-        for assignment in assignments:
-            deletion.doom(self.db, assignment, self.settings)
+        deletion.doom(self.db, assignment, self.settings)
+        return runs
 
     def _strip(self, assignment: str) -> list[RunRow]:
         """Delete an assignment's saved work whole: no search would find a model's paraphrase in it."""
-        self._claim(runs := self.runs.all(assignment))
-        holdings.delete_namespace(self.db, "notes", assignment)
-        for table in ("ledger", "artifacts", "searches"):
-            self.db.execute(f"DELETE FROM {table} WHERE assignment = %s", assignment)
-        for run in runs:
-            self.db.saver.delete_thread(run.checkpoint_thread)
-            holdings.delete_namespace(self.db, "conversation", digest(run.thread_id))
-            for table in ("events", "sent_spans"):
-                self.db.execute(f"DELETE FROM {table} WHERE thread_id = %s", run.thread_id)
+        runs = self._claim(assignment)
+        removal.delete_work(self.db, assignment)
         return runs
 
     def _unlearn(self, runs: list[RunRow]) -> list[str]:
@@ -142,13 +132,9 @@ class Eraser:
         return sorted(known - {it.record.id for it in self.memory.entries()})
 
     def _unindex(self, assignment: str, runs: list[RunRow]) -> None:
-        """Drop the indexed copies of the folders and pages that no other run reads."""
+        """Drop the indexed copies of the folders that no other run reads."""
         others = [run for run in self.runs.all() if run.assignment != assignment]
-        pages = self.db.column(
-            "SELECT sha256 FROM pages GROUP BY sha256 HAVING bool_and(assignment = %s)",
-            assignment,
-        )
-        for collection in (_folders(runs) - _folders(others)) | {f"page {doc}" for doc in pages}:
+        for collection in _folders(runs) - _folders(others):
             self.index.remove(collection, list(self.index.docs(collection)))
             self.db.execute("DELETE FROM files WHERE collection = %s", collection)
 

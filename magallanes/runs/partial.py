@@ -5,7 +5,6 @@ from magallanes.graph.assembly import gather
 from magallanes.graph.context import Context
 from magallanes.runs import publishing
 from magallanes.runs.spec import Spec
-from magallanes.storage.events import EventLog
 from magallanes.text import clip, counted
 
 _NAMED = 3
@@ -21,11 +20,6 @@ def deliver(context: Context, spec: Spec) -> None:
         context.publish(gather(context).model_copy(update={"partial": True}))
     except MagallanesError as error:  # the pause is still the thing to record
         log.progress.notice(str(error))
-
-
-def discard(log: EventLog) -> None:
-    """A partial report is no version to keep: the next one takes its place."""
-    log.db.execute("DELETE FROM reports WHERE thread_id = %s AND body->>'partial' = 'true'", log.thread_id)
 
 
 def raise_failures(context: Context) -> None:

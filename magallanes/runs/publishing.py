@@ -4,6 +4,7 @@ import base64
 import hashlib
 import os
 import re
+import shlex
 from collections.abc import Callable
 from functools import cache
 from itertools import chain, count
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from magallanes.errors import InputError, MagallanesError
 from magallanes.report import formats
+from magallanes.report.changes import changed_claims
 from magallanes.report.model import Report
 from magallanes.runs.spec import Spec
 from magallanes.search.terms import fold
@@ -40,14 +42,25 @@ def latest(db: Database, thread_id: str) -> Report | None:
     return Report(**body) if body else None
 
 
-def keep(log: EventLog, report: Report) -> None:
-    """Store a report as a new version, unless it is the latest one."""
-    if report != latest(log.db, log.thread_id):
-        log.db.execute(
+def release(log: EventLog, spec: Spec, report: Report, remote: bool) -> None:
+    """Store a report as a new version, say what changed, and write its file. A worker creates no folders."""
+    db, thread = log.db, log.thread_id
+    db.execute("DELETE FROM reports WHERE thread_id = %s AND body->>'partial' = 'true'", thread)  # no version to keep
+    if earlier := latest(db, thread):
+        for line in changed_claims(earlier, report) or ["No claim changed."]:
+            log.progress.notice(line)
+    if report != earlier:
+        version = db.value(
             """INSERT INTO reports (thread_id, version, body)
-               SELECT %s, coalesce(max(version), 0) + 1, %s::json FROM reports WHERE thread_id = %s""",
-            *(log.thread_id, report.model_dump_json(), log.thread_id),
+               SELECT %s, coalesce(max(version), 0) + 1, %s::json FROM reports WHERE thread_id = %s
+               RETURNING version""",
+            *(thread, report.model_dump_json(), thread),
         )
+        if earlier:
+            command = f"magallanes export {shlex.quote(thread)} --version {version - 1} --out FILE"
+            log.progress.notice(f"The earlier report is kept: {command}")
+    if not remote or (Path(spec.out).parent if spec.out else Path(spec.directory)).is_dir():
+        publish(log, spec, report)
 
 
 def publish(log: EventLog, spec: Spec, report: Report) -> None:
@@ -82,8 +95,6 @@ def retract(log: EventLog, published: Json) -> str:
             return f"{path} is not on this machine, so it was not restored."
         if _record(path, path.read_bytes())["sha256"] != published["sha256"]:
             return f"Left {path} alone: it does not hold what the run wrote."
-        if "before" not in published:
-            return f"Left {path} alone: what it replaced is not known."
         if published["before"] is None:
             path.unlink()
             return f"Removed {path}."

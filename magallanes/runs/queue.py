@@ -60,7 +60,7 @@ def enqueue(db: Database, thread_id: str, reason: str = "", delay: float = 0, ki
             runs.move(log, "interrupted", DIED)
         if run.status != "queued":
             runs.move(log, "queued", reason)
-        runs.set_spec(thread_id, run.spec | {"queued": True})
+        runs.amend(thread_id, {"queued": True})
         names = {"tenant": db.tenant, "user": db.user, "thread_id": thread_id}
         args = to_json(names | {"turns": run.turns, "kill": asdict(kill) if kill else None})
         db.execute("DELETE FROM procrastinate_jobs WHERE queueing_lock = %s", run.checkpoint_thread)

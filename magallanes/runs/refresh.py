@@ -9,7 +9,6 @@ from magallanes.graph.notes import Baseline, Notebook, SectionNotes
 from magallanes.graph.planning import topics_about
 from magallanes.graph.remembering import PLAN
 from magallanes.memory.memory import Memory
-from magallanes.report.model import Report, Section
 from magallanes.sources.library import Library
 from magallanes.sources.selection import Selection
 from magallanes.storage.events import EventLog
@@ -156,19 +155,3 @@ class _Changes:
         best = max((hit.relevance for hit in hits), default=0)
         strong = [hit for hit in hits if best >= _RELEVANT and (hit is hits[0] or hit.relevance >= best * _CLOSE)]
         return [hit.doc_id for hit in strong if hit.doc_id not in self.before and hit.doc_id not in notes.leads]
-
-
-def changed_claims(old: Report, new: Report) -> list[str]:
-    """Under each section's title, the sentences that went (-) and those that came (+)."""
-    before, after = _sentences(old), _sentences(new)
-    lines = []
-    for title in before | after:
-        was, now = before.get(title, []), after.get(title, [])
-        if changes := [f"  - {it}" for it in was if it not in now] + [f"  + {it}" for it in now if it not in was]:
-            lines += [title, *changes]
-    return lines
-
-
-def _sentences(report: Report) -> dict[str, list[str]]:
-    sections = [Section(title="Summary", claims=report.summary), *report.sections]
-    return {section.title: [claim.text for claim in section.claims] for section in sections}

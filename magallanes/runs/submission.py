@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from magallanes.errors import InputError
+from magallanes.halt import Halt
 from magallanes.models.prices import require_price
-from magallanes.runs import cancellation, publishing, queue
-from magallanes.runs.attempt import Attempt, Options
+from magallanes.runs import cancellation, queue
+from magallanes.runs.enrolment import Enrolment, owning
+from magallanes.runs.equipment import Equipment, Options
 from magallanes.runs.killing import Kill
-from magallanes.runs.runner import Runner
 from magallanes.runs.spec import Spec
 from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
 from magallanes.sources.library import Library
+from magallanes.storage.database import Database
 from magallanes.storage.runs import RunRow, Runs, lock_name
 
 _PATIENCE = 2  # seconds; a worker may still be letting go of the run
@@ -28,29 +30,28 @@ def submit(
     **changes: Any,
 ) -> RunRow:
     """Index the sources here, where the files are, and leave the rest to a worker."""
+    require_price(spec.model, workspace.settings, changes.get("max_cost"))
     if out := changes.get("out"):
         Path(out).parent.mkdir(parents=True, exist_ok=True)  # a worker creates no folders
-    with workspace.connect() as db:
+    with workspace.leased() as db:
         queue.install(db)
-        assignment = spec.model_copy(update={"brief": db.mask(spec.brief)}).assignment(db.owner)
-        index = Index.open(db, workspace.settings, workspace.progress)
-        library = Library(index, spec, workspace.settings, assignment)
-        if library.folders:
-            library.sync(workspace.progress)
-            index.prepare([folder.collection for folder in library.folders])
-
-    class Submission(Attempt):
-        def execute(self) -> None:
-            if cancellation.settle(self.log, self.memory):
-                raise InputError(f"Run {self.run.thread_id} was cancelled. Submit it with --fresh to start over.")
-            run, self._synced = self.run, True
-            if run.status == "done" and (report := publishing.latest(self.db, run.thread_id)) and self._up_to_date():
-                publishing.publish(self.log, self.spec, report)
-            elif run.status != "waiting":
-                self.db.execute("UPDATE runs SET failures = 0 WHERE thread_id = %s", run.thread_id)
-                queue.enqueue(self.db, run.thread_id, kill=kill)
-
-    return Runner(workspace, Options(), Submission).run(spec, thread_id, fresh, **changes)
+        runs, enrolment = Runs(db), Enrolment(db, spec, thread_id, workspace.progress)
+        thread_id = enrolment.thread_id
+        with owning(db, thread_id, enrolment.assignment):
+            # Before the row is saved: a kill while indexing must not leave a run `queued` that no job names.
+            index = Index.open(db, workspace.settings, workspace.progress)
+            library = Library(index, spec, workspace.settings, enrolment.assignment)
+            if library.folders:
+                library.sync(workspace.progress)
+                index.prepare([folder.collection for folder in library.folders])
+            enrolment.save(db, fresh)
+            runs.amend(thread_id, changes)
+            equipment = Equipment(workspace, db, runs.get(thread_id), Options(remote=True), Halt())
+            if cancellation.settle(equipment.log, equipment.memory):
+                raise InputError(f"Run {thread_id} was cancelled. Submit it with --fresh to start over.")
+            if equipment.run.status != "waiting" and not equipment.hand_back():
+                _queue_afresh(db, thread_id, kill)
+        return runs.get(thread_id)
 
 
 def retry(workspace: Workspace, thread_id: str, **changes: Any) -> RunRow:
@@ -66,9 +67,12 @@ def retry(workspace: Workspace, thread_id: str, **changes: Any) -> RunRow:
                     f"Run {thread_id} is {run.status}, so there is nothing to retry. "
                     f"See: magallanes status {shlex.quote(thread_id)}"
                 )
-            if changes.get("max_cost") is not None:
-                require_price(run.spec["model"], workspace.settings)
-            runs.set_spec(thread_id, run.spec | {name: value for name, value in changes.items() if value is not None})
-            db.execute("UPDATE runs SET failures = 0 WHERE thread_id = %s", thread_id)
-            queue.enqueue(db, thread_id)
+            require_price(run.spec["model"], workspace.settings, changes.get("max_cost"))
+            runs.amend(thread_id, changes)
+            _queue_afresh(db, thread_id)
             return runs.get(thread_id)
+
+
+def _queue_afresh(db: Database, thread_id: str, kill: Kill | None = None) -> None:
+    db.execute("UPDATE runs SET failures = 0 WHERE thread_id = %s", thread_id)
+    queue.enqueue(db, thread_id, kill=kill)

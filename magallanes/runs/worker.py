@@ -3,25 +3,23 @@
 import copy
 import random
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import psycopg
 
 from magallanes.errors import BusyError, MagallanesError
-from magallanes.report.model import Report
-from magallanes.runs import partial, publishing, queue
-from magallanes.runs.attempt import Attempt, Options
+from magallanes.halt import Halt
+from magallanes.runs import queue
+from magallanes.runs.attempt import Attempt
+from magallanes.runs.equipment import Options
 from magallanes.runs.killing import Kill
 from magallanes.runs.queue import Job
 from magallanes.runs.runner import Runner
 from magallanes.runs.workspace import Workspace
 from magallanes.storage.database import Database, UnreachableError
 from magallanes.storage.events import EventLog
-from magallanes.storage.lease import lease
-from magallanes.storage.runs import Runs, lock_name
+from magallanes.storage.runs import RunRow, Runs, lock_name
 
 _POLL = 0.5  # seconds
 _LONGEST_DELAY = 300
@@ -52,7 +50,7 @@ class Worker:
         connected = True
         while not self._stopping.is_set():
             try:
-                with _leased(self.workspace) as db:
+                with self.workspace.leased() as db:
                     connected = True
                     return self._serve(db, until_empty)
             except (UnreachableError, psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout):
@@ -81,21 +79,18 @@ class Worker:
             self._stopping.wait(_POLL)
 
     def _execute(self, job: Job) -> _Outcome:
-        attempts: list[Attempt] = []
+        def attempt(workspace: Workspace, db: Database, run: RunRow, options: Options, halt: Halt) -> Attempt:
+            # Also after a reconnection: a worker that wakes up after a takeover must write nothing.
+            if not queue.stands(db, job) or run.status not in ("queued", "running", "interrupted"):
+                raise _Superseded
+            return Attempt(workspace, db, run, options, halt)
 
-        class Claimed(_RemoteAttempt):
-            def execute(self) -> None:
-                # Also after a reconnection: a worker that wakes up after a takeover must write nothing.
-                if not queue.stands(self.db, job) or self.run.status not in ("queued", "running", "interrupted"):
-                    raise _Superseded
-                attempts.append(self)
-                super().execute()
-
-        self._runner = _LeasedRunner(self._as_owner(job), Options(Kill(**job.kill) if job.kill else None), Claimed)
+        options = Options(Kill(**job.kill) if job.kill else None, remote=True)
+        self._runner = runner = Runner(self._as_owner(job), options, attempt)
         try:
             if self._stopping.is_set():
                 return _Outcome(again=True)
-            run = self._runner.resume(job.thread_id)
+            run = runner.resume(job.thread_id)
         except _Superseded:
             return _Outcome(again=True)  # if the job stands after all, and the run is unfinished
         except (BusyError, UnreachableError):
@@ -105,7 +100,7 @@ class Worker:
             return _Outcome(again=True, failure=cause, back_off=True)
         finally:
             self._runner = None
-        if run.status == "paused" and attempts[-1].outage:
+        if run.status == "paused" and runner.outage:
             return _Outcome(again=True, failure=run.reason, back_off=True)
         return _Outcome(again=run.status == "interrupted")
 
@@ -116,7 +111,7 @@ class Worker:
         """
         with (
             suppress(BusyError),
-            _leased(self._as_owner(job)) as db,
+            self._as_owner(job).leased() as db,
             db.exclusive(lock_name(job.thread_id), patience),
             db.transaction(),
         ):
@@ -140,32 +135,3 @@ class Worker:
         theirs = copy.copy(self.workspace)
         theirs.settings = self.settings.model_copy(update={"tenant": job.tenant, "user": job.user})
         return theirs
-
-
-@contextmanager
-def _leased(workspace: Workspace) -> Iterator[Database]:
-    with workspace.connect() as db, lease(db, workspace.settings.lease, lambda: db.value("SELECT 1"), lambda: None):
-        yield db
-
-
-class _LeasedRunner(Runner):
-    """Nobody watches a worker, so it must lose the run also if it freezes just before or after the attempt."""
-
-    def _connect(self) -> AbstractContextManager[Database]:
-        return _leased(self.workspace)
-
-
-class _RemoteAttempt(Attempt):
-    """The paths in the spec are the submitter's, and may mean nothing or something else on this machine."""
-
-    def _sync(self) -> None:
-        if not self._synced:
-            self.halt.wait_for(lambda: self.library.sync(self.progress, read_folders=False))
-            self._synced = True
-
-    def _publish(self, report: Report) -> None:
-        if (Path(self.spec.out).parent if self.spec.out else Path(self.spec.directory)).is_dir():
-            super()._publish(report)
-        else:
-            partial.discard(self.log)
-            publishing.keep(self.log, report)

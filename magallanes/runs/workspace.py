@@ -1,6 +1,7 @@
 """Settings, a database, and a way to talk to the person: what every command starts from."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Self
 
 import psycopg
@@ -11,6 +12,7 @@ from magallanes.progress import Progress
 from magallanes.settings import Settings
 from magallanes.storage.database import Database
 from magallanes.storage.embedded import EmbeddedServer
+from magallanes.storage.lease import lease
 
 
 class Workspace:
@@ -39,3 +41,9 @@ class Workspace:
 
     def connect(self) -> Database:
         return Database(self.url(), self.settings.tenant, self.settings.user, Masker(self.settings.secrets))
+
+    @contextmanager
+    def leased(self) -> Iterator[Database]:
+        """A connection for holding locks. It loses them if this process freezes."""
+        with self.connect() as db, lease(db, self.settings.lease):
+            yield db

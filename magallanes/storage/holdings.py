@@ -5,6 +5,7 @@ from collections import Counter
 from magallanes.storage.database import Database
 
 SAVER = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
+NAMESPACE = "store WHERE starts_with(prefix || '.', 'magallanes.' || magallanes.owner() || '.' || %s || '.')"
 _SPARED = "doomed_traces"  # what is left to do of an erasure
 
 
@@ -23,15 +24,16 @@ def census(db: Database) -> Counter[str]:
     return Counter({table: db.value(f"SELECT count(*) FROM {rows}") for table, rows in _holdings(db).items()})
 
 
+def delete(db: Database, rows: str, *params: object) -> int:
+    """`rows` is a table with a condition. Returns their size in bytes, without indexes."""
+    sql = f"WITH gone AS (DELETE FROM {rows} RETURNING *) SELECT coalesce(sum(pg_column_size(gone.*)), 0) FROM gone"
+    size: int = db.value(sql, *params)
+    return size
+
+
 def delete_all(db: Database) -> None:
     for rows in _holdings(db).values():
         db.execute(f"DELETE FROM {rows}")
-
-
-def delete_namespace(db: Database, *namespace: str) -> None:
-    """Empty a namespace of the owner's Store, and those below it."""
-    prefix = ".".join(("magallanes", db.owner, *namespace, ""))
-    db.execute("DELETE FROM store WHERE starts_with(prefix || '.', %s)", prefix)
 
 
 def _holdings(db: Database) -> dict[str, str]:

@@ -2,37 +2,39 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 
 import psycopg
 
 from magallanes.storage.database import Database
 
-_BEAT = 0.5
+_BEATS = 4  # in one lease
 _TIMEOUTS = """SELECT set_config('idle_session_timeout', %s, false),
                       set_config('idle_in_transaction_session_timeout', %s, false)"""
 
 
+def lease(db: Database, seconds: float) -> AbstractContextManager[None]:
+    """For the rest of the connection's life."""
+    db.execute(_TIMEOUTS, *[str(round(seconds * 1000))] * 2)
+    return every(seconds / _BEATS, lambda: db.value("SELECT 1"))
+
+
 @contextmanager
-def lease(db: Database, seconds: float, beat: Callable[[], object], lost: Callable[[], object]) -> Iterator[None]:
-    """Call `beat`, which must query the database, twice a second, and `lost` if the connection goes."""
+def every(seconds: float, query: Callable[[], object], lost: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """Repeat a query on a thread of its own, and call `lost` if the connection goes."""
     over = threading.Event()
 
-    def keep_beating() -> None:
+    def repeat() -> None:
         try:
-            while not over.wait(_BEAT):
-                beat()
+            while not over.wait(seconds):
+                query()
         except psycopg.Error:
             lost()
 
-    before = db.value("SELECT current_setting('idle_session_timeout')")  # leases nest
-    db.execute(_TIMEOUTS, *[str(round(seconds * 1000))] * 2)
-    heart = threading.Thread(target=keep_beating, daemon=True)
-    heart.start()
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
     try:
         yield
     finally:
         over.set()
-        heart.join()
-        with suppress(psycopg.Error):
-            db.execute(_TIMEOUTS, before, before)
+        thread.join()

@@ -1,5 +1,7 @@
 """A run's row, and the state machine that it moves through."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
@@ -57,6 +59,15 @@ def lock_name(thread_id: str) -> str:
     return f"thread {thread_id}"
 
 
+def notes_lock(assignment: str) -> str:
+    """The threads of an assignment share its notes and ledger, so they take turns."""
+    return f"assignment {assignment}"
+
+
+def traces_lock(assignment: str) -> str:
+    return f"traces {assignment}"
+
+
 class Runs:
     def __init__(self, db: Database) -> None:
         self.db = db
@@ -95,8 +106,20 @@ class Runs:
 
         return [observe(run) for run in runs]
 
-    def set_spec(self, thread_id: str, spec: Json) -> None:
-        self.db.execute("UPDATE runs SET spec = %s::json WHERE thread_id = %s", to_json(spec), thread_id)
+    def amend(self, thread_id: str, changes: Json) -> None:
+        """Change fields of a run's spec. None leaves a field as it is."""
+        if given := {name: value for name, value in changes.items() if value is not None}:
+            spec = to_json(self.get(thread_id).spec | given)
+            self.db.execute("UPDATE runs SET spec = %s::json WHERE thread_id = %s", spec, thread_id)
+
+    @contextmanager
+    def claim(self, assignment: str, patience: float) -> Iterator[list[RunRow]]:
+        """An assignment's runs, with everyone else kept off them, their notes and their traces."""
+        runs = self.all(assignment)
+        with ExitStack() as locks:
+            for name in [*(lock_name(run.thread_id) for run in runs), notes_lock(assignment), traces_lock(assignment)]:
+                locks.enter_context(self.db.exclusive(name, patience))
+            yield runs
 
     def move(self, log: EventLog, status: Status, reason: str = "") -> None:
         """Change state and log the change, in one transaction. Entering `running` starts an attempt."""

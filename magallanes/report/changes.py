@@ -1,0 +1,19 @@
+"""What differs between two versions of a report."""
+
+from magallanes.report.model import Report, Section
+
+
+def changed_claims(old: Report, new: Report) -> list[str]:
+    """Under each section's title, the sentences that went (-) and those that came (+)."""
+    before, after = _sentences(old), _sentences(new)
+    lines = []
+    for title in before | after:
+        was, now = before.get(title, []), after.get(title, [])
+        if changes := [f"  - {it}" for it in was if it not in now] + [f"  + {it}" for it in now if it not in was]:
+            lines += [title, *changes]
+    return lines
+
+
+def _sentences(report: Report) -> dict[str, list[str]]:
+    sections = [Section(title="Summary", claims=report.summary), *report.sections]
+    return {section.title: [claim.text for claim in section.claims] for section in sections}

@@ -1,0 +1,66 @@
+"""From a spec to a run's row, and the locks that make one process its owner."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from magallanes.errors import BusyError, InputError
+from magallanes.graph.notes import Notebook
+from magallanes.progress import Progress
+from magallanes.runs.spec import Spec, checked_thread_id
+from magallanes.storage.database import Database
+from magallanes.storage.events import EventLog
+from magallanes.storage.runs import RunRow, Runs, lock_name, notes_lock
+from magallanes.text import counted
+
+_PATIENCE = 0.5  # seconds; the server needs a moment to notice that an owner was killed
+
+
+class Enrolment:
+    """The run that a spec names, whether or not it exists yet."""
+
+    def __init__(self, db: Database, spec: Spec, thread_id: str | None, progress: Progress) -> None:
+        if (brief := db.mask(spec.brief)) != spec.brief:
+            progress.notice("The brief holds what looks like a key. It was masked.")
+        self.spec, self._progress = spec.model_copy(update={"brief": brief}), progress
+        self.assignment = self.spec.assignment(db.owner)
+        self.thread_id = checked_thread_id(self.assignment if thread_id is None else thread_id)
+
+    def save(self, db: Database, fresh: bool) -> None:
+        """Create the run's row, unless it is there to be continued. The caller owns the run."""
+        runs = Runs(db)
+        if (run := runs.find(self.thread_id)) and run.assignment != self.assignment:
+            other = "brief" if run.spec["brief"] != self.spec.brief else "model or other sources"
+            raise InputError(
+                f"Thread {self.thread_id} was started with a different {other}. Choose another --thread-id, "
+                f"or continue that run with: magallanes resume {shlex.quote(self.thread_id)}"
+            )
+        with db.transaction():
+            if fresh:
+                self._discard(db, run)
+            if fresh or not run:
+                runs.create(self.thread_id, self.assignment, self.spec.model_dump())
+            if fresh:
+                EventLog(db, self.thread_id, self.assignment).append("fresh", {})
+        if fresh and run and run.turns:
+            self._progress.notice(
+                f"Starting over: {counted(run.turns, 'turn')} discarded. To continue after a stop, leave out --fresh."
+            )
+
+    def _discard(self, db: Database, run: RunRow | None) -> None:
+        Notebook(db.store, self.assignment).erase()
+        for table in ("ledger", "searches", "leads"):
+            db.execute(f"DELETE FROM {table} WHERE assignment = %s", self.assignment)
+        if run:
+            db.saver.delete_thread(run.checkpoint_thread)
+            db.execute("DELETE FROM runs WHERE thread_id = %s", run.thread_id)
+
+
+@contextmanager
+def owning(db: Database, thread_id: str, assignment: str) -> Iterator[None]:
+    try:
+        with db.exclusive(lock_name(thread_id), _PATIENCE), db.exclusive(notes_lock(assignment), _PATIENCE):
+            yield
+    except BusyError as error:
+        follow = f"magallanes status {shlex.quote(thread_id)}"
+        raise BusyError(f"{error} Wait for it, or follow it with: {follow}") from None
