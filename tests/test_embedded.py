@@ -312,7 +312,9 @@ def test_with_only_half_an_install_the_ways_out_are_listed(tmp_path: Path, monke
     monkeypatch.setattr(binaries, "system_binaries", dict)
     (tmp_path / "cache/postgres-18/bin").mkdir(parents=True)
     (tmp_path / "cache/postgres-18/bin/postgres").touch()
-    with pytest.raises(MagallanesError, match=r"network.*package manager.*MAGALLANES_DATABASE_URL"):
+    with pytest.raises(
+        MagallanesError, match=r"forge \([^:]*refused.*network.*package manager.*MAGALLANES_DATABASE_URL"
+    ):
         EmbeddedServer(tmp_path / "home").url()
 
 

@@ -54,7 +54,10 @@ def find_binaries(major: int | None, notify: Callable[[str], None]) -> Path:
                 f"has no {needed}. Connect to the network and run the command again, install {needed} with "
                 "your package manager, or set MAGALLANES_DATABASE_URL to a running Postgres."
             ) from error
-        notify(f"Postgres could not be installed from conda-forge; using this machine's Postgres {version}.")
+        notify(
+            f"Postgres could not be installed from conda-forge ({error}), so the database uses this machine's "
+            f"Postgres {version}{'' if version == MAJOR else ', now and later'}."
+        )
         return found[version]
     return prefix / "bin"
 
@@ -145,4 +148,4 @@ if __name__ == "__main__":
     except TimeoutError:
         sys.exit(f"no answer in {INDEX_SECONDS} s")
     except Exception as error:
-        sys.exit(" ".join(str(error).split()))
+        sys.exit(" ".join(str(error).rpartition("Caused by:")[2].split()))  # rattler lists every layer
