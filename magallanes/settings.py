@@ -76,6 +76,9 @@ class Settings(BaseSettings):
     langfuse_tracing_enabled: bool = Field(
         True, validation_alias="LANGFUSE_TRACING_ENABLED", description="If false, runs send no traces."
     )
+    langfuse_tracing_environment: str | None = Field(
+        None, validation_alias="LANGFUSE_TRACING_ENVIRONMENT", description="Environment of traces and scores."
+    )
 
     @property
     def langfuse_url(self) -> str:

@@ -74,5 +74,16 @@ def server(database_url, monkeypatch):
 
 
 @pytest.fixture
+def langfuse(database_url, monkeypatch):
+    """Runs send their traces to this."""
+    from labs.langfuse_server import LangfuseServer  # most tests can do without importing protobuf
+
+    with LangfuseServer() as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
 def corpus():
     return CORPUS

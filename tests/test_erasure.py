@@ -12,7 +12,6 @@ import pytest
 from typer.testing import CliRunner
 
 import magallanes
-from labs.langfuse_server import LangfuseServer
 from magallanes.cli import app
 from magallanes.errors import BusyError, InputError, ServiceError
 from magallanes.memory.memory import Memory
@@ -56,14 +55,6 @@ def research(word, thread="t"):
 
 def forget(*args):
     return CliRunner().invoke(app, ["forget", *args])
-
-
-@pytest.fixture
-def langfuse(database_url, monkeypatch):
-    with LangfuseServer() as server:
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
-        yield server
 
 
 def test_a_forgotten_user_is_in_no_table_and_others_keep_everything(db, database_url, monkeypatch):

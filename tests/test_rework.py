@@ -17,7 +17,6 @@ from opentelemetry.sdk.trace import TracerProvider
 from typer.testing import CliRunner
 
 import magallanes
-from labs.langfuse_server import LangfuseServer
 from magallanes.cli import app
 from magallanes.errors import InputError
 from magallanes.tracing import files
@@ -195,11 +194,9 @@ def test_the_timeline_keeps_text_as_text():
 
 
 @pytest.fixture
-def langfuse(database_url, monkeypatch):
-    with LangfuseServer(duplicates=1, page_size=7, empty_pages=1) as server:
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
-        yield server
+def langfuse(langfuse):
+    vars(langfuse).update(duplicates=1, page_size=7, empty_pages=1)
+    return langfuse
 
 
 def test_another_agent_traced_by_the_sdk(langfuse):
@@ -236,7 +233,8 @@ def test_another_agents_killed_trace_gives_a_lower_bound():
     assert (killed.complete, killed.searches) == (False, 3)
 
 
-def test_a_killed_run_counts_the_same_from_everywhere(cli, corpus, langfuse):
+def test_a_killed_run_counts_the_same_from_everywhere(cli, corpus, langfuse, monkeypatch):
+    monkeypatch.setenv("LANGFUSE_TRACING_ENVIRONMENT", "staging")
     command = ("run", "Who was Elcano?", "--source", corpus, "--thread-id", "voyage", "--concurrency", 1)
     assert cli(*command, "--kill-at-turn", 2, "--kill-point", "before-checkpoint").returncode == -9
     assert magallanes.research("Who was Elcano?", sources=[corpus], thread_id="voyage").status == "done"
@@ -248,3 +246,4 @@ def test_a_killed_run_counts_the_same_from_everywhere(cli, corpus, langfuse):
     assert rework("voyage", "--from", "spans.json") == counted
     assert rework("voyage", "--from", "langfuse", "--post-scores") == counted
     assert sorted(it["name"] for it in langfuse.scores) == sorted([*FIGURES, "complete"])
+    assert {it["environment"] for it in langfuse.observations + langfuse.scores} == {"staging"}

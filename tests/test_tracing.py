@@ -11,7 +11,6 @@ import pytest
 from typer.testing import CliRunner
 
 import magallanes
-from labs.langfuse_server import LangfuseServer
 from magallanes.cli import app
 from magallanes.errors import InputError, ServiceError
 from magallanes.settings import load_settings
@@ -20,14 +19,6 @@ from magallanes.storage.runs import Runs, lock_name
 from magallanes.tracing import export, journal, otlp
 
 BRIEF = "Who was Enrique of Malacca?"
-
-
-@pytest.fixture
-def langfuse(database_url, monkeypatch):
-    with LangfuseServer() as server:
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
-        yield server
 
 
 def spans(db, thread="t"):
@@ -115,14 +106,41 @@ def test_sending_resumes_after_the_last_batch_that_arrived(db, langfuse, corpus,
     sending = export.Exporter(db, Runs(db).get("t").assignment, load_settings()).send()
     first = next(sending)
     langfuse.outage = 500
-    with pytest.raises(ServiceError, match="HTTP 500"):
+    with pytest.raises(ServiceError, match="status 500"):
         next(sending)
     langfuse.outage, langfuse.rate_limited, langfuse.retry_after = None, 1, 0
     assert f"Sent {len(spans(db)) - first} spans" in trace("--send").stderr
     assert arrived_once(langfuse, db)
 
     huge = replace(spans(db)[1], input={"text": "\U0001f30d" * 500_000}, output={"text": '"' * 6_000_000})
-    assert all(len(json.dumps(body)) < 5_000_000 for _, body in otlp.batches([huge] * 3, "me"))
+    assert all(len(json.dumps(batch)) < 5_000_000 for batch in otlp.batches([huge] * 3, "me"))
+
+
+def test_a_refused_span_holds_up_no_other_and_an_erased_log_says_so(db, langfuse):
+    runs, log = Runs(db), EventLog(db, "t", "a")
+    runs.create("t", "a", {"brief": BRIEF})
+    assert "has not started" in trace().stdout
+    with db.exclusive(lock_name("t")):
+        runs.move(log, "running")
+        log.append("attempt", {"model": "m", "receipt": {}})
+        for query in ("x" * 30_000, "cloves", "Mactan"):
+            log.append("call", {"type": "tool", "name": "buscar", "key": "k", "input": {"query": query}})
+        runs.move(log, "done")
+    db.execute("UPDATE events SET at = at - interval '1 hour' WHERE kind = 'state'")  # the clock was set back
+
+    langfuse.outage = 400
+    with pytest.raises(ServiceError, match="status 400"):
+        trace("--send")
+    langfuse.outage, langfuse.max_bytes = None, 20_000
+    with pytest.raises(ServiceError, match="refused 1 span "):
+        trace("--send")
+    assert len(langfuse.observations) == 3
+    langfuse.max_bytes = 50_000
+    assert "Sent 1 span." in trace("--send").stderr
+    assert arrived_once(langfuse, db)
+
+    db.execute("DELETE FROM events")
+    assert "log was erased" in trace().stdout
 
 
 def test_a_call_is_not_interrupted_while_its_process_lives(db):

@@ -34,10 +34,12 @@ def rework(
     as_json: AsJson = False,
 ) -> None:
     """Count the work that was done again after each restart."""
+    from magallanes.settings import load_settings
+    from magallanes.tracing.client import connect
     from magallanes.tracing.rework import count
 
-    name, tools = clean(name), _roles(tool or [])
-    api = _langfuse() if post_scores or origin == "langfuse" else None
+    name, tools, settings = clean(name), _roles(tool or []), load_settings()
+    api = connect(settings) if post_scores or origin == "langfuse" else None
     spans, expected = _load(name, origin, api)
     result = count(spans, tools, expected)
     if html:
@@ -47,7 +49,7 @@ def rework(
     else:
         _print(result)
     if api and post_scores:
-        _post(api, result, spans)
+        _post(api, result, spans, settings.langfuse_tracing_environment)
 
 
 def _roles(options: list[str]) -> dict[str, str]:
@@ -56,15 +58,6 @@ def _roles(options: list[str]) -> dict[str, str]:
         if not name or role not in _ROLES:
             raise InputError(f"Cannot read --tool {option!r}. Write NAME={'|'.join(_ROLES)}, as in web_search=search.")
     return {name: role for name, _, role in pairs}
-
-
-def _langfuse() -> "LangfuseAPI":
-    from magallanes.settings import load_settings
-    from magallanes.tracing.client import connect
-
-    if (api := connect(load_settings())) is None:
-        raise InputError("Langfuse has no keys. Set LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY.")
-    return api
 
 
 def _load(name: str, origin: str, api: "LangfuseAPI | None") -> tuple[list["Span"], list["Span"]]:
@@ -115,7 +108,7 @@ def _print(result: "Rework") -> None:
         print(f"{call.attempt:<9}{call.repeats:<7}{call.kind:<8}{call.verdict:<13}{call.item}")
 
 
-def _post(api: "LangfuseAPI", result: "Rework", spans: list["Span"]) -> None:
+def _post(api: "LangfuseAPI", result: "Rework", spans: list["Span"], environment: str | None) -> None:
     from magallanes.tracing.remote import post_scores
 
     session = next((span.session for span in spans if span.session), None)
@@ -123,5 +116,6 @@ def _post(api: "LangfuseAPI", result: "Rework", spans: list["Span"]) -> None:
         raise InputError("No span names a session, so no score was posted. Check the id and --from.")
     known = {figure: value for figure, value in result.figures.items() if value is not None}
     # Langfuse overwrites a score only on the same date, so they carry the session's first moment.
-    post_scores(api, session, known | {"complete": int(result.complete)}, min(span.start for span in spans))
+    began = min(span.start for span in spans)
+    post_scores(api, session, known | {"complete": int(result.complete)}, began, environment)
     print(f"Posted {counted(len(known) + 1, 'score')}.", file=sys.stderr)

@@ -38,9 +38,10 @@ def trace(
             exporter = Exporter(db, run.assignment, opened.settings, retries=2)
             try:
                 sent = sum(exporter.send())
+                exporter.check()
             except ServiceError as error:
                 again = f"magallanes trace {shlex.quote(thread_id)} --send"
-                raise ServiceError(f"{error} The spans are kept. Try again with: {again}") from None
+                raise ServiceError(f"{error} The spans are kept. Send them with: {again}") from None
             print(f"Sent {counted(sent, 'span')}. Traces: {exporter.link}", file=sys.stderr)
     if destination:
         try:
@@ -51,7 +52,8 @@ def trace(
     if as_json:
         print_json([span.row() for span in spans])
     elif not (send or out):
-        print("\n".join(_tree(spans)) or "This run has not started.")
+        nothing = "This run's log was erased, so it has no trace." if run.attempt else "This run has not started."
+        print("\n".join(_tree(spans)) or nothing)
 
 
 def _tree(spans: list["Span"]) -> Iterator[str]:

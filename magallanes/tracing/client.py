@@ -1,18 +1,36 @@
-"""The Langfuse SDK's API client. Unlike the SDK's span queue, it says whether a request arrived."""
+"""The Langfuse SDK's API client, and its failures in plain words. Unlike the SDK's queue, it says what arrived."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from magallanes.errors import AccessError, InputError, ServiceError
 from magallanes.settings import Settings
+from magallanes.text import clean, clip, digest, one_line
 
 if TYPE_CHECKING:
     from langfuse.api import LangfuseAPI
 
 _TIMEOUT = 10  # seconds
+_ADDRESS = "Check LANGFUSE_BASE_URL (unset, it means Langfuse Cloud)"
 
 
-def connect(settings: Settings) -> "LangfuseAPI | None":
+class RefusedError(ServiceError):
+    """Langfuse finds this request invalid or too large, and may take another."""
+
+
+def has_keys(settings: Settings) -> bool:
+    return bool(settings.langfuse_public_key and settings.langfuse_secret_key)
+
+
+def destination(settings: Settings) -> str:
+    """Names a Langfuse project without its address or key."""
+    return digest(settings.langfuse_url, settings.langfuse_public_key, length=16)
+
+
+def connect(settings: Settings) -> "LangfuseAPI":
     if not (settings.langfuse_public_key and settings.langfuse_secret_key):
-        return None
+        raise InputError("Langfuse needs two keys. Set LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY.")
     from langfuse import __version__
     from langfuse.api import LangfuseAPI
 
@@ -26,3 +44,31 @@ def connect(settings: Settings) -> "LangfuseAPI | None":
         headers={"x-langfuse-ingestion-version": "4"},  # without it, spans take up to 15 minutes to show
         timeout=_TIMEOUT,
     )
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Whatever the client raises inside leaves as a ServiceError."""
+    import httpx
+    from langfuse.api.core import ApiError
+
+    try:
+        yield
+    except ApiError as error:
+        raise _for_status(error.status_code or 0) from None
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, OverflowError, UnicodeError) as error:
+        why = clip(one_line(clean(str(error))), 200)
+        raise ServiceError(f"Cannot reach Langfuse ({why}). {_ADDRESS}, and that the server is up.") from None
+    except (ValueError, TypeError, AttributeError):  # the SDK's parser, given some other service's JSON
+        raise ServiceError(f"The reply was not Langfuse's. {_ADDRESS}.") from None
+
+
+def _for_status(status: int) -> ServiceError:
+    if status in (401, 403):
+        return AccessError(f"Langfuse refused the keys. {_ADDRESS}, LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY.")
+    if status == 429:
+        return ServiceError("Langfuse is limiting requests (status 429). Try again in a minute.")
+    if status >= 500:
+        return ServiceError(f"Langfuse failed with status {status}. Try again once it is back.")
+    kind = RefusedError if status in (400, 413) else ServiceError
+    return kind(f"Langfuse gave an unexpected reply (status {status}). {_ADDRESS}: the server must be 4.59 or later.")

@@ -3,8 +3,7 @@
 from magallanes.settings import Settings
 from magallanes.storage.database import Database
 from magallanes.storage.runs import Runs
-from magallanes.tracing.client import connect
-from magallanes.tracing.export import destination
+from magallanes.tracing.client import connect, destination, has_keys
 from magallanes.tracing.journal import trace_id
 
 
@@ -13,7 +12,7 @@ def doom(db: Database, assignment: str, settings: Settings) -> None:
     traces = [trace_id(run, attempt + 1) for run in Runs(db).all(assignment) for attempt in range(run.attempt)]
     sql = "SELECT DISTINCT destination FROM sent_spans JOIN runs USING (thread_id) WHERE assignment = %s"
     projects = set(db.column(sql, assignment))
-    if settings.langfuse_public_key and settings.langfuse_secret_key:  # a kill may have lost its acknowledgement
+    if has_keys(settings):  # a kill may have lost its acknowledgement
         projects.add(destination(settings))
     for project in projects:
         sql = "INSERT INTO doomed_traces (destination, session, traces) VALUES (%s, %s, %s)"
@@ -28,10 +27,11 @@ def deliver(db: Database, settings: Settings) -> int:
     """Ask the configured project to delete what is queued for it, and return how many traces that was."""
     project = destination(settings)
     rows = db.rows("SELECT * FROM doomed_traces WHERE destination = %s", project)
-    if not rows or (api := connect(settings)) is None:
+    if not (rows and has_keys(settings)):
         return 0
     from magallanes.tracing import remote
 
+    api = connect(settings)
     # We know the traces that Langfuse does not show yet, and it knows those of runs that `--fresh` replaced.
     traces = {trace for row in rows for trace in row["traces"]}
     traces.update(*(remote.traces_before(api, row["session"], row["asked"]) for row in rows))

@@ -5,43 +5,35 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 from urllib.parse import quote
 
-from magallanes.errors import BusyError, InputError, ServiceError
+from magallanes.errors import BusyError, ServiceError
 from magallanes.masking import Masker
 from magallanes.settings import Settings
 from magallanes.storage.database import Database
-from magallanes.text import clip, digest, one_line
-from magallanes.tracing.client import connect
+from magallanes.storage.runs import traces_lock
+from magallanes.text import Json, clip, counted, one_line
+from magallanes.tracing.client import RefusedError, connect, destination, explained
 from magallanes.tracing.journal import Journal
-from magallanes.tracing.otlp import batches
+from magallanes.tracing.otlp import batches, resource_spans
 from magallanes.tracing.spans import Span
-
-if TYPE_CHECKING:
-    from langfuse.api import LangfuseAPI
 
 _EVERY = 2.0  # seconds between sends
 _LONGEST_PAUSE = 60.0  # after failures
 _PATIENCE = 2.0  # seconds that a finished run waits for a Langfuse that does not answer
 
 
-def destination(settings: Settings) -> str:
-    """Names a Langfuse project without its address or key."""
-    return digest(settings.langfuse_url, settings.langfuse_public_key, length=16)
-
-
 class Exporter:
     """Sends one assignment's spans to one project."""
 
     def __init__(self, db: Database, assignment: str, settings: Settings, retries: int = 0) -> None:
-        if (api := connect(settings)) is None:
-            raise InputError("There is nowhere to send traces. Set LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY.")
-        self.api: LangfuseAPI = api
-        self.db, self.assignment, self.url, self.retries = db, assignment, settings.langfuse_url, retries
+        self.api, self.db, self.assignment = connect(settings), db, assignment
+        self.settings, self.retries = settings, retries
         self._destination = destination(settings)
         self._journal = Journal(db, assignment)
         self._pending: dict[str, Span] = {}
+        self._refused = 0
 
     def send(self) -> Iterator[int]:
         """Send what has ended and was never acknowledged, yielding the size of each batch that arrives."""
@@ -49,29 +41,54 @@ class Exporter:
         if not self._pending:
             return
         try:
-            with self.db.exclusive(f"traces {self.assignment}", _PATIENCE):
+            with self.db.exclusive(traces_lock(self.assignment), _PATIENCE):
                 sql = "SELECT span FROM sent_spans WHERE destination = %s AND span = ANY(%s)"
                 for sent in self.db.column(sql, self._destination, list(self._pending)):
                     del self._pending[sent]
-                for spans, body in batches(list(self._pending.values()), self.db.user):
-                    try:
-                        self.api.opentelemetry.export_traces(
-                            resource_spans=body["resourceSpans"], request_options={"max_retries": self.retries}
-                        )
-                    except Exception as error:  # a wrong address can fail in any layer of the client
-                        raise ServiceError(self.db.mask(f"Langfuse at {self.url} {_explain(error)}")) from None
-                    self._acknowledge(spans)
-                    yield len(spans)
+                environment = self.settings.langfuse_tracing_environment
+                for batch in batches(list(self._pending.values()), self.db.user, environment):
+                    yield from self._deliver(batch)
         except BusyError:
             raise BusyError("Another process is sending these traces.") from None
+
+    def check(self) -> None:
+        """Raise if `send` had to leave spans out. Another exporter will offer them again."""
+        if self._refused:
+            raise ServiceError(
+                f"Langfuse refused {counted(self._refused, 'span')} as invalid or too large, and has the rest. "
+                "Check its log, and the size limit of any proxy in front of it."
+            )
 
     @cached_property
     def link(self) -> str:
         """The session's page, or failing that, how to find it."""
+        url = self.settings.langfuse_url
         with suppress(Exception):
             project = self.api.projects.get(request_options={"max_retries": 0}).data[0].id
-            return str(self.db.mask(f"{self.url}/project/{quote(project)}/sessions/{self.assignment}"))
-        return str(self.db.mask(f"session {self.assignment} at {self.url}"))
+            return str(self.db.mask(f"{url}/project/{quote(project)}/sessions/{self.assignment}"))
+        return str(self.db.mask(f"session {self.assignment} at {url}"))
+
+    def _deliver(self, batch: list[Json]) -> Iterator[int]:
+        """A refused batch is halved until the span at fault is alone, so that it holds up no other."""
+        try:
+            self._post(batch)
+        except RefusedError:
+            if half := len(batch) // 2:
+                yield from self._deliver(batch[:half])
+                yield from self._deliver(batch[half:])
+            else:
+                self._post([])  # if this is refused too, the fault is the server's
+                del self._pending[batch[0]["spanId"]]
+                self._refused += 1
+        else:
+            self._acknowledge([self._pending[span["spanId"]] for span in batch])
+            yield len(batch)
+
+    def _post(self, batch: list[Json]) -> None:
+        with explained():
+            self.api.opentelemetry.export_traces(
+                resource_spans=resource_spans(batch), request_options={"max_retries": self.retries}
+            )
 
     def _acknowledge(self, spans: list[Span]) -> None:
         self.db.execute(
@@ -132,20 +149,10 @@ class BackgroundExport:
                     self._progress = time.monotonic()
                 link, pause = exporter.link, _EVERY
                 if last:
+                    exporter.check()
                     self._link = link
             except (ServiceError, BusyError) as error:
-                self._problem, pause = str(error), min(pause * 2, _LONGEST_PAUSE)
+                self._problem, pause = exporter.db.mask(str(error)), min(pause * 2, _LONGEST_PAUSE)
             if last:
                 return
             self._closing.wait(pause)
-
-
-def _explain(error: Exception) -> str:
-    status = getattr(error, "status_code", None)
-    if status in (401, 403):
-        return "refused the keys. Check LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY."
-    if status is None:
-        return f"cannot be reached ({clip(one_line(str(error)), 200)}). Check LANGFUSE_BASE_URL."
-    if status == 429 or status >= 500:
-        return f"is unavailable (HTTP {status})."
-    return f"did not take the traces (HTTP {status}). Check LANGFUSE_BASE_URL."

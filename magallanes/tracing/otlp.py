@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import Any
 
 from magallanes.text import Json, clip, fit, to_json
 from magallanes.tracing.spans import Span
@@ -13,31 +14,27 @@ _FIELD_TOKENS = 150_000  # 450 kB, or three times that once escaped
 _INTERNAL, _ERROR = 1, 2
 
 
-def batches(spans: Iterable[Span], user: str) -> Iterator[tuple[list[Span], Json]]:
-    """Group spans, in order, each group with the body of its request."""
-    group: list[Span] = []
-    encoded: list[Json] = []
+def batches(spans: Iterable[Span], user: str, environment: str | None = None) -> Iterator[list[Json]]:
+    """The spans in order, encoded, in groups that each fit a request."""
+    batch: list[Json] = []
     total = 0
     for span in spans:
-        size = len(json.dumps(one := _encode(span, user)))
-        if group and total + size > _BATCH_BYTES:
-            yield group, _request(encoded)
-            group, encoded, total = [], [], 0
-        group.append(span)
-        encoded.append(one)
+        size = len(json.dumps(encoded := _encode(span, user, environment)))
+        if batch and total + size > _BATCH_BYTES:
+            yield batch
+            batch, total = [], 0
+        batch.append(encoded)
         total += size
-    if group:
-        yield group, _request(encoded)
+    if batch:
+        yield batch
 
 
-def _request(spans: list[Json]) -> Json:
+def resource_spans(batch: list[Json]) -> list[Any]:
     resource = {"attributes": _attributes({"service.name": "magallanes"})}
-    return {
-        "resourceSpans": [{"resource": resource, "scopeSpans": [{"scope": {"name": "magallanes"}, "spans": spans}]}]
-    }
+    return [{"resource": resource, "scopeSpans": [{"scope": {"name": "magallanes"}, "spans": batch}]}]
 
 
-def _encode(span: Span, user: str) -> Json:
+def _encode(span: Span, user: str, environment: str | None) -> Json:
     values = {"input": span.input, "output": span.output, "usage_details": span.usage}
     values |= {f"metadata.{key}": value for key, value in span.metadata.items()}
     observation = {
@@ -50,6 +47,7 @@ def _encode(span: Span, user: str) -> Json:
     trace = {
         "session.id": span.session,
         "user.id": user,
+        "langfuse.environment": environment,
         "langfuse.trace.name": f"{span.metadata['thread_id']}, attempt {span.metadata['attempt']}",
     }
     return {
@@ -59,7 +57,7 @@ def _encode(span: Span, user: str) -> Json:
         "name": span.name,
         "kind": _INTERNAL,
         "startTimeUnixNano": _nanoseconds(span.start),
-        "endTimeUnixNano": _nanoseconds(span.end or span.start),
+        "endTimeUnixNano": _nanoseconds(max(span.end or span.start, span.start)),  # a clock can be set back
         "attributes": _attributes(trace | {f"langfuse.observation.{key}": it for key, it in observation.items()}),
         "status": {"code": _ERROR} if span.level == "ERROR" else {},
     }
