@@ -10,50 +10,20 @@ with the same statuses and error bodies, and leaves the replies to a `brain`:
 import hashlib
 import json
 import math
-import re
 import socket
 import sys
 import threading
 import time
 import traceback
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Final, Self
 
-from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
-
-Json = dict[str, Any]
-
-PARAMETERS = frozenset(CompletionCreateParamsStreaming.__annotations__)
-ROLES = ("system", "developer", "user", "assistant", "tool", "function")
-TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
-REASONING_MODEL = re.compile(r"o\d|gpt-5(?!.*-chat)")
-MAX_CALL_ID = 40
-
-
-@dataclass(frozen=True)
-class Fault:
-    """An error reply. `retry_after` is in seconds."""
-
-    status: int
-    message: str = ""
-    code: str | None = None
-    retry_after: float | None = None
-    param: str | None = None
-
-    def body(self) -> Json:
-        if self.status >= 500:
-            kind = "server_error"
-        elif self.status == 429:
-            kind = "insufficient_quota" if self.code == "insufficient_quota" else "requests"
-        else:
-            kind = "invalid_request_error"
-        message = self.message or f"The request failed with status {self.status}."
-        return {"error": {"message": message, "type": kind, "param": self.param, "code": self.code}}
+from labs.model_rules import Fault, Json, objections
 
 
 class Hang(Enum):
@@ -108,17 +78,17 @@ class ModelServer:
         """The variables that point a client in another process at this server."""
         return {"OPENAI_BASE_URL": self.url} | ({"OPENAI_API_KEY": self.api_key} if self.api_key else {})
 
-    def _record(self, body: Json) -> Request:
+    def _record(self, body: Json, received: float) -> Request:
         prompt = [body.get("messages"), body.get("tools")]
         key = hashlib.sha256(json.dumps(prompt, sort_keys=True).encode()).hexdigest()
-        request = Request(body, key, _tokens(prompt), received=time.time())
+        request = Request(body, key, _tokens(prompt), received)
         self.requests.append(request)
         return request
 
     def _reply(self, request: Request, authorization: str | None) -> Json | Fault | Hang:
         if self.api_key and authorization != f"Bearer {self.api_key}":
             return Fault(401, "Incorrect API key provided.", "invalid_api_key")
-        if fault := next(_faults(request, self.context_tokens), None):
+        if fault := next(objections(request.body, request.prompt_tokens, self.context_tokens), None):
             return fault
         try:
             reply = self.brain(request.body)
@@ -166,6 +136,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         length = int(self.headers.get("Content-Length", 0))
         payload = self.rfile.read(length)
+        received = time.time()  # parsing a long prompt is the server's time, not the client's
         if len(payload) < length:
             self.close_connection = True
         elif self.path != "/v1/chat/completions":
@@ -173,7 +144,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif (body := _parse(payload)) is None:
             self._send(Fault(400, "We could not parse the JSON body of your request."))
         else:
-            self._answer(self.server.model._record(body))
+            self._answer(self.server.model._record(body, received))
 
     def _answer(self, request: Request) -> None:
         reply = self.server.model._reply(request, self.headers.get("Authorization"))
@@ -234,110 +205,3 @@ def _completion(request: Request, reply: Json) -> Json:
             "total_tokens": request.prompt_tokens + completion_tokens,
         },
     }
-
-
-def _invalid(param: str, problem: str, code: str | None = None) -> Fault:
-    return Fault(400, f"Invalid '{param}': {problem}", code, param=param)
-
-
-def _empty(param: str) -> Fault:
-    return _invalid(param, "empty array. Expected an array with minimum length 1.", "empty_array")
-
-
-def _faults(request: Request, context_tokens: int) -> Iterator[Fault]:
-    """OpenAI's objections. Only the first is read, so each check may rely on those before it."""
-    body = request.body
-    try:
-        yield from _parameter_faults(body)
-        yield from _tool_faults(body.get("tools"), body.get("tool_choice"))
-        for index, message in enumerate(body["messages"]):
-            yield from _message_faults(message, f"messages[{index}]")
-        yield from _pairing_faults(body["messages"])
-        wanted = request.prompt_tokens + (body.get("max_completion_tokens") or body.get("max_tokens") or 0)
-    except KeyError as missing:
-        yield Fault(400, f"Missing required parameter: {missing}.", "missing_required_parameter")
-    except (TypeError, AttributeError) as error:
-        yield Fault(400, f"Invalid type: {error}.", "invalid_type")
-    else:
-        if wanted > context_tokens:
-            text = (
-                f"This model's maximum context length is {context_tokens} tokens. However, your messages "
-                f"resulted in {wanted} tokens. Please reduce the length of the messages."
-            )
-            yield Fault(400, text, "context_length_exceeded", param="messages")
-
-
-def _parameter_faults(body: Json) -> Iterator[Fault]:
-    for name in sorted(body.keys() - PARAMETERS):
-        yield Fault(400, f"Unknown parameter: '{name}'.", "unknown_parameter", param=name)
-    if not body["messages"]:
-        yield _empty("messages")
-    if body.get("stream"):
-        yield _invalid("stream", "this stand-in does not stream.", "unsupported_value")
-    if REASONING_MODEL.match(body["model"]) and body.get("temperature") not in (None, 1):
-        text = (
-            f"Unsupported value: 'temperature' does not support {body['temperature']} with this model. "
-            "Only the default (1) value is supported."
-        )
-        yield Fault(400, text, "unsupported_value", param="temperature")
-    for name in ("tool_choice", "parallel_tool_calls"):
-        if body.get(name) is not None and body.get("tools") is None:
-            yield _invalid(name, f"'{name}' is only allowed when 'tools' are specified.")
-
-
-def _tool_faults(tools: list[Json] | None, choice: Json | str | None) -> Iterator[Fault]:
-    if tools == []:
-        yield _empty("tools")
-    names = [tool["function"]["name"] for tool in tools or ()]
-    for index, name in enumerate(names):
-        yield from _name_faults(name, f"tools[{index}].function.name")
-    if isinstance(choice, dict):
-        if (name := choice["function"]["name"]) not in names:
-            yield _invalid("tool_choice", f"no function named '{name}' was specified in 'tools'.")
-    elif choice not in (None, "none", "auto", "required"):
-        yield _invalid("tool_choice", "supported values are 'none', 'auto' and 'required'.", "invalid_value")
-
-
-def _name_faults(name: str, param: str) -> Iterator[Fault]:
-    if not TOOL_NAME.fullmatch(name):
-        yield _invalid(param, f"string does not match pattern '^{TOOL_NAME.pattern}$'.", "invalid_value")
-
-
-def _message_faults(message: Json, param: str) -> Iterator[Fault]:
-    if message["role"] not in ROLES:
-        yield _invalid(f"{param}.role", f"supported values are {ROLES}.", "invalid_value")
-    calls = message.get("tool_calls")
-    if calls == []:
-        yield _empty(f"{param}.tool_calls")
-    if message.get("content") is None and not calls:
-        yield _invalid(f"{param}.content", "expected a string, got null.")
-    for index, call in enumerate(calls or ()):
-        where = f"{param}.tool_calls[{index}]"
-        if len(call["id"]) > MAX_CALL_ID:
-            problem = f"string too long. Expected a string with maximum length {MAX_CALL_ID}."
-            yield _invalid(f"{where}.id", problem, "string_above_max_length")
-        if any(call["id"] == earlier["id"] for earlier in message["tool_calls"][:index]):
-            yield _invalid(f"{where}.id", f"duplicate value '{call['id']}'.")
-        yield from _name_faults(call["function"]["name"], f"{where}.function.name")
-        if not isinstance(call["function"]["arguments"], str):
-            yield _invalid(f"{where}.function.arguments", "expected a string.", "invalid_type")
-
-
-def _pairing_faults(messages: list[Json]) -> Iterator[Fault]:
-    waiting: list[str] = []
-    for index, message in enumerate(messages):
-        if message["role"] != "tool":
-            if waiting:
-                break
-            waiting = [call["id"] for call in message.get("tool_calls") or ()]
-        elif message["tool_call_id"] in waiting:
-            waiting.remove(message["tool_call_id"])
-        else:
-            problem = "messages with role 'tool' must be a response to a preceding message with 'tool_calls'."
-            yield _invalid(f"messages[{index}].role", problem)
-    if waiting:
-        text = (
-            "An assistant message with 'tool_calls' must be followed by tool messages responding to each "
-            "'tool_call_id'. The following tool_call_ids did not have response messages: "
-        )
-        yield Fault(400, text + ", ".join(waiting), param="messages")
