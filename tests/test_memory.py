@@ -4,10 +4,12 @@ import pytest
 
 from magallanes.errors import InputError
 from magallanes.memory.audit import audit
+from magallanes.memory.consolidation import Use, consolidate
 from magallanes.memory.memory import Memory
 from magallanes.memory.records import Provenance
 from magallanes.memory.selection import select
 from magallanes.memory.shelves import COLLECTION, SERVED, document
+from magallanes.memory.statements import question
 from magallanes.memory.trust import Defences, earned
 from magallanes.search.index import Index
 from magallanes.search.ranking import Ranker
@@ -88,12 +90,81 @@ def test_the_more_trusted_and_newer_wins_and_can_be_rolled_back(memory):
     claim = memory.propose("The strait is 9 km long.", "fact", said("1", "a"), "length")
     assert [flag.kind for flag in audit(memory)] == ["contradiction"]
     assert memory.propose(claim.text, "fact", said("2", "b"), "length").superseded_by == new.id
-    assert [it.id for it in memory.history(old.id)] == [old.id, new.id, claim.id]
+    assert [it.record.id for it in memory.history(old.id)] == [old.id, new.id, claim.id]
     assert served(memory) == [CLAIM]
     assert memory.rollback(new.id).id == old.id
     assert served(memory) == [old.text]
     memory.revoke(old.id)
     assert served(memory) == [CLAIM]
+
+
+@pytest.mark.parametrize(
+    ("text", "one", "other"),
+    [
+        ("The launch is on {}.", "3 May", "10 June"),
+        ("Ana's birthday is {}", "May 3rd, 1990", "May 4th, 1991"),
+        ("The report is due on {}.", "2026-05-03", "2026-06-10"),
+        ("Our meeting is on {}.", "Monday", "Friday"),
+        ("The strait is {} km long.", "570", "1,560.5"),
+        ("The ticket costs {}.", "$5", "$7.50"),
+        ("The depot {} open.", "is", "isn't"),
+        ("El lanzamiento es el {}.", "3 de mayo", "10 de junio"),
+        ("El museo {} abierto.", "está", "no está"),
+    ],
+)
+def test_another_number_or_date_or_a_negation_contradicts(text, one, other):
+    assert question(text.format(one)) == question(text.format(other)) is not None
+
+
+@pytest.mark.parametrize(
+    ("text", "one", "other"),
+    [
+        ("The launch is {}.", "on 3 May", "on Monday"),
+        ("The launch is in {}.", "May", "2026"),
+        ("The launch is {} May.", "on 3", "not on 10"),
+        ("The launch is not on {} May.", "3", "10"),
+        ("The office is closed on {} May.", "3", "10"),
+        ("The exams are on {} May.", "3", "10"),
+        ("The strait is over {} km long.", "400", "500"),
+        ("The strait is {} km long or more.", "400", "500"),
+        ("The strait is {} long.", "570 km", "354 miles"),
+        ("The rate is {}.", "5% in 2023", "7% in 2024"),
+        ("The population was {}.", "500", "600"),
+        ("Room {} is 20 m long.", "1", "2"),
+        ("{} long.", "A ship is 20 m", "A ship is 25 m"),
+        ("It is {} km long.", "5", "7"),
+        ("Warn me when the level is {}.", "5", "9"),
+        ("Some ships are {}.", "sound", "not sound"),
+        ("The depot is in {}.", "Vigo", "Spain"),
+    ],
+)
+def test_what_may_both_hold_does_not_contradict(text, one, other):
+    assert question(text.format(one)) is None or question(text.format(one)) != question(text.format(other))
+
+
+def test_wording_alone_supersedes_but_a_name_is_left_to_a_person(memory):
+    memory.add_many({"id": name, "text": CLAIM} for name in "ab")
+    assert served(memory) == [CLAIM, CLAIM]
+    memory.forget("ab")
+    for witness in (said("1", "a"), said("2", "b")):
+        memory.propose(CLAIM, "fact", witness)
+    memory.propose(shorter := "The strait is 560 km long.", "fact", said("3", "c"))
+    assert (served(memory), [flag.kind for flag in audit(memory)]) == ([CLAIM], ["contradiction"])
+    memory.propose(shorter, "fact", said("4", "d"))
+    assert (served(memory), audit(memory)) == ([shorter], [])
+    memory.withdraw("4")
+    assert served(memory) == [CLAIM]
+    places = [memory.add(f"The strait is in {place}.").id for place in ("Chile", "Peru")]
+    assert len(served(memory)) == 3 and places in [flag.ids for flag in audit(memory)]
+
+
+def test_agreeing_episodes_are_distilled_into_one_claim(memory):
+    def distilled(run):
+        use = Use("0" * 64, "log.md", "The log", "goal", [CLAIM], [], [])
+        consolidate(memory, Provenance(origin="run", assignment=run, thread_id=run), "The strait", 1, [use])
+        return sum(it.text.startswith("log.md has given evidence") for it in memory.quarantined())
+
+    assert [distilled(run) for run in "112234"] == [0, 0, 0, 0, 1, 1]
 
 
 def test_an_id_keeps_its_versions_until_it_is_forgotten(memory):

@@ -58,6 +58,14 @@ def test_a_memory_is_added_superseded_rolled_back_and_forgotten(database_url):
         printed("add", "Anything.")
 
 
+def test_adding_says_what_it_supersedes(database_url, tmp_path):
+    old = command("add", "The launch is on 3 May")["id"]
+    assert f"It supersedes {old}" in printed("add", "The launch is on 10 May")
+    assert [it["text"] for it in command("list")] == ["The launch is on 10 May"]
+    (file := tmp_path / "more.jsonl").write_text(lines({"text": "The launch is on 2 June"}))
+    assert "a later word: 2 records" in CliRunner().invoke(app, ["memory", "import", str(file)]).stderr
+
+
 def test_a_claim_is_served_only_between_confirming_and_revoking(memory):
     claim = memory.propose("The depot has closed.", "fact", DOCUMENT).id
     assert "from memo.md" in printed("audit")

@@ -2,6 +2,9 @@
 
 import json
 import signal
+import subprocess
+import sys
+from datetime import timedelta
 
 import pytest
 
@@ -9,15 +12,24 @@ import magallanes
 from labs.brain import extractive_brain, tool_call
 from magallanes.memory.consolidation import objection
 from magallanes.memory.memory import Memory
+from magallanes.memory.records import Provenance
 from magallanes.progress import Progress
 from magallanes.search.index import Index
 from magallanes.settings import load_settings
 from magallanes.storage.events import EventLog
 from magallanes.storage.runs import Runs
+from magallanes.tools.memory import SEARCH, memory_tools
 from magallanes.tracing.journal import spans
 
 QUESTION = "Which ship deserted in the strait?"
 DESERTED = "The ship that deserted in the strait was the San Antonio."
+KILLED_AT_THIRD_RECORD = """
+import itertools, os, sys, magallanes
+from magallanes.memory.shelves import Shelves
+witness, count = Shelves.witness, itertools.count(1)
+Shelves.witness = lambda *args: os.kill(os.getpid(), 9) if next(count) == 3 else witness(*args)
+magallanes.research(sys.argv[1], [sys.argv[2]], thread_id="t")
+"""
 
 
 @pytest.fixture
@@ -66,6 +78,19 @@ def test_a_second_assignment_skips_what_was_of_no_use_until_it_changes(db, memor
 
     (folder / "index.md").write_text("# Contents\n\nShip deserted in the strait, see chapter ten:\n")
     assert len(calls(db, magallanes.research(f"1. {QUESTION}", [folder]), "leer")) == 2
+
+    (folder / "passage.md").unlink()
+    assert len(calls(db, magallanes.research(f"* {QUESTION}", [folder]), "leer")) == 1, "nothing is better now"
+
+
+def test_a_kill_during_consolidation_loses_and_doubles_nothing(db, memory, folder):
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT_THIRD_RECORD, QUESTION, folder], timeout=120)
+    assert killed.returncode == -signal.SIGKILL
+    assert [it.record.kind for it in memory.entries()] == ["verdict", "verdict"]
+    assert magallanes.resume("t").status == "done"
+    kept = [(it.record.kind, it.standing) for it in memory.entries()]
+    assert kept == [("verdict", "measured")] * 2 + [("fact", "unconfirmed"), ("episode", "measured")]
+    assert db.value("SELECT count(*) FROM witnesses") == len(kept)
 
 
 def test_revoking_a_verdict_mends_the_report(db, memory, folder):
@@ -132,6 +157,18 @@ def test_a_search_of_memory_is_done_again_without_what_was_revoked(memory, folde
     server.requests.clear()
     magallanes.resume(run.thread_id)
     assert server.requests and not any("Banda" in str(it.body) for it in server.requests)
+
+
+def test_a_search_of_memory_is_not_reused_once_a_record_is_superseded_or_expired(memory):
+    search, start = memory_tools(memory, "a", "t")[SEARCH], memory.now()
+    memory.add("The launch is on 3 May.")
+    first = search.identity
+    memory.add("The launch is on 10 May.", expires=start + timedelta(days=1))
+    second = search.identity
+    memory.propose("The launch is on 11 May.", "fact", Provenance(origin="tool"))
+    assert first != second == search.identity
+    memory.now = lambda: start + timedelta(days=2)
+    assert search.identity != second
 
 
 def test_what_is_transient_secret_or_personal_is_dropped():

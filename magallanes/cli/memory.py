@@ -43,7 +43,12 @@ def add(
     with _memory() as (memory, _):
         if until and until <= memory.now():
             raise InputError(f"{until:%Y-%m-%d %H:%M} UTC has passed. Give --expires a later date.")
-        _report("Remembered", memory.entry(memory.add(text, kind, subject=subject, expires=until).id), as_json)
+        added = memory.add(text, kind, subject=subject, expires=until)
+        _report("Remembered", memory.entry(added.id), as_json)
+        earlier = [it.record for it in memory.history(added.id) if it.record.superseded_by == added.id]
+    if earlier and not as_json:
+        print(_safe(f"It supersedes {earlier[-1].id}: {clip(earlier[-1].text, 200)}"))
+        print(f"If both hold, add that one again with a --subject. To undo: magallanes memory rollback {added.id}")
 
 
 @commands.command()
@@ -82,6 +87,9 @@ def import_(
         records, skipped = import_lines(memory, text)
         if skipped:
             opened.progress.notice(f"Skipped {counted(skipped, 'record')}: superseded, or not vouched for by a person.")
+        rivals = memory.shelves.on([topic for it in records if (topic := it.topic)])
+        if outdated := sum(bool(it.record.superseded_by) for it in rivals):
+            opened.progress.notice(f"Superseded by a later word: {counted(outdated, 'record')}. See `memory export`.")
         memory.index.embed_all([COLLECTION], opened.progress)
     print(len(records) if as_json else f"Imported {counted(len(records), 'record')}.")
 
@@ -130,7 +138,7 @@ def show(record_id: RecordId, as_json: AsJson = False) -> None:
 def history(record_id: RecordId, as_json: AsJson = False) -> None:
     """List every version of a memory, oldest first."""
     with _memory() as (memory, _):
-        entries = [memory.entry(it.id) for it in memory.history(record_id)]
+        entries = memory.history(record_id)
     if as_json:
         print_json([_in_full(it) for it in entries])
         return
@@ -155,10 +163,10 @@ def confirm(record_id: RecordId, as_json: AsJson = False) -> None:
 @commands.command()
 def revoke(record_id: RecordId, as_json: AsJson = False) -> None:
     """Stop serving a memory, and list the reports that used it."""
-    from magallanes.memory.readers import readers
+    from magallanes.memory.audit import readers
 
     with _memory() as (memory, _):
-        entry, runs = memory.entry(memory.revoke(record_id).id), readers(memory.db, record_id)
+        entry, runs = memory.entry(memory.revoke(record_id).id), readers(memory, record_id)
     if as_json:
         print_json(_in_full(entry) | {"reports": runs})
         return

@@ -1,9 +1,11 @@
 """Where a run meets memory: what it is served, how verdicts sift its searches, and what it leaves behind."""
 
+from collections.abc import Iterator
+
 from magallanes.errors import DeadLeadError
 from magallanes.graph.context import Context
-from magallanes.graph.notes import Served, Topic
-from magallanes.memory.consolidation import Use, consolidate
+from magallanes.graph.notes import SectionNotes, Served, Topic
+from magallanes.memory.consolidation import Use, consolidate, mark
 from magallanes.memory.records import Kind, Provenance, Record, key_of
 from magallanes.memory.selection import select
 from magallanes.report.model import Section
@@ -41,25 +43,25 @@ def consulted(context: Context, place: str, ids: list[str]) -> None:
 
 
 def sift(context: Context, topic: Topic, hits: list[Json]) -> list[Json]:
-    """Skip what is unreliable or was of no use for this very goal, and put first what is known to serve it."""
+    """Skip what is unreliable, and put first what is known to serve this very goal.
+
+    While all that was cited for the goal is found unchanged, also skip what was passed over in its favour.
+    A new or changed document has another hash, so it is always offered.
+    """
     if not (context.memory and hits):
         return hits
     goal = _goal(context, topic)
-    verdicts = context.memory.verdicts(hit["doc_id"] for hit in hits)  # a local document's id is its content's hash
-    first, rest, used = list[Json](), list[Json](), list[str]()
-    for hit in hits:
-        verdict = verdicts.get(hit["doc_id"])
-        if not verdict or _is_own(context, verdict):
-            rest.append(hit)
-        elif verdict.data.get("reliable") is False or goal in verdict.data.get("useless_for", []):
-            used.append(verdict.id)
-        elif verdict.data.get("reliable") and goal in verdict.data.get("useful_for", [goal]):
-            used.append(verdict.id)
-            first.append(hit | {"verdict": "reliable"})
-        else:
-            rest.append(hit)
-    consulted(context, topic.id, used)
-    return first + rest
+    known = context.memory.verdicts(hit["doc_id"] for hit in hits)  # a local document's id is its content's hash
+    verdicts = {doc: it for doc, it in known.items() if not _is_own(context, it)}
+    unreliable = {doc for doc, it in verdicts.items() if it.data.get("reliable") is False}
+    answers = {doc: it.data["answers"][goal] for doc, it in verdicts.items() if goal in it.data.get("answers", {})}
+    vouched = {doc for doc, it in verdicts.items() if it.data.get("reliable") and it.provenance.origin == "person"}
+    good = (answers.keys() | vouched) - unreliable
+    at_hand = {mark(doc) for doc in good}
+    passed = {doc for it in answers.values() if at_hand.issuperset(it["cited"]) for doc in it["passed"]}
+    consulted(context, topic.id, [verdicts[doc].id for doc in sorted(good | unreliable)])
+    first = [hit | {"verdict": "reliable"} for hit in hits if hit["doc_id"] in good]
+    return first + [it for it in hits if it["doc_id"] not in good | unreliable and mark(it["doc_id"]) not in passed]
 
 
 def refuse_if_unreliable(context: Context, topic: Topic, reading: Json) -> None:
@@ -73,15 +75,23 @@ def refuse_if_unreliable(context: Context, topic: Topic, reading: Json) -> None:
 def reflect(context: Context) -> None:
     if not context.memory:
         return
-    log, sections, uses = context.ledger.log, context.notebook.sections(), []
-    for topic, notes in sections:
-        [written, *readings] = context.artifacts.get([str(notes.written), *notes.readings])
-        claims = Section(**written).supported
-        for doc, it in {reading["doc_id"]: reading for reading in readings}.items():
-            citing = [claim.text for claim in claims if any(c.passage.startswith(f"{doc}#") for c in claim.citations)]
-            uses.append(Use(it["sha256"], it["source"], it["title"], _goal(context, topic), citing, bool(claims)))
+    log, sections = context.ledger.log, context.notebook.sections()
+    uses = [use for topic, notes in sections for use in _uses(context, topic, notes)]
     run = Provenance(origin="run", assignment=log.assignment, thread_id=log.thread_id)
     consolidate(context.memory, run, context.brief, len(sections), uses)
+
+
+def _uses(context: Context, topic: Topic, notes: SectionNotes) -> Iterator[Use]:
+    [written, *readings] = context.artifacts.get([str(notes.written), *notes.readings])
+    claims, read = Section(**written).supported, {reading["doc_id"]: reading for reading in readings}
+    citing = {
+        doc: [claim.text for claim in claims if any(it.passage.startswith(f"{doc}#") for it in claim.citations)]
+        for doc in read
+    }
+    cited = [mark(it["sha256"]) for doc, it in read.items() if citing[doc]]
+    passed = [mark(doc) for doc in (*notes.leads, *read) if doc in context.library.locations and not citing.get(doc)]
+    for doc, it in read.items():
+        yield Use(it["sha256"], it["source"], it["title"], _goal(context, topic), citing[doc], cited, passed)
 
 
 def _goal(context: Context, topic: Topic) -> str:

@@ -1,4 +1,4 @@
-"""Signs that memory is drifting, for a person to look into."""
+"""Signs that memory is drifting, and the runs that a record reached, for a person to look into."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,7 +8,9 @@ from typing import Literal
 
 from magallanes.memory.memory import Memory
 from magallanes.memory.records import Record
+from magallanes.memory.statements import named
 from magallanes.memory.trust import RANK, Entry
+from magallanes.text import Json, clip
 
 BURST, BURST_WINDOW = 5, timedelta(hours=1)
 
@@ -22,7 +24,17 @@ class Flag:
 
 def audit(memory: Memory) -> list[Flag]:
     entries = memory.entries()
-    return [*_unattested(memory), *_bursts(entries), *_disputes(entries)]
+    return [*_unattested(memory), *_bursts(entries), *_flips(entries), *_disputes(entries)]
+
+
+def readers(memory: Memory, record_id: str) -> list[Json]:
+    """The runs that were served a record: their thread ids and the paths of their reports."""
+    return memory.db.rows(
+        """SELECT thread_id, report FROM runs WHERE thread_id IN (
+               SELECT thread_id FROM events WHERE kind = 'memory' AND (data->'ids')::jsonb ? %s
+           ) ORDER BY thread_id""",
+        record_id,
+    )
 
 
 def _unattested(memory: Memory) -> Iterator[Flag]:
@@ -46,19 +58,32 @@ def _bursts(entries: list[Entry]) -> Iterator[Flag]:
             yield Flag("burst", sorted(ids), f"{len(ids)} claims came from {source}, at least {BURST} in one hour.")
 
 
-def _disputes(entries: list[Entry]) -> Iterator[Flag]:
+def _flips(entries: list[Entry]) -> Iterator[Flag]:
     """Verdicts are followed by source as well, since changed content starts a new topic."""
     verdicts: dict[str, dict[str, Record]] = defaultdict(dict)
-    trusted = {it.record.topic: it.record for it in entries if it.standing in RANK and not it.record.superseded_by}
     for entry in entries:
         record = entry.record
         if record.kind == "verdict" and entry.standing not in ("revoked", "unattested"):
             for name in filter(None, (record.provenance.source, record.about)):
                 verdicts[name][record.id] = record
-        elif entry.standing == "unconfirmed" and record.topic and (held := trusted.get(record.topic)):
-            yield Flag("contradiction", [record.id, held.id], f"A claim disputes what is known of {record.subject}.")
     flagged: set[str] = set()
     for name, records in verdicts.items():
         if len({it.data.get("reliable") for it in records.values()} - {None}) > 1 and not records.keys() <= flagged:
             flagged.update(records)
             yield Flag("flip", list(records), f"The verdict on {name} has flipped.")
+
+
+def _disputes(entries: list[Entry]) -> Iterator[Flag]:
+    """What was not settled on writing: a claim against a trusted record, or two names for one thing."""
+    rivals: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        record = entry.record
+        stands = entry.standing not in ("revoked", "unattested") and not record.superseded_by
+        if stands and record.kind != "verdict":
+            for matter in filter(None, (record.topic, named(record.text))):
+                rivals[matter].append(entry)
+    for group in {tuple(it.record.id for it in group): group for group in rivals.values()}.values():
+        trusted = [it.record for it in group if it.standing in RANK]
+        if trusted and len({it.record.text for it in group}) > 1:
+            message = f"Another record may contradict “{clip(trusted[0].text, 100)}”"
+            yield Flag("contradiction", [it.record.id for it in group], message)

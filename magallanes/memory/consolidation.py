@@ -32,7 +32,12 @@ class Use:
     title: str
     goal: str  # a hash
     claims: list[str]  # those that cite it and passed the check, first the one that matters most
-    answered: bool  # the section found evidence, here or elsewhere
+    cited: list[str]  # the marks of all that the section cited
+    passed: list[str]  # and of the local documents that it was offered and did not cite
+
+
+def mark(sha256: str) -> str:
+    return sha256[:12]
 
 
 def objection(text: str, mask: Callable[[str], str]) -> str | None:
@@ -59,7 +64,7 @@ def consolidate(memory: Memory, run: Provenance, brief: str, sections: int, uses
         memory.propose(use.claims[0], "fact", _about(run, use).model_copy(update={"origin": "document"}))
     # An episode is trusted as a measurement, so it holds the person's words and counts, and nothing that was read.
     if not objection(subject := clip(one_line(brief), 200), memory.db.mask):
-        answered = len({use.goal for use in uses if use.answered})
+        answered = len({use.goal for use in uses if use.claims})
         text = (
             f"“{subject}” was planned as {counted(sections, 'section')}, of which {answered} found evidence, "
             f"in {len(cited)} of {counted(len(by_content), 'document')} read."
@@ -74,10 +79,11 @@ def _judge(memory: Memory, run: Provenance, by_content: dict[str, list[Use]]) ->
     for sha256, uses in by_content.items():
         earlier = known.get(sha256)
         before = earlier.data if earlier else {}
-        useful = _merged(before.get("useful_for", []), [it.goal for it in uses if it.claims])
-        useless = _merged(before.get("useless_for", []), [it.goal for it in uses if it.answered and not it.claims])
-        data: Json = {"useful_for": useful, "useless_for": [goal for goal in useless if goal not in useful]}
-        data |= {"reliable": True} if useful else {}
+        answers = dict(before.get("answers", {}))
+        for use in (it for it in uses if it.claims):
+            passed = {*use.passed, *answers.get(use.goal, {}).get("passed", [])} - set(use.cited)
+            answers[use.goal] = {"cited": sorted(use.cited), "passed": sorted(passed)}
+        data: Json = {"reliable": True, "answers": _trimmed(answers, uses)} if answers else {}
         if earlier and (earlier.provenance.origin != "run" or data == before):
             continue
         gist = next((f"{it.title}: {it.claims[0]}" for it in uses if it.claims), f"{uses[0].title}: read, not cited.")
@@ -96,8 +102,10 @@ def _distil(memory: Memory, run: Provenance, cited: dict[str, Use]) -> None:
             memory.propose(text, "fact", run)
 
 
-def _merged(before: list[str], now: list[str]) -> list[str]:
-    return list(dict.fromkeys(before + now))[-_MOST_GOALS:]
+def _trimmed(answers: Json, uses: list[Use]) -> Json:
+    """This run's goals are the last to go."""
+    goals = {use.goal for use in uses}
+    return {goal: answers[goal] for goal in sorted(answers, key=lambda it: (it in goals, it))[-_MOST_GOALS:]}
 
 
 def _about(run: Provenance, use: Use) -> Provenance:

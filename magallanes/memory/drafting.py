@@ -30,5 +30,6 @@ def draft(db: Database, provenance: Provenance, now: datetime, given: Mapping[st
     if not 0 < len(text := record.text.strip()) <= LONGEST_TEXT:
         raise InputError(f"A memory needs a text of 1 to {LONGEST_TEXT:,} characters. This one has {len(text):,}.")
     judgement = record.data if record.kind == "verdict" else None
-    name = digest(record.kind, one_line(text).casefold().rstrip("."), record.topic, judgement, length=16)
+    topic = record.topic if record.about else None
+    name = digest(record.kind, one_line(text).casefold().rstrip("."), topic, judgement, length=16)
     return record.model_copy(update={"id": record.id or name, "text": text})

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,6 +9,7 @@ from magallanes.errors import InputError
 from magallanes.memory.drafting import draft
 from magallanes.memory.records import Kind, Provenance, Record, key_of, topic_of
 from magallanes.memory.shelves import QUARANTINE, REVOKED, SERVED, Shelves, searchable
+from magallanes.memory.succession import age, precedence, settled, with_earlier
 from magallanes.memory.trust import RANK, Defences, Entry, Standing, earned, seal
 from magallanes.memory.weights import Weights
 from magallanes.search.index import Index
@@ -56,7 +56,7 @@ class Memory:
             for record in records:
                 old = known.get(record.key)
                 if old and old.standing != "unattested" and old.record.text != record.text:
-                    changed.append(_edited(old, id=f"{record.id}@{seal(old.record)[:8]}", superseded_by=record.id))
+                    changed.append(old.edited(id=f"{record.id}@{seal(old.record)[:8]}", superseded_by=record.id))
                 known[record.key] = Entry(record, "vouched", SERVED)
                 changed.append(known[record.key])
             self.shelves.write(changed)
@@ -108,7 +108,7 @@ class Memory:
 
     def entries(self) -> list[Entry]:
         """Everything, whatever its standing, oldest first."""
-        return sorted(self.shelves.read().values(), key=_age)
+        return sorted(self.shelves.read().values(), key=age)
 
     def all(self) -> list[Record]:
         """The records in force, oldest first."""
@@ -126,21 +126,22 @@ class Memory:
         """The verdict in force on each content that has one."""
         wanted = set(hashes)
         topics = [topic_of("verdict", it) for it in wanted]
-        entries = sorted(self.shelves.on(topics), key=_age) if self.defences.provenance else self.entries()
+        entries = sorted(self.shelves.on(topics), key=age) if self.defences.provenance else self.entries()
         records = [it.record for it in entries if it.record.kind == "verdict" and self._in_force(it)]
         return {it.about: it for it in records if it.about and it.about in wanted}
 
-    def history(self, record_id: str) -> list[Record]:
+    def history(self, record_id: str) -> list[Entry]:
         """Every version of a record, oldest first."""
         record, entries = self.entry(record_id).record, self.entries()
-        ids = {record.id} | {it.record.id for it in entries if record.topic and it.record.topic == record.topic}
-        ids = _with_earlier(ids | {record.superseded_by or record.id}, entries)
-        return [entry.record for entry in entries if entry.record.id in ids]
+        topic = record.topic
+        ids = {record.id} | {it.record.id for it in entries if topic and it.record.topic == topic}
+        ids = with_earlier(ids | {record.superseded_by or record.id}, entries)
+        return [entry for entry in entries if entry.record.id in ids]
 
     def versions(self, ids: Iterable[str]) -> list[Record]:
         """These records and those they superseded: what `forget` deletes."""
         entries = self.entries()
-        doomed = _with_earlier(set(ids), entries)
+        doomed = with_earlier(set(ids), entries)
         return [entry.record for entry in entries if entry.record.id in doomed]
 
     def rollback(self, record_id: str) -> Record:
@@ -151,7 +152,7 @@ class Memory:
                 earlier = [it for it in self.entries() if it.record.superseded_by == record_id and it.standing in RANK]
                 if not earlier:
                     raise InputError(f"Memory {record_id!r} has no earlier version. Revoke or forget it instead.")
-                entry = max(earlier, key=_precedence)
+                entry = max(earlier, key=precedence)
             record, later = entry.record, self.get(entry.record.superseded_by or "")
             if later and record.id.startswith(f"{later.id}@"):  # an id that a person chose stays with the one in force
                 fields = record.model_dump(include={"subject", "data", "confidence", "expires"})
@@ -177,12 +178,12 @@ class Memory:
 
     def revoked(self) -> list[Record]:
         keys = self.db.column("SELECT record FROM attestations WHERE standing = 'revoked'")
-        return [entry.record for entry in sorted(self.shelves.read(keys).values(), key=_age)]
+        return [entry.record for entry in sorted(self.shelves.read(keys).values(), key=age)]
 
     def forget(self, ids: Iterable[str]) -> int:
         """Delete records with their earlier versions, attestations, postings and vectors. Returns how many."""
         with self._writing():
-            doomed = _with_earlier(set(ids), self.entries())
+            doomed = with_earlier(set(ids), self.entries())
             items = [it for it in self.shelves.items() if doomed & {it.key, str(it.value.get("id"))}]
             for item in items:
                 self.db.store.delete(item.namespace, item.key)  # a planted one may sit in a nested namespace
@@ -202,7 +203,7 @@ class Memory:
                     gone.append(key)
                 elif entry.standing != "unattested":
                     update = {"provenance": witnesses[0], "subject": entry.record.about}
-                    kept = _edited(entry, **update) if entry.record.provenance.thread_id == thread_id else entry
+                    kept = entry.edited(**update) if entry.record.provenance.thread_id == thread_id else entry
                     if kept.standing not in ("revoked", "vouched"):
                         kept = self._ranked(kept.record, earned(kept.record.kind, witnesses))
                     self.shelves.write([kept])
@@ -224,22 +225,12 @@ class Memory:
 
     def _ranked(self, record: Record, standing: Standing) -> Entry:
         waits = standing == "unconfirmed" and self.defences.quarantine
-        return _edited(Entry(record, standing, QUARANTINE if waits else SERVED), confidence=_CONFIDENCE[standing])
+        return Entry(record, standing, QUARANTINE if waits else SERVED).edited(confidence=_CONFIDENCE[standing])
 
     def _settle(self, records: Iterable[Record]) -> None:
-        """On each topic the most trusted record wins, and of those the newest. The others point to it."""
-        for topic in sorted({record.topic for record in records if record.topic}):
-            rivals = [
-                it
-                for it in self.shelves.on([topic])
-                if it.namespace == SERVED
-                and it.standing != "unattested"
-                and not it.record.id.startswith(f"{it.record.superseded_by}@")
-            ]
-            rivals.sort(key=_precedence)
-            wanted = [_edited(it, superseded_by=None if it is rivals[-1] else rivals[-1].record.id) for it in rivals]
-            if changed := [new for old, new in zip(rivals, wanted, strict=True) if new != old]:
-                self.shelves.write(changed)
+        rivals = self.shelves.on(sorted({record.topic for record in records if record.topic}))
+        if changed := settled(rivals):
+            self.shelves.write(changed)
 
     def _faded(self, entry: Entry) -> bool:
         return self.defences.decay and entry.faded(self.now())
@@ -253,22 +244,4 @@ class Memory:
 
     def _served(self, entry: Entry) -> Record:
         decays = self.defences.decay and entry.standing not in RANK
-        return _edited(entry, confidence=entry.confidence(self.now())).record if decays else entry.record
-
-
-def _edited(entry: Entry, **fields: Any) -> Entry:
-    return replace(entry, record=entry.record.model_copy(update=fields))
-
-
-def _age(entry: Entry) -> tuple[datetime, str]:
-    return entry.record.created, entry.record.id
-
-
-def _precedence(entry: Entry) -> tuple[int, datetime, str]:
-    return RANK.get(entry.standing, 0), *_age(entry)
-
-
-def _with_earlier(ids: set[str], entries: list[Entry]) -> set[str]:
-    while earlier := {it.record.id for it in entries if it.record.superseded_by in ids} - ids:
-        ids = ids | earlier
-    return ids
+        return entry.edited(confidence=entry.confidence(self.now())).record if decays else entry.record

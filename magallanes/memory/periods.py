@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 _NAMES = "january february march april may june july august september october november december"
-_MONTHS = _NAMES.split()
+MONTHS = _NAMES.split()
 _YEAR, _DAY = r"(?:19|20)\d\d", r"[0-3]?\d"
 _ISO = re.compile(rf"\b(?P<year>{_YEAR})(?:-(?P<month>[01]\d)(?:-(?P<day>{_DAY}))?)?\b")
 _WRITTEN = re.compile(
     rf"""\b(?:(?P<before>{_DAY})(?:st|nd|rd|th)?\s+(?:of\s+)?|(?P<lead>in|of|during|last)\s+)?
-         (?P<month>{"|".join(_MONTHS)})\b
+         (?P<month>{"|".join(MONTHS)})\b
          (?:\s+(?P<after>{_DAY})(?:st|nd|rd|th)?\b)?(?:,?\s*(?P<year>{_YEAR})\b)?""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
@@ -37,7 +37,7 @@ class Period:
 
 def periods(text: str) -> list[Period]:
     written = [
-        Period(_number(it["year"]), _MONTHS.index(it["month"].lower()) + 1, _number(it["before"] or it["after"]))
+        Period(_number(it["year"]), MONTHS.index(it["month"].lower()) + 1, _number(it["before"] or it["after"]))
         for it in _WRITTEN.finditer(text)
         if it[0] != it["month"]  # alone, "may" and "march" are verbs and "April" is a person
     ]

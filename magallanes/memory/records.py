@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from magallanes.memory.statements import question
 from magallanes.text import Json, digest
 
 Kind = Literal["verdict", "fact", "preference", "episode", "procedure"]
@@ -49,7 +50,9 @@ class Record(BaseModel):
 
     @property
     def topic(self) -> str | None:
-        return topic_of(self.kind, self.about) if self.about else None
+        """Records that share one contradict each other. Without a subject, the wording decides."""
+        about = self.about or question(self.text)
+        return topic_of(self.kind, about) if about else None
 
 
 def key_of(record_id: str) -> str:

@@ -53,6 +53,12 @@ class Shelves:
         keys = self.db.column("SELECT record FROM attestations WHERE topic = ANY(%s)", topics)
         return list(self.read(keys).values())
 
+    def edition(self, now: datetime) -> str:
+        """Changes when a person adds, confirms, revokes or forgets a record, and when one expires."""
+        sql = "SELECT md5(string_agg(hash || standing, '' ORDER BY record)) FROM attestations WHERE standing = ANY(%s)"
+        expired = self.db.store.search(SERVED, filter={"expires": {"$lte": now.isoformat()}}, limit=_ALL)
+        return digest(self.db.value(sql, ["vouched", "revoked"]), sorted(item.key for item in expired))
+
     def write(self, entries: list[Entry]) -> None:
         """Store and attest. Only what may be served is indexed, so a claim cannot even shift a ranking."""
         latest = {entry.record.key: entry for entry in entries}

@@ -1,10 +1,10 @@
 """How far a record is trusted. That follows from who said it, never from what it says of itself."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal, Self
 
 from magallanes.memory.records import Kind, Provenance, Record
 from magallanes.text import digest
@@ -30,6 +30,9 @@ class Entry:
     record: Record
     standing: Standing
     namespace: tuple[str, ...]
+
+    def edited(self, **fields: Any) -> Self:
+        return replace(self, record=self.record.model_copy(update=fields))
 
     def confidence(self, now: datetime) -> float:
         """What nobody has confirmed loses half its confidence every week."""

@@ -42,8 +42,8 @@ class Searching(Tool):
 
     @property
     def identity(self) -> Any:
-        """The ledger must not answer with a memory that has been revoked since."""
-        return self.schema, [record.id for record in self.memory.revoked()]
+        """The ledger must not answer with a memory that has been revoked, superseded or has expired since."""
+        return self.schema, self.memory.shelves.edition(self.memory.now())
 
     def run(self, args: Json, desk: Desk) -> Json:
         """Models that have just used buscar tend to say `query` here too."""
