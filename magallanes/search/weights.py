@@ -18,7 +18,7 @@ from magallanes.progress import Progress
 from magallanes.storage.file_locks import is_locked, locked
 from magallanes.text import clip, one_line
 
-_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_FILES = ("model.safetensors", "tokenizer.json", "config.json")
 _MEGABYTE = 1_000_000
 _SLICE = 4000  # rows
 
@@ -39,7 +39,7 @@ def installed(repo: str, progress: Progress) -> Path:
             progress.notice(f"Waiting for another process, which is downloading {repo}.")
         with locked(lock):
             if not folder.exists():
-                config, tokenizer, tensors = (_fetch(repo, name, scratch, progress) for name in _FILES)
+                tensors, tokenizer, config = (_fetch(repo, name, scratch, progress) for name in _FILES)
                 shutil.rmtree(converted := scratch / "converted", ignore_errors=True)
                 converted.mkdir(parents=True)
                 _convert(config, tokenizer, tensors, converted)
@@ -63,7 +63,7 @@ def _fetch(repo: str, name: str, scratch: Path, progress: Progress) -> Path:
     # Unlike a download, this is not retried, so a machine without a network finds out quickly.
     found = hub.get_hf_file_metadata(hub.hf_hub_url(repo, name), timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
     size = (found.size or 0) // _MEGABYTE
-    if name == _FILES[-1]:
+    if name == _FILES[0]:
         progress.notice(f"Downloading {repo} ({size} MB, only once).")
 
     class Bar(tqdm):  # type: ignore[misc]
