@@ -1,12 +1,18 @@
 """Small PDF and Word files, written by hand so that tests control every line."""
 
 import io
+import string
 import zipfile
 
 
-def pdf(*pages, matrix="1 0 0 1 0 0"):
+def pdf(*pages, matrix="1 0 0 1 0 0", unicode=""):
     """Each page is a list of (x, y, text) or (x, y, text, size), drawn in that order."""
-    objects = ["<</Type/Catalog/Pages 2 0 R>>", "", "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"]
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R>>",
+        "",
+        f"<</Type/Font/Subtype/Type1/BaseFont/Helvetica{'/ToUnicode 4 0 R' if unicode else ''}>>",
+    ]
+    objects.append(f"<</Length {len(unicode)}>>\nstream\n{unicode}\nendstream")
     kids = []
     for page in pages:
         stream = f"{matrix} cm " + " ".join(
@@ -19,6 +25,14 @@ def pdf(*pages, matrix="1 0 0 1 0 0"):
     objects[1] = f"<</Type/Pages/Count {len(kids)}/Kids[{' '.join(kids)}]>>"
     body = "".join(f"{number} 0 obj\n{it}\nendobj\n" for number, it in enumerate(objects, 1))
     return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R>>\n%%EOF".encode()
+
+
+def typeset(glyphs):
+    """One line, drawn from left to right. Each glyph is given as the text that its font says it stands for."""
+    codes = dict(zip(dict.fromkeys(glyphs), string.ascii_letters, strict=False))
+    pairs = " ".join(f"<{ord(code):x}> <{glyph.encode('utf-16-be').hex()}>" for glyph, code in codes.items())
+    line = (50, 700, "".join(map(codes.get, glyphs)))
+    return pdf([line], unicode=f"{len(codes)} beginbfchar {pairs} endbfchar")
 
 
 def docx(**parts):

@@ -13,6 +13,7 @@ from magallanes.progress import Progress
 from magallanes.search.index import Index
 from magallanes.search.ranking import Ranker
 from magallanes.sources.folder import Folder, Indexed
+from magallanes.sources.readers import READERS
 
 
 @pytest.fixture
@@ -42,6 +43,18 @@ def test_only_changed_content_is_indexed_again(db, root, sync):
     (root / "año uno" / "loom.TXT").unlink()
     assert sync() == Indexed(indexed=1, removed=1)
     assert texts(db) == ["The mill was built in Derby."]
+
+
+def test_a_new_edition_of_the_readers_reads_files_again(db, root, sync, monkeypatch):
+    (root / "copy.md").write_bytes((root / "mill.md").read_bytes())
+    with monkeypatch.context() as earlier:
+        earlier.setattr("magallanes.sources.folder.EDITION", 1)
+        earlier.setitem(READERS, ".md", ("records:parse_json_lines", 50))
+        earlier.setattr("magallanes.sources.formats.records.decode", lambda data: "Misread.")
+        sync()
+    assert "Misread." in texts(db)
+    assert sync() == Indexed(indexed=1, unchanged=2)
+    assert texts(db) == ["The loom was built in Lyon.", "The mill was built in Leeds."]
 
 
 def test_what_is_left_alone_is_named_unless_it_is_hidden(db, root, sync, tmp_path):

@@ -3,12 +3,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from documents import docx, pdf
+from documents import docx, pdf, typeset
 
 from magallanes.search.passages import sentences
 from magallanes.sources import formats
 from magallanes.sources.formats.pdf import _reader
-from magallanes.sources.readers import UnreadableError, read
+from magallanes.sources.readers import UnreadableError, decode, read
 
 LEFT = [
     "The fleet left Seville in August with",
@@ -53,6 +53,37 @@ def test_a_pdf_keeps_table_rows_and_mends_broken_words():
     assert lines("a.pdf", pdf(prose + table)) == expected
 
 
+def test_running_headers_go_and_a_sentence_crosses_the_page():
+    bodies = [
+        ["A well-known ship sailed 10) Tj 4 Ts /F 7 Tf (3) Tj 0 Ts /F 10 Tf ( miles with its naviga-"],
+        ["tor aboard. It was a well-", "known feat."],
+        ["The end."],
+    ]
+    pages = [
+        [(50, 780, f"Voyages, {n}"), (50, 768, "Draft"), (300, 20, f"- {n} -")]
+        + [(50, 700 - 12 * row, text) for row, text in enumerate(body)]
+        for n, body in enumerate(bodies, 41)
+    ]
+    assert [(it.page, it.text) for it in read("a.pdf", pdf(*pages)).passages] == [
+        (1, "A well-known ship sailed 10³ miles with its navigator aboard."),
+        (2, "It was a well-known feat."),
+        (3, "The end."),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("glyphs", "text"),
+    [
+        ([*".(Nao) 1519 ماع ", "لا", "و"], "ولا عام 1519 (Nao)."),  # one glyph for two letters
+        ("\ufee1\ufe8e\ufecb \ufefb\ufeed", "ولا عام"),  # presentation forms
+        ("1519-1522 םינשב", "בשנים 1519-1522"),
+        ("The words ديدج باتك mean a new book.", "The words كتاب جديد mean a new book."),
+    ],
+)
+def test_right_to_left_text_is_read_in_its_own_order(glyphs, text):
+    assert lines("a.pdf", typeset(glyphs)) == [text]
+
+
 def test_pdfs_are_read_from_many_threads_and_after_their_reader_dies():
     def text(number):
         return lines("a.pdf", pdf([(50, 700, f"Ship {number}.")]))
@@ -68,13 +99,18 @@ def test_word_documents():
         return f'<p><pPr><pStyle val="{style}"/></pPr><r><t>{text}</t></r></p>'
 
     table = "".join(f"<tr><tc>{p(a)}</tc><tc>{p(b)}</tc></tr>" for a, b in [("Ship", "Tons"), ("Victoria", "85")])
-    changed = "<p><r><t>It had </t></r><del><r><t>four</t></r></del><ins><r><t>five</t></r></ins></p>"
+    changed = "<p><r><t>It had </t></r><del><r><t>four</t></r></del><ins><r><t>five</t></r></ins>"
+    changed += f"<r><txbxContent>{p('A box.')}</txbxContent></r><r><t> ships of 10</t></r>"
+    changed += '<r><rPr><vertAlign val="superscript"/></rPr><t>2</t></r><r><rPr><vanish/></rPr><t>Hidden</t></r>'
+    changed += '<r><footnoteReference id="2"/></r></p>'
+    table += f"<tr><tc><tcPr><vMerge/></tcPr></tc><tc>{p('90')}</tc></tr>"
     data = docx(
         styles='<style styleId="Ttulo1"><name val="heading 1"/></style>',
         document=f"<body>{p('Fleet', 'Ttulo1')}{p('Ships', 'Ttulo1')}{changed}<tbl>{table}</tbl></body>",
-        footnotes=f"<footnote>{p('A note.')}</footnote>",
+        footnotes=f"<footnote id='2'>{p('A note.')}</footnote><footnote id='3'>{p('Its mark was deleted.')}</footnote>",
     )
-    assert lines("a.docx", data) == ["It had five", "Ship: Victoria; Tons: 85", "A note."]
+    rows = ["Ship: Victoria; Tons: 85", "Ship: Victoria; Tons: 90"]
+    assert lines("a.docx", data) == ["It had five ships of 10²", "A box.", "A note.", *rows]
     assert (read("a.docx", data).title, read("a.docx", data).passages[0].heading) == ("Fleet", "Ships")
 
 
@@ -107,6 +143,32 @@ def test_rows_carry_their_column_names(name, text):
     assert lines(name, text) == ["ship: Victoria; cost: 1,50", "ship: Trinidad; cost: 007"]
 
 
+@pytest.mark.parametrize(
+    ("table", "rows"),
+    [
+        (
+            "<tr><th rowspan=2>Port<th colspan=2>Crew<tr><th>out<th>home<tr><td rowspan=2>Seville<td>45<td>18"
+            "<tr><td>60",
+            ["Port: Seville; Crew out: 45; Crew home: 18", "Port: Seville; Crew out: 60"],
+        ),
+        ("<tr><th>Born<td>Sabrosa<tr><th>Died<td>Mactan", ["Born: Sabrosa", "Died: Mactan"]),
+    ],
+)
+def test_merged_cells_and_row_headers(table, rows):
+    assert lines("a.html", f"<table>{table}</table>") == rows
+
+
+def test_a_bad_line_of_json_is_kept_as_text():
+    assert lines("a.jsonl", '{"a": 1}\n{"b": "cut\n{"c": 3},\n') == ["a: 1", '{"b": "cut', "c: 3"]
+
+
+@pytest.mark.parametrize("front", ["---\n# draft\ntitle: Fleet\n...\n", '+++\ntitle = "Fleet"\n+++\n'])
+def test_markdown_loses_front_matter_comments_and_tags(front):
+    text = "<!-- to\n\ndo -->\n\nFive <b>ships</b>,<br>a List<Ship> and `<b>`.[^1]\n\n[^1]: Pigafetta\n"
+    assert lines("a.md", front + text) == ["Five ships, a List<Ship> and <b>.", "Pigafetta"]
+    assert read("a.md", (front + text).encode()).title == "Fleet"
+
+
 def test_a_caption_is_no_header_and_neither_are_numbers():
     assert lines("a.csv", "The fleet\nship,tons\nVictoria,85\n") == ["The fleet", "ship: Victoria; tons: 85"]
     assert lines("a.csv", "Victoria,85\nTrinidad,110\n") == ["Victoria; 85", "Trinidad; 110"]
@@ -115,6 +177,22 @@ def test_a_caption_is_no_header_and_neither_are_numbers():
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 def test_encodings_give_the_same_text(encoding):
     assert lines("a.TXT", SPANISH.replace("\n", "\r\n").encode(encoding)) == SPANISH.strip().split("\n\n")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Loď vyplula ze Sevilly v září a zpět se vrátilo jen osmnáct mužů."),
+        ("iso8859-2", "Statek wypłynął z Sewilli we wrześniu, a wróciło tylko osiemnastu ludzi."),
+        ("cp1254", "Gemi eylül ayında yola çıktı ve yalnızca on sekiz kişi döndü."),
+        ("cp1251", "Корабль вышел из Севильи в сентябре."),
+        ("cp932", "船は九月にセビリアを出発しました。"),
+        ("cp1252", "El año costó 5 €."),
+    ],
+)
+def test_legacy_encodings_in_short_files_and_late_in_long_ones(encoding, text):
+    assert lines("a.txt", text.encode(encoding)) == [text]
+    assert decode(b"1519,5\n" * 40_000 + text.encode(encoding)).endswith(text)
 
 
 def test_nul_and_half_a_surrogate_pair_are_cleaned():
@@ -134,7 +212,6 @@ def test_list_items_share_a_passage_and_stay_separate_sentences():
         ("a.pdf", pdf([]), "scanned"),
         ("a.docx", b"PK not a zip", "damaged"),
         ("a.docx", b"\xd0\xcf\x11\xe0", "encrypted"),
-        ("a.jsonl", b'{"a": 1}\n{"a": \n', "line 2"),
         ("a.jsonl", b"[" * 100_000, "damaged"),
         ("a.txt", bytes(range(256)) * 9, "not text"),
         ("a.html", b"<!-- nothing -->", "no text"),

@@ -10,7 +10,7 @@ from magallanes.errors import InputError
 from magallanes.progress import Progress
 from magallanes.search.index import Index
 from magallanes.search.passages import Document
-from magallanes.sources.readers import READERS, UNSUPPORTED, UnreadableError, check, content_id, read
+from magallanes.sources.readers import EDITION, READERS, UNSUPPORTED, UnreadableError, check, content_id, read
 from magallanes.storage.artifacts import pack
 from magallanes.storage.database import Database
 from magallanes.text import clean, digest
@@ -83,6 +83,7 @@ class Folder:
         with db.exclusive(f"collection {self.collection}"):
             known = {row["path"]: row for row in db.rows("SELECT * FROM files WHERE collection = %s", self.collection)}
             present = index.docs(self.collection)
+            outdated = present - {row["doc"] for row in known.values() if row["stamp"].startswith(f"{EDITION}/")}
             files: dict[str, Path] = {}
             for file, problem in self._walk(self.root):
                 path = clean(os.fsencode(file.relative_to(self.root)).decode(errors="backslashreplace"))
@@ -98,7 +99,7 @@ class Folder:
                 stamp, doc, problem = "", "", None
                 try:
                     status = file.stat()
-                    stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+                    stamp = f"{EDITION}/{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
                     if path in known and known[path]["stamp"] == stamp:
                         if problem := known[path]["problem"]:
                             outcome.skipped[self.location(path)] = problem
@@ -108,13 +109,16 @@ class Folder:
                     doc = content_id(data := file.read_bytes())
                     if file != self.root and pack(str(file), {}) in reports().get(doc, []):
                         raise UnreadableError("it is a report that Magallanes wrote")
-                    if doc in present:
-                        outcome.unchanged += 1
-                    else:
-                        documents.append(read(file.name, data))
+                    document = read(file.name, data) if doc in outdated or doc not in present else None
+                    if document and doc in outdated and index.documents([self.collection], [doc]) == [document]:
+                        document = None  # it reads as it did, and keeps its vectors
+                    outdated.discard(doc)
+                    if document:
+                        documents.append(document)
                         present.add(doc)
-                        outcome.indexed += 1
-                        waiting += len(documents[-1].passages)
+                        waiting += len(document.passages)
+                    outcome.indexed += bool(document)
+                    outcome.unchanged += not document
                 except UnreadableError as error:
                     doc, problem = "", str(error)
                 except OSError as error:
@@ -139,6 +143,9 @@ class Folder:
 
     def _commit(self, index: Index, documents: list[Document], rows: list[tuple[str, str, str, str | None]]) -> None:
         with index.db.transaction():
+            sql = "SELECT doc FROM documents WHERE collection = %s AND doc = ANY(%s)"
+            if replaced := index.db.column(sql, self.collection, [it.doc for it in documents]):
+                index.remove(self.collection, replaced)
             index.add(self.collection, documents)
             index.db.execute(
                 """INSERT INTO files (collection, path, stamp, doc, problem)

@@ -148,8 +148,12 @@ class Library:
                 continue
             self._named.setdefault(copy.document.doc, copy)
             with self.index.db.exclusive(collection := f"page {copy.document.doc}"):
-                if not self.index.docs(collection):
-                    self.index.add(collection, [copy.document])
+                indexed = self.index.documents([collection], [copy.document.doc])
+                if [it.passages for it in indexed] != [copy.document.passages]:
+                    with self.index.db.transaction():
+                        if indexed:  # by an earlier edition of the readers
+                            self.index.remove(collection, [copy.document.doc])
+                        self.index.add(collection, [copy.document])
 
     def sample(self, limit: int) -> list[Document]:
         """Documents from all over the local sources, to show what they hold."""

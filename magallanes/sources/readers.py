@@ -9,8 +9,9 @@ from magallanes.search.passages import Document, Passage
 from magallanes.sources.formats import MB, UnreadableError, check_expansion
 from magallanes.sources.formats.plain import decode
 
-__all__ = ["READERS", "UNSUPPORTED", "UnreadableError", "check", "content_id", "decode", "read"]
+__all__ = ["EDITION", "READERS", "UNSUPPORTED", "UnreadableError", "check", "content_id", "decode", "read"]
 
+EDITION = 2  # raise it when any reader returns something new, and files already indexed are read again
 UNSUPPORTED = "this kind of file is not supported"
 
 # The function in `formats` that reads each kind, imported on first use, and the largest file in MB.

@@ -8,6 +8,7 @@ Parsed = tuple[str, Iterable[Passage]]
 
 MB = 1_000_000
 MOST_CHARACTERS = 100 * MB  # that one file may expand to
+SUPERSCRIPTS = str.maketrans("0123456789-−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺")  # ten to the sixth must not read as 106
 
 
 class UnreadableError(Exception):

@@ -3,14 +3,15 @@
 import re
 from bisect import bisect
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median_low
 
 _PROSE = 22  # characters; shorter lines side by side are a table, not columns
+_SENTENCE_LINES = 6
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"”»')\]]?$")
 _ITEM = re.compile(r"[•◦▪●■\uf0b7] ?|[-–*] |\d{1,2}[.)] ")
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _UNSPACED = "[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"
 
 
@@ -29,24 +30,27 @@ class Line:
     def absorb(self, other: "Line") -> None:
         if len(other.text) > len(self.text):
             self.bottom, self.size = other.bottom, other.size
-        self.cells += other.left - self.right > 2 * self.size
+        self.cells += max(other.left - self.right, self.left - other.right) > 2 * self.size
         self.text += " " + other.text
         self.left, self.right = min(self.left, other.left), max(self.right, other.right)
 
 
 def paragraphs(pages: list[list[Line]]) -> tuple[str, list[tuple[str, str, int]]]:
     """The headline, and each paragraph with its heading and page."""
-    pages = [_rows(_ordered(lines)) for lines in _without_margins(pages)]
+    pages = [_rows(_ordered(lines)) for lines in pages]
     sizes: Counter[float] = Counter()
     for lines in pages:
         for line in lines:
             sizes[round(line.size, 1)] += len(line.text)
     large = 1.15 * max(sizes, key=sizes.__getitem__, default=0)
+    compounds = {it for lines in pages for line in lines for it in re.findall(r"\b\w+-\w+", line.text.lower())}
+    blocked = [_blocks(lines) for lines in pages]
+    for page, following in pairwise(blocked):
+        _finish_sentence(page, following)
     headline, heading, found = "", "", []
-    for number, lines in enumerate(pages, 1):
-        blocks = _blocks(lines)
+    for number, blocks in enumerate(blocked, 1):
         for place, block in enumerate(blocks, 1):
-            text = _joined(block)
+            text = _joined(block, compounds)
             if block[0].size > large and len(text) < 150 and not text.endswith("."):
                 if number == place == 1:
                     headline = text
@@ -57,28 +61,20 @@ def paragraphs(pages: list[list[Line]]) -> tuple[str, list[tuple[str, str, int]]
     return headline, found
 
 
-def _without_margins(pages: list[list[Line]]) -> list[list[Line]]:
-    """Drop page numbers, and the headers and footers that most pages repeat."""
-
-    def marks(lines: list[Line]) -> dict[int, tuple[str, int]]:
-        heights = [line.bottom for line in lines] or [0]
-        top, bottom = min(heights), max(heights)
-        return {
-            place: (re.sub(r"(?i)^\d+$|(?<=page )\d+|(?<=página )\d+|^\d+(?= ?/)", "#", line.text), round(line.bottom))
-            for place, line in enumerate(lines)
-            if min(line.bottom - top, bottom - line.bottom) < 1 and len(line.text) < 100
-        }
-
-    edges = [marks(lines) for lines in pages]
-    seen = Counter(mark for edge in edges for mark in set(edge.values()))
-    return [
-        [
-            line
-            for place, line in enumerate(lines)
-            if not (place in edge and (line.text == str(number) or seen[edge[place]] >= max(3, len(pages) * 0.4)))
-        ]
-        for number, (lines, edge) in enumerate(zip(pages, edges, strict=True), 1)
-    ]
+def _finish_sentence(page: list[list[Line]], following: list[list[Line]]) -> None:
+    """A sentence that runs over the end of a page belongs whole to the page where it starts."""
+    if not (page and following and _runs_on(page[-1][-1], following[0][0])):
+        return
+    rest = following[0]
+    if page[-1][-1].cells > 1 or _resized(page[-1][-1], rest[0]):
+        return
+    for place, line in enumerate(rest[:_SENTENCE_LINES]):
+        if end := re.search(r"[.!?][\"”»')]?(?: (?=[^a-z\d])|$)", line.text):
+            page[-1] += [*rest[:place], replace(line, text=line.text[: end.end()].rstrip())]
+            line.text = line.text[end.end() :]
+            del rest[: place + (not line.text)]
+            del following[: not rest]
+            return
 
 
 def _gutter(lines: list[Line]) -> float | None:
@@ -97,7 +93,7 @@ def _gutter(lines: list[Line]) -> float | None:
 def _ordered(lines: list[Line]) -> list[Line]:
     """Columns from left to right, between the lines that span them. Other pages keep the order of drawing."""
     if (
-        sum(bool(_RIGHT_TO_LEFT.search(line.text)) for line in lines) * 2 > len(lines)
+        sum(bool(RIGHT_TO_LEFT.search(line.text)) for line in lines) * 2 > len(lines)
         or (edge := _gutter(lines)) is None
     ):
         return lines
@@ -131,20 +127,28 @@ def _blocks(lines: list[Line]) -> list[list[Line]]:
         widest = max(it.right - it.left for it in (line, *blocks[-1][-3:]))
         short = above.right - above.left < widest * (0.9 if ended else 0.6)
         apart = line.bottom - above.bottom > 1.3 * max(pitch, line.size)
-        resized = abs(line.size - above.size) > 0.14 * min(line.size, above.size)
         indented = ended and line.left - above.left > line.size / 2
-        runs_on = not ended and line.text[0].islower()
         tabular = above.cells > 1 or line.cells > 1
-        if not runs_on and (apart or short or resized or indented or tabular or _ITEM.match(line.text)):
+        fresh = apart or short or _resized(above, line) or indented or tabular or _ITEM.match(line.text)
+        if fresh and not _runs_on(above, line):
             blocks.append([])
         blocks[-1].append(line)
     return blocks
 
 
-def _joined(block: list[Line]) -> str:
-    text = "\n".join(line.text for line in block)
-    # A word broken at the margin is mended, but the hyphen of "SKU-77B" or "Jean-Paul" is its own.
-    text = re.sub(
-        r"(.?)\x02\s?(.?)", lambda it: it[1] + ("" if (it[1].isalpha() and it[2].islower()) else "-") + it[2], text
-    )
-    return re.sub(f"(?<={_UNSPACED})\n(?={_UNSPACED})|(?<=\\w-)\n|\xad\n?", "", text).replace("\n", " ")
+def _runs_on(above: Line, line: Line) -> bool:
+    return not _SENTENCE_END.search(above.text) and line.text[0].islower()
+
+
+def _resized(above: Line, line: Line) -> bool:
+    return abs(line.size - above.size) > 0.14 * min(line.size, above.size)
+
+
+def _joined(block: list[Line], compounds: set[str]) -> str:
+    def mended(word: re.Match[str]) -> str:
+        """The hyphen of "SKU-77B" or "Jean-Paul" is the word's own, as is one that it has elsewhere."""
+        broken = word[1][-1:].isalpha() and word[2][:1].islower() and f"{word[1]}-{word[2]}".lower() not in compounds
+        return word[1] + ("" if broken else "-") + word[2]
+
+    text = re.sub(r"(?<!\w)(\w*)(?:\x02\s?|(?<=\w)[-\u2010]\n)(\w*)", mended, "\n".join(line.text for line in block))
+    return re.sub(f"(?<={_UNSPACED})\n(?={_UNSPACED})|\xad\n?", "", text).replace("\n", " ")

@@ -6,15 +6,17 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice, repeat
 from statistics import median_high
 from typing import Any
 
 from magallanes.search.passages import Passage
-from magallanes.sources.formats import MOST_CHARACTERS, Parsed, UnreadableError
+from magallanes.sources.formats import MOST_CHARACTERS, Parsed
 from magallanes.sources.formats.plain import decode
 
 _SAMPLE = 50  # rows that decide the delimiter and the header
+WIDEST_CELL = 64  # columns
 
 
 def labelled(table: Iterable[list[str]]) -> Iterator[str]:
@@ -32,13 +34,16 @@ def labelled(table: Iterable[list[str]]) -> Iterator[str]:
 
 
 def _is_header(row: list[str]) -> bool:
-    """Names are short, and no number but a year is one."""
+    """Names are short, and no number but a year is one. "Born:" beside "Sabrosa" is a line of a form."""
+    if row[0].endswith(":") and not row[-1].endswith(":"):
+        return False
     numbers = [cell for cell in row if re.fullmatch(r"[-+$€£]?[\d.,/ :-]+%?", cell)]
     return len(row) > 1 and max(map(len, row)) <= 200 and all(re.fullmatch(r"(19|20)\d\d", it) for it in numbers)
 
 
 def _record(fields: Iterable[tuple[str, str]]) -> str:
-    return "; ".join(f"{name}: {value}" if name else value for name, value in fields if value)
+    text = "; ".join(f"{name}: {value}" if name else value for name, value in fields if value)
+    return text.replace(":; ", ": ")  # a label in one cell and its value in the next
 
 
 def parse_csv(data: bytes) -> Parsed:
@@ -66,15 +71,18 @@ def parse_json_lines(data: bytes) -> Parsed:
 
 
 def _values(text: str) -> Iterator[Any]:
+    """Values may span lines, until one is broken. From there each line stands alone, and a bad one is plain text."""
     decoder = json.JSONDecoder(strict=False, parse_float=str, parse_int=str)  # numbers are quoted as written
-    place, visible = 0, re.compile(r"\S")
-    while start := visible.search(text, place):
-        try:
+    place, visible = 0, re.compile(r"[^\s,]")
+    with suppress(json.JSONDecodeError):
+        while start := visible.search(text, place):
             value, place = decoder.raw_decode(text, start.start())
+            yield from value if isinstance(value, list) and all(isinstance(it, dict) for it in value) else [value]
+    for line in text[place:].split("\n"):
+        try:
+            yield decoder.decode(line.strip(", "))
         except json.JSONDecodeError:
-            line = text.count("\n", 0, start.start()) + 1
-            raise UnreadableError(f"line {line} is not valid JSON; mend or delete that line") from None
-        yield from value if isinstance(value, list) and all(isinstance(it, dict) for it in value) else [value]
+            yield line.strip(", ")
 
 
 def _fields(name: str, value: Any) -> Iterator[tuple[str, str]]:
