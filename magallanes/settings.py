@@ -1,10 +1,11 @@
 """Settings. Flags win over environment variables, which win over a `.env` file."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 import platformdirs
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from magallanes.errors import InputError
@@ -79,6 +80,12 @@ class Settings(BaseSettings):
     langfuse_tracing_environment: str | None = Field(
         None, validation_alias="LANGFUSE_TRACING_ENVIRONMENT", description="Environment of traces and scores."
     )
+
+    @field_validator("home")
+    @classmethod
+    def _expanded(cls, home: Path) -> Path:
+        """No shell expands a ~ in .env."""
+        return Path(os.path.expanduser(home))  # noqa: PTH111 (Path raises on an unknown user)
 
     @property
     def langfuse_url(self) -> str:

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
+import magallanes
 from labs.brain import extractive_brain, tool_call
 from magallanes.cli.options import duration
 from magallanes.errors import InputError
 from magallanes.runs.approval import Decision, awaited, decide
+from magallanes.runs.cancellation import cancel
 from magallanes.runs.runner import Runner
 from magallanes.runs.spec import Spec
 from magallanes.runs.workspace import Workspace
@@ -59,6 +61,13 @@ def test_an_edited_plan_is_what_gets_researched_even_without_the_files(runner, d
     assert "Ada Korr" in Path("r.md").read_text()
     with pytest.raises(InputError, match="nothing waits"):
         decide(db, "t", Decision(feedback="Too late."))
+
+
+def test_a_cancelled_run_leaves_its_feedback_to_no_other_thread(runner, db):
+    start(runner, "plan")
+    assert LAMP not in awaited(db, answer(runner, db, feedback="Drop section 1."))
+    cancel(runner.workspace, "t")
+    assert "1871" in magallanes.research(BRIEF, ["notes"], thread_id="other").report.read_text()
 
 
 def test_feedback_redoes_only_what_it_touches(runner, db):

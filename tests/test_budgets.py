@@ -115,7 +115,7 @@ def test_a_failure_of_everything_does_not_try_every_section(run, server, status,
 
 
 def test_any_call_that_hangs_is_given_up(db, monkeypatch):
-    monkeypatch.setattr(ledger, "_SLACK", 0)
+    monkeypatch.setitem(ledger._SLACK, "tool", 0)
     Runs(db).create("t", "a", {})
     calls, never = (
         ledger.Ledger(EventLog(db, "t", "a"), Halt(), lambda *_: None, 0, ledger.Meter(0.1)),

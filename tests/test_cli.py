@@ -12,6 +12,7 @@ import pytest
 
 from labs import CORPUS
 from magallanes import cli as commands
+from magallanes.cli.options import duration
 
 
 @pytest.fixture
@@ -40,6 +41,10 @@ def main(database_url, monkeypatch, capsys):
         (("run", "--brief-file", "missing", "--source", CORPUS), "--brief-file"),
         (("run", "Elcano", "--source", CORPUS, "--out", "empty"), "not a file"),
         (("run", "Elcano", "--source", CORPUS, "--thread-id", "a/b"), "thread id"),
+        (("run", "Elcano", "--source", CORPUS, "--out", "report.pdf"), ".html"),
+        (("run", "Elcano", "--source", CORPUS, "--out", "-"), "not a file"),
+        (("run", "Elcano", "--source", CORPUS, "--timeout", "5ms"), "duration"),
+        (("run", CORPUS / "fleet.md", "--source", CORPUS), "--brief-file"),
         (("resume", "nobody"), "no run 'nobody'"),
         (("status", "nobody"), "no run 'nobody'"),
     ],
@@ -73,6 +78,41 @@ def test_results_go_to_stdout_and_plain_progress_to_stderr(main):
     assert (run["status"], run["attempt"], run["report"]) == ("done", 1, out.strip())
     assert json.loads(main("resume", run["thread_id"], "--json")[1]) == run
     assert run["thread_id"] in main("status")[1]
+
+
+def test_durations_are_read_as_people_write_them():
+    assert [duration(it, "") for it in ("90", "5min", "1H", "1h 30m", "2 days")] == [90, 300, 3600, 5400, 172800]
+
+
+def test_a_source_is_neither_overwritten_nor_refreshed_unseen(main):
+    Path("notes").mkdir()
+    (source := Path("notes/a.md")).write_text(text := "Elcano was born in Getaria.")
+    command = ("run", "Where was Elcano born?", "--source", "notes", "--thread-id", "t", "--out")
+    code, _, err = main(*command, source)
+    assert (code, source.read_text()) == (2, text) and "one of the run's sources" in err
+    assert main(*command, "notes/report.md")[0] == main(*command, "notes/report.md")[0] == 0
+    Path("notes").rename("moved")
+    code, _, err = main("refresh", "t")
+    assert code == 2 and "magallanes resume t --source" in err
+
+
+def test_a_budget_names_the_flag_that_continues_it_and_a_worker_prints_json(main):
+    code, _, err = main("run", "Who was Elcano?", "--source", CORPUS, "--thread-id", "t", "--max-tokens", 10)
+    assert code == 3 and "magallanes resume t --max-tokens N" in err
+    assert main("retry", "t", "--max-tokens", 100_000)[0] == 0
+    run = json.loads(main("worker", "--until-empty", "--json")[1])
+    assert (run["thread_id"], run["status"]) == ("t", "done")
+
+
+def test_neither_a_closed_stderr_nor_an_ascii_locale_stops_a_run(database_url):
+    command = [sys.executable, "-m", "magallanes", "run", "--brief-file", "-", "--source", CORPUS, "--json"]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}, **pipes) as process:
+        process.stderr.close()
+        process.stdin.write("¿Quién fue Elcano?".encode())
+        process.stdin.close()
+        assert json.load(process.stdout)["brief"] == "¿Quién fue Elcano?"
+    assert process.returncode == 0
 
 
 @pytest.mark.parametrize("flag", ["--help", "--version"])

@@ -36,8 +36,7 @@ def report():
 
 
 def paid(server):
-    """The requests that reached the model. Each process may first have a parameter refused, at no cost."""
-    return [request.key for request in server.requests if request.status != 400]
+    return [request.key for request in server.requests]
 
 
 @pytest.fixture
@@ -66,9 +65,9 @@ def held(server):
         process.wait()
 
 
-@pytest.mark.parametrize("concurrency", [1, 4])
-def test_the_same_command_continues_a_killed_run(cli, db, concurrency):
-    command = (*RUN, "--concurrency", concurrency, "--kill-at-turn", 6)
+@pytest.mark.parametrize("options", [("--concurrency", 1, "--fresh"), ("--concurrency", 4)])
+def test_the_same_command_continues_a_killed_run(cli, db, options):
+    command = (*RUN, *options, "--kill-at-turn", 6)
     assert cli(*command).returncode == -signal.SIGKILL
     assert not Path("report.md").exists()
     resumed = cli(*command)
@@ -115,6 +114,9 @@ def test_only_out_overwrites_what_a_person_wrote(database_url):
     assert first.read_text() == "mine"
     assert research(out=first).report.read_bytes() == content
     assert research(out=None).report == first
+    first.write_text("edited")
+    assert research(out=first).report.read_bytes() == content
+    assert [copy.read_text() for copy in Path().glob("*.bak")] == ["edited"]
     first.write_text("mine again")
     assert research(out=None).report.read_bytes() == content
     assert first.read_text() == "mine again"
@@ -150,7 +152,7 @@ def test_a_frozen_owner_loses_its_run_and_writes_nothing(held, db):
     with db.exclusive("thread t", patience=30):
         pass
     assert research().attempt == 2
-    everything = "SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM checkpoints) AS saved, * FROM runs"
+    everything = "SELECT (SELECT count(*) FROM events), (SELECT max(updated_at) FROM store) AS noted, * FROM runs"
     before = [row | {"spec": None} for row in db.rows(everything)], Path("report.md").stat().st_mtime_ns
     process.send_signal(signal.SIGCONT)
     assert "Lost the connection" in process.communicate(timeout=60)[1]

@@ -1,6 +1,7 @@
 """The command line: parse and print, nothing else. Heavy imports wait until a command needs them."""
 
 import gc
+import io
 import sys
 
 from magallanes.cli import (
@@ -50,6 +51,9 @@ __all__ = [
 
 def main() -> None:
     gc.set_threshold(100_000)  # with the default, a fifth of start-up goes on scanning the modules just imported
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # no locale is a reason to fail, or to print broken JSON
+            stream.reconfigure(encoding="utf-8" if stream.encoding == "ascii" else None, errors="backslashreplace")
     try:
         on_signal(unwind)
         app(prog_name="magallanes")

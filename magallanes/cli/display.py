@@ -1,5 +1,6 @@
 """Progress on stderr: live on a terminal, plain lines when piped."""
 
+import os
 import sys
 import threading
 import time
@@ -38,8 +39,11 @@ class Display(Progress):
         with self._lock:
             if self._live.is_started:
                 self._console.print(Text(clean(text)), soft_wrap=True)
-            else:
+                return
+            try:
                 print(clean(text), file=sys.stderr)
+            except BrokenPipeError:  # nobody is watching any more, which is no reason to stop the work
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
     def advance(self, label: str, done: int, total: int) -> None:
         self._job = f"{label}: {done:,} of {total:,}" if done < total else ""
@@ -71,7 +75,7 @@ class Display(Progress):
             elif kind == "retry":
                 self.notice(f"{data['error']} Trying again in {data['wait']} s.")
             elif kind == "kill":
-                self._live.stop()  # SIGKILL would leave the cursor hidden
+                self._live.stop()
                 self.notice(f"Killing this process at turn {data['turn']}, as asked.")
                 return
             self._redraw()
@@ -94,10 +98,13 @@ class Display(Progress):
         if not self._console.is_terminal:
             return
         with self._lock:
-            totals = f"{self._written}/{self._sections} sections · {self._turns} turns · {self._tokens:,} tokens"
+            sections = f"{self._written}/{self._sections} sections" if self._sections else "planning"
+            totals = f"{sections} · {counted(self._turns, 'turn')} · {counted(self._tokens, 'token')}"
             self._spinner.update(text=Text(self._job or totals))
             lines: list[RenderableType] = [
                 Text(f"  {step}", "dim", no_wrap=True, overflow="ellipsis") for step in self._steps.values()
             ]
             self._live.update(Group(self._spinner, *lines))
-            self._live.start()
+            if not self._live.is_started:
+                self._live.start()
+                self._console.show_cursor()  # or a kill would leave it hidden

@@ -1,7 +1,9 @@
 """The groups of options that several commands share, and what they say of a run's spec."""
 
 import math
+import os
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
     from magallanes.runs.spec import Spec
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-_SPAN = r"(\d{1,9}(?:\.\d+)?)([smhdw])"
+_SPELLINGS = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?"
+_SPAN = rf"(\d{{1,9}}(?:\.\d+)?) ?({_SPELLINGS})(?![a-z]) ?"
 _LONGEST = 36_500 * _UNITS["d"]
 
 Sources = Annotated[
@@ -32,7 +35,9 @@ Sources = Annotated[
 @dataclass(frozen=True)
 class Assignment:
     brief: Annotated[str | None, typer.Argument(help="What to research: a topic, or a list of questions.")] = None
-    brief_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Read the brief from a file.")] = None
+    brief_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Read the brief from a file, or from stdin with -.")
+    ] = None
     source: Sources = None
     model: Annotated[str | None, typer.Option(metavar="NAME", help="A model name, or `extractive`.")] = None
     thread_id: Annotated[str | None, typer.Option(metavar="ID", help="Default: derived from the assignment.")] = None
@@ -49,6 +54,8 @@ class Assignment:
 
         if self.brief_file and self.brief is not None:
             raise InputError("Give the brief either as an argument or with --brief-file, not both.")
+        if self.brief and os.path.isfile(self.brief) and Path(self.brief).suffix:  # noqa: PTH113 (Path raises on a long name)
+            raise InputError(f"The brief is the name of a file. To read it, use: --brief-file {self.brief}")
         text = read_text(self.brief_file, "brief", "--brief-file") if self.brief_file else self.brief or ""
         return Spec.of(text, self.source or [], load_settings(model=self.model).default_model)
 
@@ -115,10 +122,10 @@ class Aim:
 
 
 def duration(text: str, flag: str) -> float:
-    """Seconds, from `90`, `90s`, `15m`, `1h30m`, `3d` or `2w`."""
-    spans = f"{text}s" if text[-1:].isdigit() and not re.search("[a-z]", text) else text
+    """Seconds, from `90`, `90s`, `15 min`, `1h30m`, `3d` or `2w`."""
+    spans = text.lower() if re.search("[a-zA-Z]", text) else f"{text}s"
     if re.fullmatch(f"({_SPAN})+", spans):
-        seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, spans))
+        seconds = sum(float(number) * _UNITS[unit[0]] for number, unit in re.findall(_SPAN, spans))
         if seconds <= _LONGEST:
             return seconds
     raise InputError(f"{flag} takes a duration such as 90s, 15m, 2h or 3d, not {text!r}.")
@@ -128,7 +135,7 @@ def read_text(file: Path, what: str, flag: str) -> str:
     from magallanes.sources.readers import UnreadableError, decode
 
     try:
-        return decode(file.read_bytes())
+        return decode(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
     except (OSError, UnreadableError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise InputError(f"Cannot read the {what} in {file}: {cause}. Check {flag}.") from None

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from magallanes.runs.workspace import Workspace
     from magallanes.storage.runs import RunRow
 
+_LIMITS = ("--max-tokens N", "--max-cost USD", "--timeout D")
+
 
 @app.command()
 @grouped
@@ -75,7 +77,7 @@ def drive_in(
 def report(run: "RunRow", as_json: bool) -> None:
     if run.status == "done":
         usage = f"{counted(run.turns, 'turn')} and {counted(run.tokens, 'token')}"
-        print(f"Done in {usage}. Written by the {clean(run.spec['model'])} model.", file=sys.stderr)
+        print(f"Done in {usage}, with the {clean(run.spec['model'])} model.", file=sys.stderr)
     elif run.status == "waiting":
         thread = shlex.quote(run.thread_id)
         until = f" Decide by {run.deadline:%Y-%m-%d %H:%M %Z}." if run.deadline else ""
@@ -86,7 +88,8 @@ def report(run: "RunRow", as_json: bool) -> None:
         print("The run is cancelled. To start over, use `magallanes run` with --fresh.", file=sys.stderr)
     else:
         print(f"The run is {run.status}. {run.reason}", file=sys.stderr)
-        print(f"Continue with: magallanes resume {shlex.quote(run.thread_id)}", file=sys.stderr)
+        limit = next((f" {it}" for it in _LIMITS if f"higher {it.split()[0]}" in run.reason), "")
+        print(f"Continue with: magallanes resume {shlex.quote(run.thread_id)}{limit}", file=sys.stderr)
     if as_json:
         print_json(summary(run))
     elif run.report and run.status != "waiting":

@@ -31,12 +31,16 @@ def submit(assignment: Assignment, terms: Terms, aim: Aim, as_json: AsJson = Fal
 @app.command()
 def worker(
     until_empty: Annotated[bool, typer.Option("--until-empty", help="Exit once no run is queued or taken.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Execute queued runs, and take over those of dead workers. SIGTERM puts the present run back."""
+    """Execute queued runs, and take over those of dead workers. SIGTERM puts the present run back.
+
+    With --json, it prints a line for each run that it brings to rest.
+    """
     from magallanes.runs.worker import Worker
 
     with workspace() as opened:
-        working = Worker(opened)
+        working = Worker(opened, lambda run: print_json(summary(run)) if as_json else None)
         on_signal(lambda name: threading.Thread(target=working.stop, args=[f"Stopped by {name}."]).start())
         working.work(until_empty)
 

@@ -74,6 +74,8 @@ def apply_decision(context: Context) -> None:
     else:
         new = sum(topic not in plan.topics for topic in topics)
         log.progress.notice(f"Revised the plan: {counted(len(topics) - new, 'section')} kept, {new} new or changed.")
+        for title in (it.title for it in plan.topics if it.title not in {topic.title for topic in topics}):
+            log.progress.notice(f"Dropped: {title}")
 
 
 def _revised(context: Context, plan: Plan, rejection: Json) -> tuple[PlanForm, str]:

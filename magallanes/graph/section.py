@@ -119,16 +119,17 @@ def act(state: Step, runtime: Runtime[Context]) -> Json:
 
 
 def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Json:
-    context = runtime.context
+    context, log = runtime.context, runtime.context.ledger.log
     notes, topic = context.notebook.section(state["topic"]), context.plan().topic(state["topic"])
     [turn] = context.artifacts.get([state["reply"]])
     if turn["number"] > notes.turns:  # or a kill came between these notes and their checkpoint
         note_turn(notes, topic, turn, state["results"], context.artifacts)
         if turn["model"] != context.extractive.name and not notes.written and _out_of_tries(notes, context):
             notes = SectionNotes(turns=notes.turns, handed_over=notes.turns)
+            log.progress.notice(f"{turn['model']} failed to write “{topic.title}”, so the extractive model does it.")
         context.notebook.write_section(topic.id, notes)
         if notes.written:
-            context.ledger.log.append("section", {"section": topic.id, "title": topic.title})
+            log.append("section", {"section": topic.id, "title": topic.title})
     return {"written": notes.written is not None, "results": None}
 
 

@@ -13,13 +13,14 @@ from pydantic import SecretStr
 from magallanes.errors import AccessError, ServiceError, TransientError
 from magallanes.models.model import Model, TooLongError
 from magallanes.settings import Settings
-from magallanes.text import Json, clip, one_line
+from magallanes.text import Json, clip, one_line, to_json
 
 DEFAULT_URL = "https://api.openai.com/v1"
 _TOO_LONG = re.compile(
     r"context.{0,12}(length|size|window|too long)|(request|prompt|input) (is )?too (large|long)", re.I
 )
 _NO_QUOTA = re.compile(r"insufficient.(quota|credit|balance)|exceeded your current quota|billing_", re.I)
+_SPENT = "says that the quota is spent {}. Add credit, or set another OPENAI_API_KEY."
 
 
 class _Chat(ChatOpenAI):
@@ -27,7 +28,9 @@ class _Chat(ChatOpenAI):
         """LangChain raises on arguments that are JSON but no object. Fenced, they count as an invalid call."""
         for choice in response.choices or ():
             for call in choice.message.tool_calls or ():
-                if isinstance(text := call.function.arguments, str) and text.lstrip()[:1] not in ("{", ""):
+                if isinstance(text := call.function.arguments, dict):
+                    call.function.arguments = to_json(text)
+                elif isinstance(text, str) and text.lstrip()[:1] not in ("{", ""):
                     call.function.arguments = f"`{text}`"
         return super()._create_chat_result(response, generation_info)
 
@@ -64,10 +67,10 @@ class OpenAIModel(Model):
             self._optional = {name: value for name, value in optional.items() if name not in refused}
             return self._invoke(prompt)
         except (ValueError, TypeError, KeyError, IndexError, AttributeError) as error:
-            raise TransientError(
-                f"{_host(self.url)} did not answer like a chat service ({clip(one_line(str(error)), 200)}). "
-                "Check OPENAI_BASE_URL."
-            ) from None
+            host, said = _host(self.url), f"({clip(one_line(str(error)), 200)})"
+            if _NO_QUOTA.search(said):  # some gateways send their errors with status 200
+                raise AccessError(f"The model's service at {host} {_SPENT.format(said)}") from None
+            raise TransientError(f"{host} did not answer like a chat service {said}. Check OPENAI_BASE_URL.") from None
 
 
 def _host(url: str) -> str:
@@ -87,11 +90,13 @@ def explain(error: openai.APIError, url: str) -> ServiceError:
     if isinstance(error, ContextOverflowError) or status == 413 or _TOO_LONG.search(f"{error} {error.body}"):
         return TooLongError(f"{service} finds even a shortened prompt too long {said}. Give it a larger context.")
     if status == 402 or _NO_QUOTA.search(f"{error} {error.body}"):
-        return AccessError(f"{service} says that the quota is spent {said}. Add credit, or set another OPENAI_API_KEY.")
+        return AccessError(f"{service} {_SPENT.format(said)}")
     if status in (401, 403):
         return AccessError(f"{service} refused the key {said}. Set a valid OPENAI_API_KEY.")
     if status == 404:
-        return AccessError(f"{service} does not know the model {said}. Check --model and OPENAI_BASE_URL.")
+        return AccessError(
+            f"{service} does not know the model {said}. Check OPENAI_BASE_URL, or run with another --model."
+        )
     if status in (408, 409, 429) or status >= 500:
         return TransientError(f"{service} is busy or down {said}.", error.response.headers.get("retry-after"))
-    return ServiceError(f"{service} refused the request {said}.")
+    return ServiceError(f"{service} refused the request {said}. If that lasts, run with another --model.")

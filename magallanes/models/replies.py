@@ -25,13 +25,12 @@ def read_reply(message: AIMessage, prompt: Json) -> Json:
             "args": {},
             "error": "The reply was cut off before the arguments ended. Send it shorter.",
         }
-    usage = message.usage_metadata
-    sent, received = (
-        (usage["input_tokens"], usage["output_tokens"]) if usage else (tokens(prompt), tokens([content, calls]))
-    )
+    usage: Json = dict(message.usage_metadata or {})  # a service that counts nothing must not switch budgets off
+    sent = usage.get("input_tokens") or tokens(prompt)
+    received = usage.get("output_tokens") or tokens([content, calls])
     return {
         "content": content,
-        "calls": calls,
+        "calls": [call | {"args": _unquoted(call, prompt["tools"])} for call in calls],
         "usage": {"input": sent, "output": received, "total": sent + received},
     }
 
@@ -48,6 +47,17 @@ def _mend(name: str, arguments: str) -> Json:
         "args": {},
         "error": f"The arguments are not one JSON object: {clip(arguments, 120)}",
     }
+
+
+def _unquoted(call: Json, tools: list[Json]) -> Json:
+    """A list or an object that came as JSON inside a string."""
+    args = dict(call["args"])
+    for function in (tool["function"] for tool in tools if tool["function"]["name"] == call["name"]):
+        for name, schema in function["parameters"].get("properties", {}).items():
+            if schema.get("type") in ("array", "object") and isinstance(args.get(name), str):
+                with suppress(ValueError, RecursionError):
+                    args[name] = json.loads(args[name])
+    return args
 
 
 def _call_in_prose(content: str, tools: list[Json]) -> Json | None:

@@ -8,15 +8,19 @@ from magallanes.search.terms import terms
 from magallanes.text import Json, one_line
 
 _PLEASE = r"^(?:(?:please|also|and|por favor|también|y),? )*"
+_DROPS = "drop|remove|delete|skip|omit|leave out|quita|elimina|borra|omite"
+_ADDS = "add|include|cover|añade|agrega|incluye"
 _DROP = regex.compile(
-    rf"{_PLEASE}(?:drop|remove|delete|skip|omit|leave out|quita|elimina|borra|omite)\b(?!.* (?:from|del) (?:the )?sec)",
+    rf"{_PLEASE}(?:{_DROPS})\b(?!.* (?:from|del) (?:the )?sec)",
     regex.I,
 )
 _ADD = regex.compile(
-    rf"{_PLEASE}(?:add|include|cover|añade|agrega|incluye)\b:?"
-    r"(?: (?:an?|one|una?) (?:new |nueva )?(?:section|question|sección|pregunta)\b:?)?(?: (?:on|about|sobre)\b)?\s*",
+    rf"{_PLEASE}(?:{_ADDS})\b:?"
+    r"(?: (?:an?|one|una?) (?:new |nueva )?(?:section|question|sección|pregunta)\b:?"
+    r"| (?:one|una)(?= (?:on|about|sobre) ))?(?: (?:on|about|sobre)\b)?\s*",
     regex.I,
 )
+_NEXT_WISH = regex.compile(rf"[,;]? (?:and|but|then|y|pero) (?=(?:{_DROPS}|{_ADDS})\b)|; ", regex.I)
 _NUMBERS = regex.compile(
     r"\b(?:sections?|questions?|secci(?:ón|ones)|preguntas?) (\d{1,3})(?:(?:,| and| y) (\d{1,3}))*\b:?", regex.I
 )
@@ -31,7 +35,8 @@ def revision(task: Json) -> Json:
     sections, language = task["sections"], detect(task["brief"])
     goals: dict[int, str] = {}
     drop, add = set[int](), list[Json]()
-    for sentence in (it for line in task["feedback"].splitlines() for it in sentences(one_line(line), language)):
+    lines = _NEXT_WISH.sub("\n", task["feedback"]).splitlines()
+    for sentence in (it for line in lines for it in sentences(one_line(line), language)):
         numbers = {int(n) for it in _NUMBERS.finditer(sentence) for n in it.captures(1) + it.captures(2)}
         wish = one_line(_FILLER.sub("", _NUMBERS.sub("", _ADD.sub("", sentence)))).strip(" .,:")
         named = [it for it in sections if it["number"] in numbers] if numbers else _about(wish, sections, language)

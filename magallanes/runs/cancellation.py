@@ -70,7 +70,10 @@ def _compensate(log: EventLog, memory: Memory, back_to: int) -> None:
     if "memory" not in undone:
         since = log.db.value("SELECT at FROM events WHERE thread_id = %s AND id = %s", log.thread_id, back_to)
         with log.db.transaction():
-            note("memory", f"Withdrew {counted(memory.withdraw(log.thread_id, since), 'record')} from memory.")
+            note(
+                "memory",
+                f"Withdrew what it had remembered: {counted(memory.withdraw(log.thread_id, since), 'record')}.",
+            )
     for event in reversed(log.read("publish", after=back_to)):
         if event.id not in undone:
             note(event.id, publishing.retract(log, event.data))

@@ -127,9 +127,9 @@ def converse(workspace: Workspace, thread_id: str, question: str, options: Optio
         raise InputError(f"The question is over {LONGEST_QUESTION:,} characters. Shorten it, or make it a brief.")
     with workspace.leased() as db:
         run = Runs(db).get(thread_id)
-        if not (report := publishing.latest(db, run.thread_id)):
+        if not (report := publishing.latest(db, run.thread_id)) or report.partial:
             resume = f"magallanes resume {shlex.quote(run.thread_id)}"
-            raise InputError(f"The run {run.thread_id} has no report yet. Finish it with: {resume}")
+            raise InputError(f"The run {run.thread_id} has no finished report. Finish it with: {resume}")
         with db.exclusive(notes_lock(run.assignment), _PATIENCE):  # questions, refreshes and erasures take turns
             conversation = Conversation(workspace, db, Runs(db).get(thread_id), options or Options(), Halt())
             return conversation.answer(db.mask(question), report)

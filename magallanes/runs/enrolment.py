@@ -35,17 +35,25 @@ class Enrolment:
                 f"Thread {self.thread_id} was started with a different {other}. Choose another --thread-id, "
                 f"or continue that run with: magallanes resume {shlex.quote(self.thread_id)}"
             )
-        with db.transaction():
-            if fresh:
-                self._discard(db, run)
-            if fresh or not run:
+        if fresh and run and _killed_since_fresh(db, run):
+            cancel = f"magallanes cancel {shlex.quote(run.thread_id)}"
+            self._progress.notice(f"This fresh start was killed, so it continues. To start over again, first: {cancel}")
+        elif fresh or not run:
+            with db.transaction():
+                if fresh:
+                    self._discard(db, run)
+                else:
+                    self._inherit(db)
                 runs.create(self.thread_id, self.assignment, self.spec.model_dump())
-            if fresh:
-                EventLog(db, self.thread_id, self.assignment).append("fresh", {})
-        if fresh and run and run.turns:
-            self._progress.notice(
-                f"Starting over: {counted(run.turns, 'turn')} discarded. To continue after a stop, leave out --fresh."
-            )
+                if fresh:
+                    EventLog(db, self.thread_id, self.assignment).append("fresh", {})
+
+    def _inherit(self, db: Database) -> None:
+        """A new thread takes up its assignment's notes, but not a plan that only cancelled runs stand behind."""
+        if standing := [it for it in Runs(db).all(self.assignment) if it.status != "cancelled"]:
+            self._progress.notice(f"Taking up the work of run {standing[-1].thread_id}. --fresh would start over.")
+        else:
+            Notebook(db.store, self.assignment).erase()  # the ledger stays, so no call is paid for twice
 
     def _discard(self, db: Database, run: RunRow | None) -> None:
         Notebook(db.store, self.assignment).erase()
@@ -54,6 +62,13 @@ class Enrolment:
         if run:
             db.saver.delete_thread(run.checkpoint_thread)
             db.execute("DELETE FROM runs WHERE thread_id = %s", run.thread_id)
+            self._progress.notice(f"Starting over: {counted(run.turns, 'turn')} discarded.")
+
+
+def _killed_since_fresh(db: Database, run: RunRow) -> bool:
+    """The same command must continue a killed run, also if it says --fresh. A refresh logs `fresh` too, but later."""
+    starts = [event.attempt for event in EventLog(db, run.thread_id, run.assignment).read("fresh")]
+    return run.status == "running" and starts == [0]
 
 
 @contextmanager

@@ -3,9 +3,11 @@
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from langgraph.store.base import BaseStore
 
+from magallanes.errors import InputError
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Notebook
 from magallanes.halt import Halt, Halted
@@ -112,3 +114,9 @@ class Equipment:
         if not self._synced:
             self.halt.wait_for(lambda: self.library.sync(self.progress, read_folders=not self.options.remote))
             self._synced = True
+            if self.spec.out and self._is_source(Path(self.spec.out)):
+                raise InputError(f"{self.spec.out} is one of the run's sources. Choose another --out.")
+
+    def _is_source(self, file: Path) -> bool:
+        inside = [it for it in self.library.folders if file.is_relative_to(it.root)]
+        return any(it.location(str(file.relative_to(it.root))) in self.library.locations.values() for it in inside)

@@ -25,7 +25,8 @@ def deliver(context: Context, spec: Spec) -> None:
 def raise_failures(context: Context) -> None:
     """Raise the first failed section's error, in its own class, which tells whether a later try can succeed."""
     if context.failures:
-        failed = [topic for topic in context.plan().topics if topic.id in context.failures]
+        topics = context.plan().topics
+        failed = [topic for topic in topics if topic.id in context.failures]
         titles = ", ".join(f"“{clip(topic.title, 60)}”" for topic in failed[:_NAMED])
         error = context.failures[failed[0].id]
-        raise type(error)(f"{counted(len(failed), 'section')} failed, and the rest is written: {titles}. {error}")
+        raise type(error)(f"{len(failed)} of {counted(len(topics), 'section')} failed ({titles}). {error}")

@@ -21,16 +21,20 @@ from magallanes.storage.events import EventLog
 from magallanes.storage.runs import Runs
 from magallanes.text import Json, counted
 
+_NOT_TEXT = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub")
+
 
 def checked_destination(out: str | os.PathLike[str]) -> Path:
     """Refuse now what could not be written after hours of work."""
     try:
         path = Path(out).expanduser().resolve()
-        taken = path.exists() and not path.is_file()
+        taken = str(out) == "-" or (Path(out).exists() and not path.is_file())
     except (OSError, RuntimeError, ValueError) as error:
         raise InputError(f"Cannot write there: {error}. Choose another --out.") from None
     if taken:
         raise InputError(f"--out names {out}, which is not a file. Name a file, such as report.md.")
+    if path.suffix.lower() in _NOT_TEXT:
+        raise InputError(f"Cannot write {path.suffix} files. Name a .md, .html or .json file; a browser prints HTML.")
     folder = next(parent for parent in path.parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"Cannot write in {folder}. Choose another --out.")
@@ -75,6 +79,7 @@ def publish(log: EventLog, spec: Spec, report: Report) -> None:
             copy = None if before is None else log.artifacts.put(base64.b64encode(before).decode())
             log.append("publish", record | {"before": copy})
         if before != content:
+            _spare_edits(log, written, path, before)
             write_atomically(path, content)
     except OSError as error:
         raise MagallanesError(
@@ -131,6 +136,19 @@ def write_atomically(path: Path, content: bytes) -> None:
     if path.exists():
         draft.chmod(path.stat().st_mode)
     draft.replace(path)
+
+
+def _spare_edits(log: EventLog, written: list[Json], path: Path, before: bytes | None) -> None:
+    """What a person wrote in the run's own file is never lost, nor left behind in silence."""
+    if not written:
+        return
+    if (last := Path(written[-1]["path"])) != path:
+        if last.is_file() and _record(last, last.read_bytes()) not in written:
+            log.progress.notice(f"{last} was edited, so it is left as it is.")
+    elif before is not None and _record(path, before) not in written:
+        copy = path.with_name(f"{path.name}.{hashlib.sha256(before).hexdigest()[:6]}.bak")
+        write_atomically(copy, before)
+        log.progress.notice(f"{path.name} was edited. Your version is kept as {copy}")
 
 
 def _record(path: Path, content: bytes) -> Json:

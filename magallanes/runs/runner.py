@@ -8,7 +8,7 @@ from typing import Any
 
 import psycopg
 
-from magallanes.errors import ServiceError
+from magallanes.errors import InputError, ServiceError
 from magallanes.graph.notes import Notebook
 from magallanes.halt import GRACE, Halt
 from magallanes.models.prices import require_price
@@ -51,6 +51,9 @@ class Runner:
     def refresh(self, thread_id: str, **changes: Any) -> RunRow:
         """Resume, reading the web again too. A refresh that was stopped goes on with what it had read."""
         run = self._existing(thread_id, changes)
+        if gone := [it.label for it in Spec(**run.spec).local() if not it.root.exists()]:
+            command = f"magallanes resume {shlex.quote(run.thread_id)} --source FOLDER"
+            raise InputError(f"The source {gone[0]} is not where it was. If it moved, name its new place: {command}")
 
         def prepare(db: Database) -> None:
             if (now := Runs(db).get(run.thread_id)).status == "done":

@@ -3,6 +3,7 @@
 import copy
 import random
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -38,8 +39,9 @@ class _Superseded(Exception):
 
 
 class Worker:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, rested: Callable[[RunRow], None] = lambda run: None) -> None:
         self.workspace, self.settings, self._notice = workspace, workspace.settings, workspace.progress.notice
+        self._rested = rested
         self._stopping = threading.Event()
         self._runner: Runner | None = None
 
@@ -130,6 +132,8 @@ class Worker:
                     queue.enqueue(db, run.thread_id, outcome.failure, delay)
                 run = runs.get(job.thread_id)
             self._notice(f"Run {run.thread_id} is {run.status}. {run.reason}".strip())
+            if run.status != "queued":
+                self._rested(run)
 
     def _as_owner(self, job: Job) -> Workspace:
         theirs = copy.copy(self.workspace)

@@ -19,7 +19,7 @@ from magallanes.text import Json, clean, clean_json, digest
 Point = Literal["before-call", "before-commit", "before-checkpoint"]
 
 _LONGEST_WAIT = 120  # seconds; asked to wait longer, the run pauses instead
-_SLACK = 30  # seconds; a client's own timeout comes first, since it can name the service
+_SLACK = {"model": 5, "tool": 30}  # seconds; a client's own timeout comes first, since it can name the service
 _BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=30) + tenacity.wait_random(0, 0.5)
 
 
@@ -75,7 +75,7 @@ class Ledger:
             with self.meter.admit(call):
                 self.watch("before-call", call)
                 event = self.log.append("call", opening)
-                output = self._perform(call.name, event, perform)
+                output = self._perform(call, event, perform)
                 usage = output.get("usage", {}) if call.kind == "model" else {}
                 spent = {"tokens": usage.get("total", 0), "cost": self.meter.charge(call, usage) if usage else 0}
             self.watch("before-commit", call)
@@ -91,12 +91,15 @@ class Ledger:
         result: Json | None = self.log.artifacts.unpack(self.log.db.value(sql, self.log.assignment, key))
         return result
 
-    def _perform(self, name: str, event: int, perform: Callable[[], Json]) -> Json:
+    def _perform(self, call: Call, event: int, perform: Callable[[], Json]) -> Json:
+        name = call.name
+
         def try_once() -> Json:
             try:
-                return self.halt.wait_for(perform, self.meter.timeout + _SLACK)
+                return self.halt.wait_for(perform, self.meter.timeout + _SLACK[call.kind])
             except TimeoutError:
-                raise TransientError(f"{name} did not end in time. MAGALLANES_CALL_TIMEOUT sets the wait.") from None
+                what = "The model's reply" if call.kind == "model" else name
+                raise TransientError(f"{what} did not end in time. MAGALLANES_CALL_TIMEOUT sets the wait.") from None
 
         def log_retry(state: tenacity.RetryCallState) -> None:
             wait = round(state.upcoming_sleep, 1)
