@@ -9,6 +9,7 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from statistics import mean
 
@@ -26,6 +27,23 @@ MONTHS = {
 FRAMES = {"en": "{}, according to the article.", "es": "{}, según el artículo."}
 VERBS = {"en": (r"\b(is|was|are|were) (?!not)", r"\1 not "), "es": (r"(?<!no) (es|fue|son|era) ", r" no \1 ")}
 NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{3,}\b")
+# Model-written. The rules were made on other places and sentences.
+PLACES = [
+    ("Poland", "Polonia"),
+    ("Belgium", "Bélgica"),
+    ("Denmark", "Dinamarca"),
+    ("Morocco", "Marruecos"),
+    ("Turkey", "Turquía"),
+    ("Scotland", "Escocia"),
+    ("South Africa", "Sudáfrica"),
+    ("New Zealand", "Nueva Zelanda"),
+    ("Antwerp", "Amberes"),
+    ("Cologne", "Colonia"),
+]
+ABOUT_A_PLACE = [
+    ("The bank closed its offices in {} after the merger.", "El banco cerró sus oficinas en {} tras la fusión."),
+    ("Most of the cargo went to {}.", "Aunque el puerto seguía en obras, la mayor parte de la carga fue a {} por mar."),
+]
 
 
 def balanced(guesses: list[bool], truths: list[bool], rows: list[int]) -> float:
@@ -103,7 +121,21 @@ def altered(data: Path, ranker: Ranker, articles: slice) -> None:
                         claim = re.sub(r"(?<=\d)[, ](?=\d{3}\b)", ".", claim)
                     for kind, text in (("faithful", claim), *alterations(claim, ours, source + evidence, names, rng)):
                         flagged[kind].append(not check(text, evidence, ranker).supported)
-        print(f"  {ours} from {theirs}:", *(f"{k} {mean(v):.1%} ({len(v)})" for k, v in sorted(flagged.items())))
+        print(f"  {ours} from {theirs}:", *shares(flagged))
+
+
+def places(ranker: Ranker) -> None:
+    """The hardest change across languages is a name for another of its kind."""
+    flagged = defaultdict(list)
+    for sentences, ours, theirs in product(ABOUT_A_PLACE, PLACES, PLACES):
+        for side in (0, 1):
+            claim, evidence = sentences[side].format(ours[side]), sentences[1 - side].format(theirs[1 - side])
+            flagged["faithful" if ours == theirs else "name"].append(not check(claim, evidence, ranker).supported)
+    print("One place for another, English and Spanish:", *shares(flagged))
+
+
+def shares(flagged: dict[str, list[bool]]) -> list[str]:
+    return [f"{kind} {mean(cases):.1%} ({len(cases)})" for kind, cases in sorted(flagged.items())]
 
 
 def main() -> None:
@@ -115,6 +147,7 @@ def main() -> None:
     ranker = Ranker() if options.keywords else LocalRanker()
     wice(options.data, ranker)
     altered(options.data, ranker, slice(0 if options.tuning else 1, None, 2))
+    places(ranker)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ DAM = (
         "In 2004 output rose by twelve percent.",
         "The dam doesn't supply drinking water.",
         "Belmar was acquired by Norvik in 2010.",
+        "The dam ´ employs 1,000 people.",
         "Opened in 1998, the dam cost 2.5 million euros.",
     ],
 )
@@ -69,7 +70,14 @@ def test_a_claim_is_checked_across_languages(monkeypatch):
     evidence = "La fábrica de Alemania contrató a 1.500 trabajadores en marzo de 2019."
     claim = "The factory in Germany hired 1,500 workers in March 2019."
     assert magallanes.supports(claim, evidence)
+    assert magallanes.supports(claim, ["Alemania", evidence.replace(" de Alemania", "")])
     for old, new in (("Germany", "Japan"), ("1,500", "150"), ("March", "June"), ("hired", "did not hire")):
+        assert not magallanes.supports(claim.replace(old, new), evidence), new
+
+    evidence = "Según la OTAN, el Consejo Europeo y la Iglesia Metodista Unida apoyaron ambos la protesta no violenta."
+    claim = "According to NATO, the European Council and the United Methodist Church backed the nonviolent protest."
+    assert magallanes.supports(claim, evidence)
+    for old, new in (("NATO", "OPEC"), ("European", "Kentucky"), ("United", "Roosevelt")):
         assert not magallanes.supports(claim.replace(old, new), evidence), new
 
 

@@ -55,7 +55,7 @@ class Evidence:
     def _examine(self, claim: str, passages: list[Citation]) -> Finding:
         quotes, whole = [self._narrow(claim, passage) for passage in passages], _titled(passages)
         if any(one_line(it.quote) == claim for it in quotes):  # part of a sentence can say the opposite of the whole
-            return Finding(quotes, whole, Verdict(supported=True, doubtful=False, reason=""), verbatim=True)
+            return Finding(quotes, whole, Verdict(True), verbatim=True)
         verdict = check(claim, _titled(quotes), self.ranker)
         if quotes != passages and (verdict.doubtful or not verdict.supported):
             quotes, verdict = passages, check(claim, whole, self.ranker)

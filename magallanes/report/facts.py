@@ -16,11 +16,12 @@ def _table(rows: str, values: list[int]) -> dict[str, int]:
 
 
 _COUNTS = _table(
-    """zero/cero one/un/uno/una/first/primer/primero/primera two/dos/twice/second/segundo/segunda
-    three/tres/third/tercer/tercero/tercera/tercio/tercios/thirds four/cuatro/fourth/cuarto/cuarta
+    """zero/cero one/un/uno/una/first/primer/primero/primera two/dos/twice/second/segundo/segunda/both/ambos/ambas
+    three/tres/third/tercer/tercero/tercera/tercio/tercios/thirds four/cuatro/fourth/cuarto/cuarta/quarter
     five/cinco/fifth/quinto/quinta six/seis/sixth/sexto/sexta seven/siete/seventh/septimo/septima
-    eight/ocho/eighth/octavo/octava nine/nueve/ninth/noveno/novena ten/diez/tenth/decimo/decima eleven/once/eleventh
-    twelve/doce/twelfth/dozen/docena thirteen/trece/thirteenth fourteen/catorce/fourteenth fifteen/quince/fifteenth
+    eight/ocho/eighth/octavo/octava nine/nueve/ninth/noveno/novena ten/diez/tenth/decimo/decima
+    eleven/once/eleventh/undecimo/undecima twelve/doce/twelfth/dozen/docena/duodecimo/duodecima
+    thirteen/trece/thirteenth fourteen/catorce/fourteenth fifteen/quince/fifteenth
     sixteen/dieciseis/sixteenth seventeen/diecisiete/seventeenth eighteen/dieciocho/eighteenth
     nineteen/diecinueve/nineteenth twenty/veinte/twentieth veintiun/veintiuno veintidos veintitres veinticuatro
     veinticinco veintiseis veintisiete veintiocho veintinueve thirty/treinta forty/cuarenta fifty/cincuenta
@@ -32,7 +33,10 @@ _SCALES = _table(
     [10**2, 10**3, 10**6, 10**9, 10**12],
 )
 # These have other uses, so they can confirm a number but do not assert one.
-_VAGUE = frozenset({"one", "un", "uno", "una", "once", "first", "primer", "primero", "primera", "second", "segundo"})
+_VAGUE = frozenset(
+    {"one", "un", "uno", "una", "once", "first", "primer", "primero", "primera", "second", "segundo"}
+    | {"both", "ambos", "ambas", "quarter"}
+)
 _MONTHS = _table(
     """january/jan/enero/janvier/januar/janeiro february/feb/febrero/fevrier/februar/fevereiro
     march/mar/marzo/marz april/apr/abril/avril may/mayo/mai/maio june/jun/junio/juin/juni/junho
@@ -44,7 +48,7 @@ _MONTHS = _table(
 _MONTH_NAMES = [next(name for name in _MONTHS if _MONTHS[name] == at).title() for at in range(1, 13)]
 _ROMAN = _table("i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx xxi", [*range(1, 22)])
 _TOKEN = regex.compile(
-    r"\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*|(?:\p{Lu}\.){2,}|[\p{L}\p{M}]+(?:['’]t\b)?"
+    r"\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*|(?:\p{Lu}\.){2,}|\p{L}[\p{L}\p{M}]*(?:['’]t\b)?"
 )
 _SUFFIX = regex.compile(r"(?<=\d)\p{No}")  # or 5½ would become 51/2
 _GROUPED = regex.compile(r"[1-9]\d{0,2}([., ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")

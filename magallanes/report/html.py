@@ -16,11 +16,6 @@ from magallanes.report.model import Citation, Report, blocks
 from magallanes.report.phrases import byline, closing, phrase, remarks
 from magallanes.text import clean
 
-_LABELS = {
-    "en": {"contents": "Contents", "sources": "Sources", "back": "Back to the text"},
-    "es": {"contents": "Contenido", "sources": "Fuentes", "back": "Volver al texto"},
-}
-
 
 def render(report: Report, roots: dict[str, str], folder: Path) -> str:
     """A page to be kept in `folder`."""
@@ -33,7 +28,6 @@ def render(report: Report, roots: dict[str, str], folder: Path) -> str:
         numbers=report.footnotes(),
         closing=closing(report),
         byline=byline(report),
-        labels=_LABELS.get(report.language, _LABELS["en"]),
         first={cited: claim for claim in reversed(report.claims) for cited in claim.citations},
         groups=lambda claims: groupby(blocks(claims), key=lambda block: block[0].starts == "item"),
         phrase=partial(phrase, report),

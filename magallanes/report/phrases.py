@@ -28,6 +28,9 @@ _PHRASES = {
         "limits": "The check compares a sentence with its source. It does not show that the source is right.",
         "by extractive": "Written by the extractive model: every sentence is a quotation.",
         "by": "Written by {}.",
+        "contents": "Contents",
+        "sources": "Sources",
+        "back": "Back to the text",
     },
     "es": {
         "no evidence": "No se encontró evidencia sobre esto en las fuentes.",
@@ -51,6 +54,9 @@ _PHRASES = {
         "limits": "La comprobación coteja cada frase con su fuente. No demuestra que la fuente tenga razón.",
         "by extractive": "Escrito por el modelo «extractive»: cada frase es una cita literal.",
         "by": "Escrito por {}.",
+        "contents": "Contenido",
+        "sources": "Fuentes",
+        "back": "Volver al texto",
     },
 }
 

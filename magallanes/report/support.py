@@ -11,9 +11,9 @@ from sentencex import segment
 from magallanes.errors import InputError
 from magallanes.report.facts import Token, figures, names, opens, tokenize
 from magallanes.report.support_conflicts import conflict, displaced, mistranslation
-from magallanes.search.language import detect
+from magallanes.search.language import STOPWORDS, detect
 from magallanes.search.ranking import Ranker
-from magallanes.search.terms import terms
+from magallanes.search.terms import fold, terms
 from magallanes.text import clean, one_line
 
 ENOUGH = 0.45  # the share of a claim's words that its evidence must exceed
@@ -21,8 +21,9 @@ _SHORT, _MOST_MISSING = 6, 7  # words
 _SURE, _WHOLE, _RESTATED = 0.9, 0.75, 0.6  # shares of its words in one sentence
 _COGNATE = 0.72  # likeness of two spellings
 _MOST_COMPARED = 60
-_TITLE = regex.compile(r"\p{Lu}\w+(?:(?: (?:of|the|for|de|del|la|los|las))* \p{Lu}\w+)*")  # House of Commons
-_PARAPHRASE, _SAME_NAME, _CLOSE, _TRANSLATION = 0.85, 0.8, 0.7, 0.6  # cosines
+_SYNONYM, _PARAPHRASE, _CLOSE, _TRANSLATION = 0.95, 0.85, 0.7, 0.6  # cosines
+_NOISE = 0.01  # two spellings of one name move a sentence's cosine by less
+_CREDIT = 0.03  # how much a close twin makes up for a word that adds nothing
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class _Pair:
     def closest(self) -> tuple[float, str]:
         """The sentence nearest in meaning, after its cosine."""
         texts = sorted(self.sentences, key=self.overlap, reverse=True)[: 40 if self.translated else 2]
-        return max(zip(self.ranker.similarity(self.claim, texts) or [0.0], texts, strict=False))
+        return self._likest(self.claim, texts)
 
     def missing_figure(self) -> str | None:
         known = {value for figure in figures(self.text, self.theirs) for value in figure.values}
@@ -134,7 +135,11 @@ class _Pair:
 
     def _abbreviated(self, name: list[Token]) -> bool:
         short = {"".join(token.key[0] for token in run) for run in self.their_names if len(run) > 1}
-        capitals = {token.key for token in self.their_tokens if token.text.isupper() and len(token.key) > 1}
+        capitals = {it.key for it in self.their_tokens if it.text.isupper() and len(it.key) > 1}
+        if self.translated and (letters := name[0].text.removesuffix("s")).isupper() and len(name) == 1:
+            spelled = (it.text.removesuffix("s") for it in self.their_tokens)
+            if sorted(letters) in map(sorted, spelled):  # OTAN for NATO
+                return True
         return name[0].key in short or "".join(token.key[0] for token in name) in capitals
 
     def _rival(self, name: list[Token], absent: list[Token]) -> bool:
@@ -170,20 +175,34 @@ class _Pair:
         return any(it.text.lower() in self.spellings or it.key.endswith(("ly", "mente")) for it in tokens)
 
     def _translates(self, token: Token) -> bool:
-        """Whether the matching sentence has this word, or the title that it is part of, in another language."""
-        sentence = self.closest[1]
-        words = [it.text for it in tokenize(sentence) if len(it.key) > 2]
-        others = [it for it in dict.fromkeys([*_TITLE.findall(self.text), *words]) if it not in self.claim]
-        titles = [it for it in _TITLE.findall(self.claim) if token.text in it]
-        return bool(others) and any(
-            max(self.ranker.similarity(text, others[-_MOST_COMPARED:]) or [0.0]) >= self._needed(text)
-            for text in dict.fromkeys([token.text, *titles])
-        )
+        """Whether the passage has this word in another language.
 
-    def _needed(self, name: str) -> float:
-        """Titles are translated freely, but a word in common would make any two look alike."""
-        keys = [token.key for token in tokenize(name) if token.text[0].isupper()]
-        return _TRANSLATION if len(keys) > 1 and not self.keys.intersection(keys) else _SAME_NAME
+        Alone, rare names all look alike to the model, so the word is judged in its place. It must bring the
+        claim closer to the matching sentence, and about as close as its likeliest twin there does: beside a sentence
+        about Alemania, Japan is better than no country, but worse than Alemania.
+        """
+        named = dict.fromkeys(it.text for run in self.their_names for it in run if it.text not in self.claim)
+        if named and self._likest(token.text, [*named][:_MOST_COMPARED])[0] >= _SYNONYM:
+            return True  # perhaps in the title, or in another sentence
+        cosine, sentence = self.closest
+        known = {it.key for it in self.tokens} | {fold(it) for it in STOPWORDS.get(self.theirs, ())}
+        spare = {it.text.lower() if opens(it) else it.text for it in tokenize(sentence) if it.key not in known}
+        others = sorted(it for it in spare if len(it) > 2)[:_MOST_COMPARED]
+        if not (others and cosine):
+            return False
+        likeness, twin = max(
+            self._likest(token.text, others),
+            self._likest(token.text.lower(), [it.lower() for it in others]),
+        )
+        if likeness >= _SYNONYM:
+            return True
+        twin = next(it for it in others if twin in (it, it.lower()))
+        place = regex.compile(rf"(?<!\w){regex.escape(token.text)}(?!\w)")
+        without, replaced = (self._likest(sentence, [one_line(place.sub(it, self.claim))])[0] for it in ("", twin))
+        return cosine - without > _CREDIT * (_TRANSLATION - likeness) and replaced - cosine < _NOISE
+
+    def _likest(self, text: str, others: list[str]) -> tuple[float, str]:
+        return max(zip(self.ranker.similarity(text, others) or [0.0], others, strict=False))
 
 
 class LocalRanker(Ranker):

@@ -36,7 +36,8 @@ def mistranslation(claim: str, sentence: str) -> str | None:
     """Across languages words cannot be aligned, so only a plain negation on one side alone counts."""
     ours, theirs = tokenize(claim), tokenize(sentence)
     for one, other in ((ours, theirs), (theirs, ours)):
-        if not _negations(other) and any(one[at].key in ("not", "no", "never", "nunca") for at in _negations(one)):
+        negative = _negations(other) or any(it.key.startswith("non") for it in other)  # no violento, nonviolent
+        if not negative and any(one[at].key in ("not", "no", "never", "nunca") for at in _negations(one)):
             return _DENIED
     return None
 
