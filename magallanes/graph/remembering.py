@@ -54,7 +54,8 @@ def sift(context: Context, topic: Topic, hits: list[Json]) -> list[Json]:
     known = context.memory.verdicts(hit["doc_id"] for hit in hits)  # a local document's id is its content's hash
     verdicts = {doc: it for doc, it in known.items() if not _is_own(context, it)}
     unreliable = {doc for doc, it in verdicts.items() if it.data.get("reliable") is False}
-    answers = {doc: it.data["answers"][goal] for doc, it in verdicts.items() if goal in it.data.get("answers", {})}
+    measured = {doc: it.data.get("answers", {}) for doc, it in verdicts.items() if it.provenance.origin == "run"}
+    answers = {doc: goals[goal] for doc, goals in measured.items() if goal in goals}
     vouched = {doc for doc, it in verdicts.items() if it.data.get("reliable") and it.provenance.origin == "person"}
     good = (answers.keys() | vouched) - unreliable
     at_hand = {mark(doc) for doc in good}
