@@ -17,8 +17,8 @@ from labs.model_server import ModelServer
 from labs.stage import Actor, answers, called, listing, task_of
 from labs.trial import measured
 from magallanes.memory.shelves import COLLECTION
-from magallanes.runs.attempt import Options
 from magallanes.runs.conversation import converse
+from magallanes.runs.equipment import Options
 from magallanes.search.index import Index
 from magallanes.search.ranking import Ranker
 from magallanes.storage.events import EventLog
