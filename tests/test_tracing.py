@@ -56,6 +56,8 @@ def test_a_kill_loses_no_span_and_shows_the_call_it_cut_off(cli, db, langfuse, c
 
     shown = trace().stdout
     assert "SIGKILL at turn 3" in shown and "Interrupted" in shown and "attempt 2" in shown
+    read = next(span for span in spans(db) if span.name == "leer" and span.output)
+    assert f"leer {read.output['title'][:20]}" in shown
     trace("--out", "spans.json")
     assert {row["id"] for row in json.loads(Path("spans.json").read_text())} == {row["id"] for row in rows}
 

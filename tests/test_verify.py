@@ -167,3 +167,13 @@ def test_the_command_needs_no_database(database_url, monkeypatch, tmp_path):
     failed = CliRunner().invoke(app, ["verify", str(report)])
     assert failed.exit_code == 1 and "[^1] edited: docs/lamp.txt" in failed.stdout and "\x1b" not in failed.stdout
     assert not (tmp_path / "home").exists()
+
+
+def test_one_cause_gets_one_line_and_plain_markdown_is_no_report(tmp_path):
+    notes = "".join(f"[^{n}]: gone.md (sha256 abc): “Words {n}.”\n" for n in (1, 2))
+    (report := tmp_path / "r.md").write_text(f"# Title\n\nOne.[^1] Two.[^2]\n\n{notes}")
+    shown = CliRunner().invoke(app, ["verify", str(report)]).stdout
+    assert shown.startswith("[^1][^2] missing: gone.md: the file was not found.\n2 citations checked")
+    report.write_text("# Warsaw\n\nA city.\n")
+    with pytest.raises(InputError, match="not a report"):
+        statuses(report)

@@ -74,7 +74,10 @@ def _tree(spans: list["Span"]) -> Iterator[str]:
 
 
 def _subject(span: "Span") -> str:
-    return str(next(iter(span.input.values()), "")) if span.type == "TOOL" else ""
+    if span.type != "TOOL":
+        return f"({len(span.input['ids'])})" if span.name == "memories served" else ""
+    title = span.output.get("title") if span.name == "leer" and span.output else None
+    return str(title or next(iter(span.input.values()), ""))
 
 
 def _outcome(span: "Span") -> str:

@@ -1,13 +1,18 @@
 """`verify`."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from magallanes.cli.app import AsJson, app, print_json
 from magallanes.text import clean, clean_json, clip, counted, one_line
+
+if TYPE_CHECKING:
+    from magallanes.runs.verify import Finding
 
 _ADVICE = {
     "missing": "If the files are elsewhere, name their folder with --source.",
@@ -35,10 +40,8 @@ def verify(
         counts = {"ok": not failed, "citations": len(findings), "failed": len(failed)}
         print_json(counts | {"findings": clean_json([asdict(it) for it in remarkable])})
     else:
-        for it in remarkable:
-            print(one_line(clean(f"[^{it.footnote}] {it.status}: {it.source}{it.source and ':'} {it.reason}.")))
-            if it.quote and it.status != "ok":
-                print(f"    “{clip(one_line(clean(it.quote)), 200)}”")
+        for line in _lines(remarkable):
+            print(line)
         checked = f"{counted(len(findings), 'citation')} checked, {len(failed) or 'none'} failed."
         print(checked if findings else "The report cites nothing, so there is nothing to check.")
         for status, advice in _ADVICE.items():
@@ -46,3 +49,13 @@ def verify(
                 print(advice)
     if failed:
         raise typer.Exit(1)
+
+
+def _lines(findings: list["Finding"]) -> Iterator[str]:
+    """One line for each cause, and under it the quotations that their source does not bear out."""
+    causes = defaultdict(list)
+    for it in findings:
+        causes[f"{it.status}: {it.source}{it.source and ':'} {it.reason}."].append(it)
+    for cause, alike in causes.items():
+        yield one_line(clean("".join(f"[^{it.footnote}]" for it in alike) + f" {cause}"))
+        yield from (f"    “{clip(one_line(clean(it.quote)), 200)}”" for it in alike if it.lost)

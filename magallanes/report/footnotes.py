@@ -61,8 +61,8 @@ def _markdown(text: str) -> tuple[list[str], Definitions]:
             definitions.append((definition[1], Footnote.model_validate(fields | {"number": definition[1]})))
         else:
             definitions.append((definition[1], None))
-    if not (marks or definitions or text.lstrip().startswith("# ")):
-        raise ValueError("neither a title nor a citation")
+    if not (marks or definitions or (text.lstrip().startswith("# ") and "\n\n---\n\n**" in text)):
+        raise ValueError("neither a citation nor the title and closing of a report")
     return marks, definitions
 
 

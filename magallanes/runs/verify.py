@@ -21,6 +21,7 @@ Status = Literal["ok", "edited", "changed", "missing", "unreadable", "malformed"
 
 _URL = re.compile(r"[a-zA-Z][\w+.-]*://")
 _SITES_AT_ONCE = 8
+_GONE = "the source has changed, and does not hold this quotation"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class Finding:
     reason: str = ""
     source: str = ""
     quote: str = ""
+
+    @property
+    def lost(self) -> bool:
+        """Whether the source was read, and does not hold the quotation where the footnote says."""
+        return self.status == "edited" or self.reason == _GONE
 
 
 def verify(report: Path, sources: Sequence[str], settings: Settings) -> list[Finding]:
@@ -65,7 +71,7 @@ class _Originals:
                 return "edited", f"the quotation is not on page {footnote.page}"
             return "ok", ""
         if not pages:
-            return "changed", "the source has changed, and does not hold this quotation"
+            return "changed", _GONE
         # Few web pages are served twice with the same bytes, so there the quotation alone decides.
         status: Status = "ok" if footnote.source in self._pages else "changed"
         return status, "the source has changed, but still holds this quotation"
