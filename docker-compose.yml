@@ -2,7 +2,7 @@
 # docker compose --profile langfuse up -d --wait   the same, and a Langfuse of your own
 # docker compose up -d --scale worker=4 worker     Postgres and four workers
 #
-# The default passwords are public, so every port is on loopback. See docs/compose.md.
+# The default passwords are public, so every port is on loopback. See docs/langfuse.md.
 name: magallanes
 
 x-langfuse: &langfuse

@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+from collections.abc import Callable
 
 from magallanes.cli import (
     approval,
@@ -23,30 +24,25 @@ from magallanes.cli import (
     workers,
 )
 from magallanes.cli.app import app
+from magallanes.cli.groups import grouped
 from magallanes.cli.signals import RESUMABLE, Stopped, on_signal, unwind
 from magallanes.errors import MagallanesError
 from magallanes.text import clean
 
-__all__ = [
-    "app",
-    "approval",
-    "ask",
-    "cancel",
-    "export",
-    "forget",
-    "log",
-    "main",
-    "memory",
-    "prune",
-    "research",
-    "rework",
-    "search",
-    "server",
-    "status",
-    "trace",
-    "verify",
-    "workers",
+__all__ = ["app", "main"]
+
+_COMMANDS: list[Callable[..., None]] = [  # in the order of --help
+    *(research.run, research.resume, status.status, approval.approve, approval.reject, cancel.cancel),
+    *(verify.verify, ask.ask, research.refresh, export.export),
+    *(search.search, search.index),
+    *(trace.trace, rework.rework, log.log),
+    *(workers.submit, workers.worker, workers.retry),
+    *(forget.forget, prune.prune),
 ]
+for command in _COMMANDS:
+    app.command(short_help=str(command.__doc__).partition(".")[0] + ".")(grouped(command))
+app.add_typer(memory.commands, name="memory")
+app.add_typer(server.db, name="db")
 
 
 def main() -> None:

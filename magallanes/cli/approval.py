@@ -6,16 +6,13 @@ from typing import Annotated
 
 import typer
 
-from magallanes.cli.app import AsJson, ThreadId, app, print_json, workspace
-from magallanes.cli.groups import grouped
+from magallanes.cli.app import AsJson, ThreadId, print_json, workspace
 from magallanes.cli.options import Terms, read_text
 from magallanes.cli.research import drive_in, report
 from magallanes.cli.status import summary
 from magallanes.text import Json
 
 
-@app.command()
-@grouped
 def approve(
     thread_id: ThreadId,
     *,
@@ -27,7 +24,6 @@ def approve(
     _decide(thread_id, terms.changes(), as_json, plan=read_text(plan, "plan", "--plan") if plan else None)
 
 
-@app.command()
 def reject(
     thread_id: ThreadId,
     feedback: Annotated[str, typer.Option(metavar="TEXT", help="What to change, add or drop.")],

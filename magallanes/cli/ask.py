@@ -4,11 +4,10 @@ from typing import Annotated
 
 import typer
 
-from magallanes.cli.app import AsJson, ThreadId, app, print_json, workspace
+from magallanes.cli.app import AsJson, ThreadId, print_json, workspace
 from magallanes.text import clean, one_line
 
 
-@app.command()
 def ask(
     thread_id: ThreadId,
     question: Annotated[str, typer.Argument(help="It may follow on from earlier questions.")],

@@ -2,11 +2,10 @@
 
 import sys
 
-from magallanes.cli.app import AsJson, ThreadId, app, print_json, workspace
+from magallanes.cli.app import AsJson, ThreadId, print_json, workspace
 from magallanes.cli.status import summary
 
 
-@app.command()
 def cancel(thread_id: ThreadId, as_json: AsJson = False) -> None:
     """Stop a run, wherever it is working, and undo its report file and its memory writes."""
     from magallanes.storage.events import EventLog

@@ -46,6 +46,8 @@ class Display(Progress):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
     def advance(self, label: str, done: int, total: int) -> None:
+        if not self._job:
+            self._last_line = time.monotonic()  # a short job gets no line
         self._job = f"{label}: {done:,} of {total:,}" if done < total else ""
         if self._job and not self._console.is_terminal and time.monotonic() - self._last_line > _PLAIN_EVERY:
             self._last_line = time.monotonic()

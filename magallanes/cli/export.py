@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from magallanes.cli.app import AsJson, ThreadId, app, database, print_json
+from magallanes.cli.app import AsJson, ThreadId, database, print_json
 
 
-@app.command()
 def export(
     thread_id: ThreadId,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Its suffix chooses the format: .md, .html or .json.")],

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from magallanes.cli.app import AsJson, app, print_json, workspace
+from magallanes.cli.app import AsJson, print_json, workspace
 from magallanes.errors import InputError, ServiceError
 from magallanes.text import clean, counted
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 _RETRY = "magallanes forget --pending"
 
 
-@app.command()
 def forget(
     user: Annotated[str | None, typer.Option(metavar="NAME", help="Everything of a user of this tenant.")] = None,
     run: Annotated[str | None, typer.Option(metavar="ID", help="A run, and what was remembered from it.")] = None,

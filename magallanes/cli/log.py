@@ -2,11 +2,10 @@
 
 from dataclasses import asdict
 
-from magallanes.cli.app import AsJson, ThreadId, app, database, print_json
+from magallanes.cli.app import AsJson, ThreadId, database, print_json
 from magallanes.text import Json, clean, clip, one_line, to_json
 
 
-@app.command()
 def log(thread_id: ThreadId, as_json: AsJson = False) -> None:
     """Print a run's event log, oldest first. With --json, nothing is shortened."""
     from magallanes.storage.events import EventLog

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from magallanes.cli import forget as erasing
-from magallanes.cli.app import AsJson, app, print_json, workspace
+from magallanes.cli.app import AsJson, print_json, workspace
 from magallanes.cli.search import Limit, Queries, Query, read_queries
 from magallanes.errors import InputError
 from magallanes.text import Json, clean, clip, counted, one_line, to_json
@@ -20,8 +20,7 @@ if TYPE_CHECKING:
     from magallanes.memory.trust import Entry
     from magallanes.runs.workspace import Workspace
 
-commands = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(commands, name="memory", help="See, search and correct what is remembered between runs.")
+commands = typer.Typer(help="See, search and correct what is remembered.", no_args_is_help=True, rich_markup_mode=None)
 
 RecordId = Annotated[str, typer.Argument(metavar="ID", help="The memory's id.")]
 Kinds = Literal["verdict", "fact", "preference", "episode", "procedure"]

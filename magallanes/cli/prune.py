@@ -6,12 +6,11 @@ from typing import Annotated
 
 import typer
 
-from magallanes.cli.app import AsJson, app, database, print_json
+from magallanes.cli.app import AsJson, database, print_json
 from magallanes.cli.options import duration
 from magallanes.text import counted
 
 
-@app.command()
 def prune(
     older_than: Annotated[str, typer.Option(metavar="D", help="Since a run was done or cancelled, such as 30d.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go, and remove nothing.")] = False,

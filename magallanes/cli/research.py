@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from magallanes.cli.app import AsJson, ThreadId, app, print_json, workspace
-from magallanes.cli.groups import grouped
+from magallanes.cli.app import AsJson, ThreadId, print_json, workspace
 from magallanes.cli.options import Aim, Assignment, Sources, Terms
 from magallanes.cli.signals import RESUMABLE, on_signal
 from magallanes.cli.status import summary
@@ -24,16 +23,12 @@ if TYPE_CHECKING:
 _LIMITS = ("--max-tokens N", "--max-cost USD", "--timeout D")
 
 
-@app.command()
-@grouped
 def run(assignment: Assignment, terms: Terms, aim: Aim, as_json: AsJson = False) -> None:
-    """Research a brief. The same command continues a stopped run."""
+    """Research a brief and write a cited report. The same command continues a stopped run."""
     spec, changes = assignment.spec(), assignment.changes() | terms.changes()
     drive(lambda runner: runner.run(spec, assignment.thread_id, assignment.fresh, **changes), as_json, aim.kill())
 
 
-@app.command()
-@grouped
 def resume(thread_id: ThreadId, *, source: Sources = None, terms: Terms, aim: Aim, as_json: AsJson = False) -> None:
     """Continue a run where it stopped. With --source, the work that is left uses those sources instead."""
     from magallanes.sources.selection import Selection
@@ -42,8 +37,6 @@ def resume(thread_id: ThreadId, *, source: Sources = None, terms: Terms, aim: Ai
     drive(lambda runner: runner.resume(thread_id, **changes), as_json, aim.kill())
 
 
-@app.command()
-@grouped
 def refresh(thread_id: ThreadId, terms: Terms, aim: Aim, as_json: AsJson = False) -> None:
     """Bring a report up to date with its sources, and show which claims changed."""
     changes = terms.changes()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from magallanes.cli.app import AsJson, app, database, print_json
+from magallanes.cli.app import AsJson, database, print_json
 from magallanes.errors import InputError
 from magallanes.text import clean, counted, one_line
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 _ROLES = ("search", "read", "write", "other")
 
 
-@app.command()
 def rework(
     name: Annotated[str, typer.Argument(metavar="ID", help="A run's thread id, or a Langfuse session id.")],
     origin: Annotated[

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from magallanes.cli.app import AsJson, app, print_json, workspace
+from magallanes.cli.app import AsJson, print_json, workspace
 from magallanes.cli.options import Sources
 from magallanes.errors import InputError
 from magallanes.progress import Progress
@@ -18,12 +18,11 @@ from magallanes.text import Json, clean, counted, one_line
 if TYPE_CHECKING:
     from magallanes.sources.library import Found, Library
 
-Query = Annotated[str | None, typer.Argument(metavar="[QUERY]", help="A question or a few keywords.")]
+Query = Annotated[str | None, typer.Argument(metavar="QUERY", help="A question or a few keywords.")]
 Queries = Annotated[Path | None, typer.Option(metavar="FILE", help="Read queries from a file, one a line.")]
 Limit = Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Hits for each query.")]
 
 
-@app.command()
 def search(
     query: Query = None, queries: Queries = None, source: Sources = None, limit: Limit = 5, as_json: AsJson = False
 ) -> None:
@@ -39,7 +38,6 @@ def search(
                 _print_hits(text if queries else None, hits)
 
 
-@app.command()
 def index(source: Sources = None, as_json: AsJson = False) -> None:
     """Index and embed folders ahead of a run. The same command continues if it was stopped."""
     with _library(source) as (library, progress):

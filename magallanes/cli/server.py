@@ -4,10 +4,7 @@ import sys
 
 import typer
 
-from magallanes.cli.app import app
-
 db = typer.Typer(help="Manage the embedded database.", no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(db, name="db")
 
 
 @db.command()

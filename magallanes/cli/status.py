@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
-from magallanes.cli.app import AsJson, app, database, print_json
+from magallanes.cli.app import AsJson, database, print_json
 from magallanes.errors import InputError
 from magallanes.text import Json, clip, counted, one_line
 
@@ -24,9 +24,8 @@ def summary(run: "RunRow") -> Json:
     }
 
 
-@app.command()
 def status(
-    thread_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="A run. Without one, list all.")] = None,
+    thread_id: Annotated[str | None, typer.Argument(metavar="ID", help="A run. Without one, list all.")] = None,
     state: Annotated[str | None, typer.Option("--state", metavar="STATE", help="List only runs in this state.")] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from magallanes.cli.app import AsJson, ThreadId, app, print_json, workspace
+from magallanes.cli.app import AsJson, ThreadId, print_json, workspace
 from magallanes.errors import InputError, ServiceError
 from magallanes.text import clean, clip, counted, one_line, to_json
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from magallanes.tracing.spans import Span
 
 
-@app.command()
 def trace(
     thread_id: ThreadId,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the spans to a JSON file instead.")] = None,

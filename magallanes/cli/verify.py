@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from magallanes.cli.app import AsJson, app, print_json
+from magallanes.cli.app import AsJson, print_json
 from magallanes.text import clean, clean_json, clip, counted, one_line
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ _ADVICE = {
 }
 
 
-@app.command()
 def verify(
     report: Annotated[Path, typer.Argument(metavar="REPORT", help="A report in Markdown, HTML or JSON.")],
     source: Annotated[

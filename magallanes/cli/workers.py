@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from magallanes.cli.app import AsJson, ThreadId, app, print_json, workspace
-from magallanes.cli.groups import grouped
+from magallanes.cli.app import AsJson, ThreadId, print_json, workspace
 from magallanes.cli.options import Aim, Assignment, Terms
 from magallanes.cli.signals import on_signal
 from magallanes.cli.status import summary
@@ -17,8 +16,6 @@ if TYPE_CHECKING:
     from magallanes.storage.runs import RunRow
 
 
-@app.command()
-@grouped
 def submit(assignment: Assignment, terms: Terms, aim: Aim, as_json: AsJson = False) -> None:
     """Index the sources and queue a run for the workers. Prints its thread id."""
     from magallanes.runs import submission
@@ -28,7 +25,6 @@ def submit(assignment: Assignment, terms: Terms, aim: Aim, as_json: AsJson = Fal
         _announce(submission.submit(opened, spec, assignment.thread_id, assignment.fresh, kill, **changes), as_json)
 
 
-@app.command()
 def worker(
     until_empty: Annotated[bool, typer.Option("--until-empty", help="Exit once no run is queued or taken.")] = False,
     as_json: AsJson = False,
@@ -45,8 +41,6 @@ def worker(
         working.work(until_empty)
 
 
-@app.command()
-@grouped
 def retry(thread_id: ThreadId, terms: Terms, as_json: AsJson = False) -> None:
     """Put a dead, paused or interrupted run on the queue. It keeps the work that it has done."""
     from magallanes.runs import submission
