@@ -8,6 +8,7 @@ from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
+from openai.types.chat import ChatCompletion
 from pydantic import SecretStr
 
 from magallanes.errors import AccessError, ServiceError, TransientError
@@ -21,6 +22,11 @@ _TOO_LONG = re.compile(
 )
 _NO_QUOTA = re.compile(r"insufficient.(quota|credit|balance)|exceeded your current quota|billing_", re.I)
 _SPENT = "says that the quota is spent {}. Add credit, or set another OPENAI_API_KEY."
+_CALL = {"id": "", "type": "function", "function": {"name": "", "arguments": "{}"}}
+_SAMPLE: Json = {
+    "choices": [{"index": 0, "finish_reason": "tool_calls", "message": {"role": "assistant", "tool_calls": [_CALL]}}],
+    "usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0},
+}
 
 
 class _Chat(ChatOpenAI):
@@ -52,6 +58,8 @@ class OpenAIModel(Model):
         self._optional: Json = {"seed": 1519, "tool_choice": "required"}  # each is dropped if the service refuses it
         if chat.temperature is not None:
             self._optional["temperature"], chat.temperature = 0, None
+        # The client builds its parsers on first use. A kill during that would lose a reply that was paid for.
+        chat._create_chat_result(ChatCompletion.model_construct(**_SAMPLE))
         super().__init__(name, chat)
 
     def _invoke(self, prompt: Json) -> AIMessage:
