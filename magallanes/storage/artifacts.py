@@ -7,6 +7,7 @@ from magallanes.storage.database import Database
 from magallanes.text import digest, to_json
 
 _INLINE = 120  # characters; a reference to anything shorter would save nothing
+_KEPT = 2000  # texts in memory
 _REFERENCE = "$artifact"
 
 INSERT = """
@@ -18,13 +19,15 @@ INSERT = """
 class Artifacts:
     def __init__(self, db: Database, assignment: str) -> None:
         self.db, self.assignment = db, assignment
+        self._recent: dict[str, str] = {}  # a text never changes, and a turn reads what the last few wrote
 
     def put(self, value: Any) -> str:
         """Store a JSON value and return a short reference to it."""
         texts: dict[str, str] = {}
         body = to_json(pack(value, texts))
         texts[reference := digest(body)] = body
-        self.db.execute(INSERT, *self.parameters(texts))
+        self.db.execute_unflushed(INSERT, *self.parameters(texts))  # whatever stores the reference flushes it
+        self._keep(texts)
         return reference
 
     def get(self, references: list[str]) -> list[Any]:
@@ -40,10 +43,17 @@ class Artifacts:
         return self.assignment, list(texts), list(texts.values())
 
     def _load(self, hashes: list[str]) -> dict[str, str]:
-        if not hashes:
-            return {}
-        sql = "SELECT hash, body FROM artifacts WHERE assignment = %s AND hash = ANY(%s)"
-        return {row["hash"]: row["body"] for row in self.db.rows(sql, self.assignment, hashes)}
+        found = {key: body for key in hashes if (body := self._recent.get(key)) is not None}
+        if missing := [key for key in hashes if key not in found]:
+            sql = "SELECT hash, body FROM artifacts WHERE assignment = %s AND hash = ANY(%s)"
+            found |= {row["hash"]: row["body"] for row in self.db.rows(sql, self.assignment, missing)}
+            self._keep(found)
+        return found
+
+    def _keep(self, texts: dict[str, str]) -> None:
+        if len(self._recent) > _KEPT:
+            self._recent = {}
+        self._recent.update(texts)
 
 
 def pack(value: Any, texts: dict[str, str]) -> Any:

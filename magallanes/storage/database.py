@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import psycopg
+from psycopg.pq import TransactionStatus
 from psycopg.rows import dict_row
 
 from magallanes.errors import BusyError, InputError, MagallanesError
@@ -84,6 +85,13 @@ class Database:
         """Run a statement and return how many rows it touched."""
         with self.lock:
             return self.connection.execute(sql, params or None).rowcount
+
+    def execute_unflushed(self, sql: str, *params: Any) -> None:
+        """Commit without waiting for the disk. The next ordinary commit flushes this one too."""
+        with self.lock:
+            if self.connection.info.transaction_status == TransactionStatus.IDLE:
+                sql = f"WITH work AS ({sql}) SELECT set_config('synchronous_commit', 'off', true)"
+            self.execute(sql, *params)
 
     def rows(self, sql: str, *params: Any) -> list[Json]:
         with self.lock:

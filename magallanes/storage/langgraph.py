@@ -1,5 +1,6 @@
 """LangGraph's saver and store, on our connection, under our lock, and bound to its owner."""
 
+import secrets
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
@@ -16,6 +17,10 @@ class Saver(PostgresSaver):
     def __init__(self, db: "Database") -> None:
         super().__init__(db.connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
         self.lock = cast(Any, db.lock)
+
+    def get_next_version(self, current: str | None, channel: None) -> str:
+        """LangGraph's own are 52 characters long, which is most of a checkpoint. These sort the same way."""
+        return f"{int(str(current or 0).partition('.')[0]) + 1:07}.{secrets.token_hex(4)}"
 
 
 class Store(PostgresStore):
