@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
+from magallanes.decoding import to_text
 from magallanes.errors import InputError
 from magallanes.text import Json, clip
 from magallanes.tracing.rows import column, parse
@@ -21,11 +20,8 @@ _REMEDY = "Export the session's observations from Langfuse as JSON, JSON Lines o
 
 def read(path: Path) -> list[Span]:
     try:
-        text = charset_normalizer.from_bytes(path.read_bytes()).best()
-        if text is None:
-            raise ValueError("it is not text")
         spans = []
-        for number, row in enumerate(_rows(str(text).lstrip("\ufeff").strip()), 1):
+        for number, row in enumerate(_rows(to_text(path.read_bytes()).strip()), 1):
             try:
                 spans.append(parse(row))
             except (ValueError, OverflowError) as error:
