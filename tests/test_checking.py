@@ -14,7 +14,7 @@ from magallanes.search.ranking import Ranker
 
 TRUE = "The Victoria reached Seville in 1522 with 18 men."
 CARGO = "Her cargo of cloves paid for the whole expedition."
-TEXT = f"Five ships had sailed. {TRUE} {CARGO} The king granted Elcano a pension."
+TEXT = f"Five ships had sailed. {TRUE} {CARGO} The king granted Juan Elcano a pension."
 WRONG = "The Victoria reached Seville in 1522 with 81 men."
 LOOSE = "Selling that spice covered every expense incurred."
 
@@ -94,6 +94,12 @@ def test_the_judge_passes_a_paraphrase_after_a_pause_and_costs_no_turn(run, serv
     assert "1 passed by gpt-4o-mini as judge" in report
     assert CARGO in report.partition("[^1]:")[2]
     assert db.value("SELECT turns FROM runs") == len(server.requests) - len(judged(server))
+
+
+def test_no_judge_can_pass_a_changed_first_name(run, server):
+    report = run(f"{TRUE} @ The king granted Pedro Elcano a pension. @", judge=ruling(True)).report.read_text()
+    assert "**(unsupported: the passage says “Juan Elcano”, not “Pedro Elcano”)**" in report
+    assert not judged(server)
 
 
 def test_a_judge_that_does_not_rule_passes_nothing(run):

@@ -154,6 +154,8 @@ def test_a_model_that_never_makes_sense_is_replaced_openly(run, server):
     report = report_of(run(), server)
     assert ANSWER in report
     assert HANDED_OVER in report
+    assert "Written by the extractive model, because gpt-4o-mini failed" in report
+    assert "No disagreement" not in report
     assert len(server.requests) == TRIES + (TRIES + 1) + TRIES  # plan, section, summary
 
 

@@ -2,14 +2,16 @@
 
 import html
 import re
+from pathlib import Path
 
+import lxml.html
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from mdit_py_plugins.footnote import footnote_plugin
 
-from magallanes.report import drafts
+from magallanes.report import drafts, formats
 from magallanes.report.markdown import render
 from magallanes.report.model import Citation, Claim, Report, Section, without_repeats
 
@@ -46,10 +48,77 @@ def test_marks_go_to_their_sentences(draft):
         "It sank (https://a.example/x).",
         "It [sank](http://a.example).",
         "It sank [doc#1] www.a.example.",
+        "It sank (see https://a.example/x)[^9].",
+        "It sank (Sources: https://a.example/x and www.b.example).",
+        "It sank; see also https://a.example/x.",
     ],
 )
 def test_references_come_out_cleanly(text):
     assert drafts.without(text, drafts.references(text)) == "It sank."
+
+
+def test_words_that_say_something_outlive_a_reference():
+    assert drafts.unlinked("It sank (in 1522, see www.a.example).") == "It sank (in 1522)."
+    assert drafts.unlinked("They came to see [3].") == "They came to see."
+
+
+def test_what_has_no_final_stop_is_listed():
+    texts = [
+        "Board minutes",
+        "It met.",
+        "They said “yes.”",
+        "他们走了。",
+        "Austria 8.9 Vienna",
+        "Peru 34 Lima",
+        "Done.",
+    ]
+    section = Section(title="S", claims=[claim(text) for text in texts], written_by="m")
+    report = Report(title="T", brief="B", language="en", model="m", sections=[section])
+    assert re.sub(r"\[\^\d]", "", render(report)).split("\n\n")[2:7] == [
+        "- Board minutes",
+        "It met. They said “yes.” 他们走了。",
+        "- Austria 8.9 Vienna",
+        "- Peru 34 Lima",
+        "Done.",
+    ]
+    page = lxml.html.fromstring(formats.render(report, Path("report.html"), {}))
+    assert [len(it) for it in page.xpath("//main/section[1]/ul")] == [1, 2]
+
+
+def written(*sections, model="m", summary=()):
+    """A report of sections that are each given as their writer and their sentences."""
+    made = [Section(title="T", written_by=by, claims=[claim(it) for it in texts]) for by, *texts in sections]
+    return render(Report(title="T", brief="B", language="en", model=model, sections=made, summary=list(summary)))
+
+
+@pytest.mark.parametrize(
+    ("sections", "byline", "comparison"),
+    [
+        ([("m", "A.")], "Written by m.", "No disagreement was noted."),
+        ([("m",)], "Written by m.", "There was nothing to compare."),
+        ([("extractive", "A."), (None,)], "Written by the extractive model, because m failed", "Not compared"),
+        ([("extractive",)], "Written by the extractive model, because m failed", "There was nothing to compare."),
+        ([("m", "A."), ("extractive", "B.")], "stood in for 1 of the 2 sections", "None noted, but the quoted"),
+        ([("m",), ("extractive", "B.")], "stood in for 1 of the 2 sections", "Not compared"),
+    ],
+)
+def test_the_ending_says_who_wrote_and_what_was_compared(sections, byline, comparison):
+    body, _, ending = written(*sections).partition("\n---\n")
+    assert byline in ending
+    assert f"**Where sources disagree:** {comparison}" in ending
+    assert body.count("The model did not write this section") == sum(by == "extractive" for by, *_ in sections)
+
+
+def test_a_model_that_wrote_only_the_summary_is_credited_with_no_more():
+    assert "Only the summary is by m." in written(("extractive", "A."), summary=[claim("So.")])
+
+
+def test_an_empty_part_of_the_ending_is_one_line():
+    text = written(("extractive", "A."), model="extractive")
+    assert text.startswith("# T\n\n## T\n\n")
+    assert "---\n\n**Not answered:** No section reported a gap.\n\n**Where sources disagree:** Not compared" in text
+    assert "**What was checked**\n\n- Sentences checked" in text
+    assert "**What was checked:** There was no sentence to check." in written(("m",))
 
 
 def test_text_cannot_become_markup():

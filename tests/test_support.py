@@ -65,6 +65,13 @@ def test_only_what_adds_words_is_doubtful():
     assert check("Output rose sharply by 12% in 2004.", DAM) == Verdict(True, doubtful=True)
 
 
+def test_a_changed_first_name_is_beyond_doubt_but_a_title_is_not():
+    assert not check("Eva Ruiz formally opened the Tavira dam in 1998.", DAM).doubtful
+    for start in ("Ms Ruiz", "President Ruiz", "Later Ruiz", "Finally Ruiz"):
+        verdict = check(f"{start} opened the Tavira dam.", DAM)
+        assert verdict.supported or verdict.doubtful, start
+
+
 def test_a_claim_is_checked_across_languages(monkeypatch):
     monkeypatch.setenv("MAGALLANES_EMBEDDINGS", "local")
     evidence = "La fábrica de Alemania contrató a 1.500 trabajadores en marzo de 2019."

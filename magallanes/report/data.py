@@ -22,7 +22,7 @@ def render(report: Report) -> str:
             {"title": it.title, "claims": claims(it.claims), "gaps": it.gaps, "remarks": remarks(report, it)}
             for it in report.sections
         ],
-        "closing": [{"title": title, "lines": lines} for title, lines in closing(report)],
+        "closing": [{"title": it.title, "lines": it.lines or [it.otherwise]} for it in closing(report)],
         "citations": [{"number": number} | _fields(it, _CITATION) for it, number in numbers.items()],
     }
     return json.dumps(data, ensure_ascii=False, indent=2) + "\n"

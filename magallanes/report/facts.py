@@ -47,6 +47,12 @@ _MONTHS = _table(
 )
 _MONTH_NAMES = [next(name for name in _MONTHS if _MONTHS[name] == at).title() for at in range(1, 13)]
 _ROMAN = _table("i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx xxi", [*range(1, 22)])
+# Titles, and a few adverbs: they may stand capitalised before a surname, and are no first name.
+_TITLES = """mr mrs ms miss dr doctor prof professor sir dame lord lady saint st king queen prince princess emperor pope
+    president chancellor minister senator governor mayor judge general admiral captain director chairman chair manager
+    later afterwards meanwhile today yesterday sr sra senor senora don dona dra doctora profesor profesora san santa rey
+    reina papa presidente presidenta ministro ministra capitan directora luego despues hoy ayer"""
+TITLES = frozenset(_TITLES.split())
 _TOKEN = regex.compile(
     r"\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*|(?:\p{Lu}\.){2,}|\p{L}[\p{L}\p{M}]*(?:['’]t\b)?"
 )

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from magallanes.report.model import Citation, Report, blocks
+from magallanes.report.model import Citation, Report, layout
 from magallanes.report.phrases import byline, closing, phrase, remarks
 from magallanes.text import clean
 
@@ -29,7 +29,7 @@ def render(report: Report, roots: dict[str, str], folder: Path) -> str:
         closing=closing(report),
         byline=byline(report),
         first={cited: claim for claim in reversed(report.claims) for cited in claim.citations},
-        groups=lambda claims: groupby(blocks(claims), key=lambda block: block[0].starts == "item"),
+        groups=lambda claims: groupby(layout(claims), key=lambda block: block[0]),
         phrase=partial(phrase, report),
         remarks=partial(remarks, report),
         link=partial(_link, roots, folder),

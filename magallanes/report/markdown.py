@@ -2,7 +2,7 @@
 
 import re
 
-from magallanes.report.model import Citation, Claim, Report, blocks
+from magallanes.report.model import Citation, Claim, Report, layout
 from magallanes.report.phrases import byline, closing, phrase, remarks
 from magallanes.text import one_line
 
@@ -28,8 +28,11 @@ def render(report: Report) -> str:
         parts += [f"## {escape(section.title)}", *_prose(report, section.claims, numbers)]
         parts += [f"*{escape(remark)}*" for remark in remarks(report, section)]
     parts.append("---")
-    for heading, lines in closing(report):
-        parts += [f"**{heading}**", "\n".join(f"- {_block(escape(line))}" for line in lines)]
+    for part in closing(report):
+        if part.lines:
+            parts += [f"**{part.title}**", "\n".join(f"- {_block(escape(line))}" for line in part.lines)]
+        else:
+            parts.append(f"**{part.title}:** {part.otherwise}")
     parts.append(escape(byline(report)))
     parts += [_footnote(citation, number) for citation, number in numbers.items()]
     return "\n\n".join(parts) + "\n"
@@ -41,8 +44,8 @@ def _block(escaped: str) -> str:
 
 def _prose(report: Report, claims: list[Claim], numbers: dict[Citation, int]) -> list[str]:
     return [
-        ("- " if block[0].starts == "item" else "") + _block(" ".join(_sentence(report, it, numbers) for it in block))
-        for block in blocks(claims)
+        ("- " if listed else "") + _block(" ".join(_sentence(report, it, numbers) for it in block))
+        for listed, block in layout(claims)
     ]
 
 

@@ -1,8 +1,12 @@
 """A report as data. Every format is drawn from this."""
 
+from itertools import groupby
 from typing import Literal
 
+import regex
 from pydantic import BaseModel, ConfigDict
+
+_STOPPED = regex.compile(r"[\p{Sentence_Terminal}…:](?:[\p{Pe}\p{Quotation_Mark}\s]|\[[^\[\]]*\])*$")
 
 
 class Citation(BaseModel):
@@ -67,6 +71,21 @@ def blocks(claims: list[Claim]) -> list[list[Claim]]:
             grouped.append([])
         grouped[-1].append(claim)
     return grouped
+
+
+def layout(claims: list[Claim]) -> list[tuple[bool, list[Claim]]]:
+    """The blocks as they are printed, each after whether it is a list item.
+
+    What has no final stop, such as a table's row or a heading, would run into its neighbours, so it is listed.
+    """
+    laid: list[tuple[bool, list[Claim]]] = []
+    for block in blocks(claims):
+        for prose, run in groupby(block, key=lambda claim: len(block) == 1 or bool(_STOPPED.search(claim.text))):
+            if prose:
+                laid.append((block[0].starts == "item", list(run)))
+            else:
+                laid += [(True, [claim]) for claim in run]
+    return laid
 
 
 def without_repeats(sections: list[Section]) -> list[Section]:

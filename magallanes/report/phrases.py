@@ -1,6 +1,7 @@
 """The report's own words. A language that is not here gets them in English."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from magallanes.report.model import Report, Section
 from magallanes.settings import EXTRACTIVE
@@ -12,6 +13,7 @@ _PHRASES = {
         "partial": "This report is partial: the run paused before it was finished.",
         "see": "See “{}”.",
         "quoted": "The model did not write this section, so it is quoted by the extractive model.",
+        "stood in": "The model did not write this section, so the extractive model stood in.",
         "removed": "Sentences removed for failing the citation check: {}.",
         "mark": "unsupported",
         "unanswered": "Not answered",
@@ -19,7 +21,11 @@ _PHRASES = {
         "checks": "What was checked",
         "nothing open": "No section reported a gap.",
         "no conflict": "No disagreement was noted.",
-        "not compared": "The extractive model does not compare sources.",
+        "not compared": "Not compared; the extractive model only quotes.",
+        "partly compared": "None noted, but the quoted sections were not compared.",
+        "rest not compared": "In the quoted sections, sources were not compared.",
+        "nothing to compare": "There was nothing to compare.",
+        "nothing to check": "There was no sentence to check.",
         "checked": "Sentences checked against the passages they cite: {} ({}).",
         "check quoted": "{} quoted verbatim",
         "check rules": "{} passed by the automatic check",
@@ -28,6 +34,9 @@ _PHRASES = {
         "limits": "The check compares a sentence with its source. It does not show that the source is right.",
         "by extractive": "Written by the extractive model: every sentence is a quotation.",
         "by": "Written by {}.",
+        "by stand-in": "Written by the extractive model, because {} failed to write any section.",
+        "by both": "Written by {}, except that the extractive model stood in for {} of the {} sections.",
+        "summary by": "Only the summary is by {}. The extractive model stood in for the rest.",
         "contents": "Contents",
         "sources": "Sources",
         "back": "Back to the text",
@@ -38,6 +47,7 @@ _PHRASES = {
         "partial": "Este informe es parcial: la ejecución se pausó antes de terminar.",
         "see": "Véase «{}».",
         "quoted": "El modelo no escribió esta sección; son citas elegidas por el modelo «extractive».",
+        "stood in": "El modelo no escribió esta sección; lo sustituyó el modelo «extractive».",
         "removed": "Frases eliminadas por no superar la comprobación de citas: {}.",
         "mark": "sin respaldo",
         "unanswered": "Sin respuesta",
@@ -45,7 +55,11 @@ _PHRASES = {
         "checks": "Qué se comprobó",
         "nothing open": "Ninguna sección señaló lagunas.",
         "no conflict": "No se señaló ninguna discrepancia.",
-        "not compared": "El modelo «extractive» no compara las fuentes.",
+        "not compared": "Sin comparar; el modelo «extractive» solo cita.",
+        "partly compared": "Ninguna señalada, pero las secciones de citas no se compararon.",
+        "rest not compared": "En las secciones de citas no se compararon las fuentes.",
+        "nothing to compare": "No había nada que comparar.",
+        "nothing to check": "No había frases que comprobar.",
         "checked": "Frases cotejadas con los pasajes que citan: {} ({}).",
         "check quoted": "citas literales: {}",
         "check rules": "aprobadas por la comprobación automática: {}",
@@ -54,11 +68,22 @@ _PHRASES = {
         "limits": "La comprobación coteja cada frase con su fuente. No demuestra que la fuente tenga razón.",
         "by extractive": "Escrito por el modelo «extractive»: cada frase es una cita literal.",
         "by": "Escrito por {}.",
+        "by stand-in": "Escrito por el modelo «extractive», porque {} no logró escribir ninguna sección.",
+        "by both": "Escrito por {}, salvo que el modelo «extractive» lo sustituyó en {} de las {} secciones.",
+        "summary by": "Solo el resumen es de {}. El modelo «extractive» lo sustituyó en el resto.",
         "contents": "Contenido",
         "sources": "Fuentes",
         "back": "Volver al texto",
     },
 }
+
+
+class Ending(NamedTuple):
+    """A heading with its lines or, if it has none, one short line."""
+
+    title: str
+    lines: list[str]
+    otherwise: str
 
 
 def phrase(report: Report, key: str, *values: object) -> str:
@@ -72,22 +97,29 @@ def remarks(report: Report, section: Section) -> list[str]:
     said = [phrase(report, "see", section.see)] if section.see else []
     if not (section.claims or section.see):
         said.append(phrase(report, "no evidence"))
-    if section.claims and section.written_by != report.model:
-        said.append(phrase(report, "quoted"))
+    if section.written_by == EXTRACTIVE != report.model:
+        said.append(phrase(report, "quoted" if section.claims else "stood in"))
     if section.removed:
         said.append(phrase(report, "removed", section.removed))
     return said
 
 
-def closing(report: Report) -> list[tuple[str, list[str]]]:
-    """How every format ends: headings, each with its lines."""
-    uncompared = "not compared" if report.model == EXTRACTIVE else "no conflict"
-    parts = {
-        "unanswered": _unanswered(report) or [phrase(report, "nothing open")],
-        "disagreements": _disagreements(report) or [phrase(report, uncompared)],
-        "checks": _checks(report),
-    }
-    return [(phrase(report, heading), lines) for heading, lines in parts.items() if lines]
+def closing(report: Report) -> list[Ending]:
+    """How every format ends."""
+    parts = [
+        ("unanswered", _unanswered(report), "nothing open"),
+        ("disagreements", _disagreements(report), _comparison(report)),
+        ("checks", _checks(report), "nothing to check"),
+    ]
+    return [Ending(phrase(report, title), lines, phrase(report, otherwise)) for title, lines, otherwise in parts]
+
+
+def _comparison(report: Report) -> str:
+    """What it means that no disagreement is listed. Only a model that writes can note one."""
+    quoted = [section.written_by == EXTRACTIVE for section in report.sections if section.claims]
+    if not quoted:
+        return "nothing to compare"
+    return "not compared" if all(quoted) else "partly compared" if any(quoted) else "no conflict"
 
 
 def _unanswered(report: Report) -> list[str]:
@@ -104,6 +136,8 @@ def _disagreements(report: Report) -> list[str]:
     for section in report.sections:
         if sources := [it.source for claim in section.claims if claim.conflict for it in claim.citations]:
             lines.append(f"{section.title} — {', '.join(dict.fromkeys(sources))}")
+    if lines and _comparison(report) == "partly compared":
+        lines.append(phrase(report, "rest not compared"))
     return lines
 
 
@@ -118,4 +152,11 @@ def _checks(report: Report) -> list[str]:
 
 
 def byline(report: Report) -> str:
-    return phrase(report, "by extractive" if report.model == EXTRACTIVE else "by", report.model)
+    if report.model == EXTRACTIVE:
+        return phrase(report, "by extractive")
+    quoted = [section.written_by == EXTRACTIVE for section in report.sections if section.written_by]
+    if not any(quoted):
+        return phrase(report, "by", report.model)
+    if all(quoted):
+        return phrase(report, "summary by" if report.summary else "by stand-in", report.model)
+    return phrase(report, "by both", report.model, sum(quoted), len(report.sections))

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache, cached_property
+from itertools import product
 
 import regex
 from sentencex import segment
 
 from magallanes.errors import InputError
-from magallanes.report.facts import Token, figures, names, opens, tokenize
-from magallanes.report.support_conflicts import conflict, displaced, mistranslation
+from magallanes.report.facts import TITLES, Token, figures, names, opens, tokenize
+from magallanes.report.support_conflicts import conflict, displaced, instead, mistranslation
 from magallanes.search.language import STOPWORDS, detect
 from magallanes.search.ranking import Ranker
 from magallanes.search.terms import fold, terms
@@ -50,6 +51,8 @@ def check(claim: str, evidence: str | Sequence[str], ranker: Ranker | None = Non
         return Verdict(True)
     if figure := pair.missing_figure():
         return Verdict(False, reason=f"the passage does not say “{figure}”")
+    if problem := pair.namesake():
+        return Verdict(False, reason=problem)
     if problem := pair.missing_name() or pair.contradiction():
         return Verdict(False, True, problem)
     share, size = pair.overlap(text), len(pair.terms)
@@ -88,6 +91,19 @@ class _Pair:
     def missing_figure(self) -> str | None:
         known = {value for figure in figures(self.text, self.theirs) for value in figure.values}
         return next((it.text for it in self.figures if it.asserted and known.isdisjoint(it.values)), None)
+
+    def namesake(self) -> str | None:
+        """A sentence restated with another first name: Eva Ruiz for Ana Ruiz. No judge may pass it."""
+        if self.translated or self.overlap(self.nearest) < _RESTATED:
+            return None
+        ours = {token.key for token in self.tokens}
+        for said, read in product(names(self.tokens, self.language), names(tokenize(self.nearest), self.theirs)):
+            surname = [it.key for it in said[1:]]
+            if not surname or surname != [it.key for it in read[1:]] or self._has(said[0]) or read[0].key in ours:
+                continue
+            if all(it.text.istitle() and it.key not in TITLES and not self._ordinary(it) for it in (said[0], read[0])):
+                return instead(*(" ".join(it.text for it in name) for name in (read, said)))
+        return None
 
     def missing_name(self) -> str | None:
         for name in names(self.tokens, self.language):

@@ -48,7 +48,7 @@ def displaced(ours: list[Figure], theirs: list[Figure]) -> str | None:
         [it for it in one if it.asserted and all(it.values.isdisjoint(figure.values) for figure in other)]
         for one, other in ((ours, theirs), (theirs, ours))
     )
-    return next((_instead(old.text, new.text) for new in said for old in read if old.kind == new.kind), None)
+    return next((instead(old.text, new.text) for new in said for old in read if old.kind == new.kind), None)
 
 
 def _negations(tokens: list[Token]) -> list[int]:
@@ -82,7 +82,7 @@ def _opposite(ours: list[Token], theirs: list[Token], language: str) -> str | No
         poles = [{stem(word, language) for word in pole.split()} for pole in group.split("/")]
         for one, other in (poles, poles[::-1]):
             if one & said.keys() and other & read.keys() and not (one & read.keys() or other & said.keys()):
-                return _instead(read[min(other & read.keys())], said[min(one & said.keys())])
+                return instead(read[min(other & read.keys())], said[min(one & said.keys())])
     return None
 
 
@@ -118,9 +118,9 @@ def _replaced(ours: list[Token], theirs: list[Token], language: str) -> str | No
         one, other = ({it for figure in figures(text, language) for it in figure.values} for text in (said, read))
         named = all(token.text.istitle() and not opens(token) for part in parts for token in part)
         if one.isdisjoint(other) if one and other else named and said[:3] != read[:3]:
-            return _instead(read, said)
+            return instead(read, said)
     return None
 
 
-def _instead(read: str, said: str) -> str:
+def instead(read: str, said: str) -> str:
     return f"the passage says “{read}”, not “{said}”"
