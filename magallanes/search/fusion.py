@@ -1,10 +1,12 @@
 """Reciprocal rank fusion, in which each side counts for as much as it has to say."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from magallanes.search.keywords import Match
 from magallanes.search.language import detect
@@ -14,6 +16,7 @@ from magallanes.search.terms import terms
 _K = 10
 _FULL_VOICE = 0.4  # keywords count fully once the best passage holds this share of the query
 _VECTORS = 0.7  # less than the keywords, so that an exact match wins a tie
+_COMPARED = 100  # candidates, each with each
 _LEADERS = 5  # whose words are fed back
 _FEEDBACK = 1.5
 _RERANKED = 6
@@ -43,11 +46,20 @@ def fuse(query: str, candidates: list[Candidate], ranker: Ranker) -> list[int]:
     voice = min(max((it.coverage for it in matches.values()), default=0) / _FULL_VOICE, 1) ** 3
     vote({at: it.score for at, it in matches.items()}, voice)
     order = vote({at: it.cosine for at, it in enumerate(candidates) if it.cosine is not None}, _VECTORS)
-    leaders = {at: scores[at] / math.sqrt(rank) for rank, at in enumerate(order[:_LEADERS], 1)}
     winner = _clear_winner(query, candidates, order[:_RERANKED], ranker)
     identified = _identified(query, candidates)
-    order = vote(_resemblance([it.text for it in candidates], leaders), _FEEDBACK * voice)
-    return sorted(order, key=lambda at: (-identified.count(at), at not in winner))
+
+    # The leaders' words often name what the query only hints at, and passages that are alike are relevant together.
+    compared = order[:_COMPARED]
+    alike = _resemblance([candidates[at].text for at in compared])
+    say = [scores[at] / math.sqrt(rank) for rank, at in enumerate(order[:_LEADERS], 1)]
+    order = vote(dict(zip(compared, (alike[:, :_LEADERS] * say).sum(axis=1), strict=True)), _FEEDBACK * voice)
+    np.fill_diagonal(alike, 0)
+    company = (alike**2 * [scores[at] for at in compared]).sum(axis=1) / np.maximum((alike**2).sum(axis=1), 1e-9)
+    for at, score in zip(compared, company, strict=True):
+        scores[at] += voice * score
+    # The one passage that answers may be like no other, so the first keeps its place.
+    return sorted(order, key=lambda at: (-identified.count(at), at not in winner, at != order[0], -scores[at]))
 
 
 def _clear_winner(query: str, candidates: list[Candidate], best: list[int], ranker: Ranker) -> list[int]:
@@ -58,21 +70,19 @@ def _clear_winner(query: str, candidates: list[Candidate], best: list[int], rank
     return [best[logits.index(first)]] if first > max(second + _MARGIN, 0) else []
 
 
-def _resemblance(texts: list[str], leaders: dict[int, float]) -> dict[int, float]:
-    """How much each text's words are like those of the leaders, which often name what the query only hints at."""
+def _resemblance(texts: list[str]) -> NDArray[np.float64]:
+    """The cosine of each two texts' words, weighted by their rarity."""
     language = detect(" ".join(text[:200] for text in texts))
     counts = [Counter(terms(text, language)) for text in texts]
     holders = Counter(term for count in counts for term in count)
-    profiles = []
-    for count in counts:
-        weights = {term: (1 + math.log(n)) * math.log((len(texts) + 1) / holders[term]) for term, n in count.items()}
-        length = math.hypot(*weights.values())
-        profiles.append({term: weight / length for term, weight in weights.items()})
-    theme: defaultdict[str, float] = defaultdict(float)
-    for at, say in leaders.items():
-        for term, weight in profiles[at].items():
-            theme[term] += say * weight
-    return {at: sum(weight * theme[term] for term, weight in it.items()) for at, it in enumerate(profiles)}
+    columns = {term: column for column, term in enumerate(holders)}
+    profiles = np.zeros((len(texts), len(columns)))
+    for profile, count in zip(profiles, counts, strict=True):
+        for term, n in count.items():
+            profile[columns[term]] = (1 + math.log(n)) * math.log((len(texts) + 1) / holders[term])
+    profiles /= np.maximum(np.sqrt((profiles**2).sum(axis=1, keepdims=True)), 1e-9)
+    cosines: NDArray[np.float64] = np.einsum("at,bt->ab", profiles, profiles)  # the sums of BLAS vary with its threads
+    return cosines
 
 
 def _identified(query: str, candidates: list[Candidate]) -> list[int]:
