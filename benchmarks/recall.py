@@ -1,9 +1,10 @@
 """Answer recall of keyless reports on XQuAD, beside the usual ways of picking sentences.
 
-python -m benchmarks.recall --data DIR
+python -m benchmarks.recall --data DIR [--held-out]
 """
 
 import argparse
+import hashlib
 import json
 import re
 import sys
@@ -21,6 +22,7 @@ from magallanes.search.passages import sentences
 
 WORDS = 80  # for each question
 ROWS = ["en:en", "es:es", "es:en"]  # the brief's language, then that of the sources and answers
+_HELD_OUT, _QUESTIONS = 240, 12  # questions that nothing is tuned on, and how many make a brief
 _RRF = 60
 _RERANKED = 20
 
@@ -67,38 +69,62 @@ class Peers:
         }
 
 
-def measure(data: Path, row: str, chosen: slice, peers: Peers | None) -> dict[str, list[float]]:
-    """Each system's recall on each brief."""
-    asked, written = row.split(":")
-    briefs = {
-        it: list(map(json.loads, (data / f"briefs.{it}.jsonl").read_text().splitlines())) for it in (asked, written)
-    }
-    scores: dict[str, list[float]] = {}
-    for brief, gold in list(zip(briefs[asked], briefs[written], strict=True))[chosen]:
-        texts = {"Magallanes": ours(brief["brief"], data / written)}
-        for question in brief["questions"] if peers else []:
-            for name, text in peers.answers(question["question"], rerank=row == "en:en").items():
-                texts[name] = f"{texts.get(name, '')} {text}"
-        for name, text in texts.items():
-            scores.setdefault(name, []).append(recall(text, [it["answer"] for it in gold["questions"]]))
-        print(f"{row}  {scores['Magallanes'][-1]:.2f} on brief {len(scores['Magallanes'])}", file=sys.stderr)
-    return scores
+def rows(file: Path) -> list[dict]:
+    return list(map(json.loads, file.read_text().splitlines()))
+
+
+def briefs(data: Path, language: str, held_out: bool) -> list[dict]:
+    """The ten given briefs, or briefs of the other questions whose English text has the lowest hashes."""
+    given = rows(data / f"briefs.{language}.jsonl")
+    if not held_out:
+        return given
+    used = {it["question"] for brief in rows(data / "briefs.en.jsonl") for it in brief["questions"]}
+    english = [it["question"] for it in rows(data / "questions.en.jsonl")]
+    unused = [
+        pair for pair in zip(english, rows(data / f"questions.{language}.jsonl"), strict=True) if pair[0] not in used
+    ]
+    questions = [it for _, it in sorted(unused, key=lambda pair: hashlib.sha256(pair[0].encode()).digest())]
+    made = []
+    for start in range(0, _HELD_OUT, _QUESTIONS):
+        asked = questions[start : start + _QUESTIONS]
+        lines = [given[0]["brief"].splitlines()[0], *(f"{n}. {it['question']}" for n, it in enumerate(asked, 1))]
+        made.append({"brief": "\n".join(lines), "questions": asked})
+    return made
+
+
+def measure(brief: dict, answers: list[str], folder: Path, peers: Peers | None, rerank: bool) -> dict[str, float]:
+    """Each system's recall on one brief, and the length of our report."""
+    texts = {"Magallanes": ours(brief["brief"], folder)}
+    for question in brief["questions"] if peers else []:
+        for name, text in peers.answers(question["question"], rerank).items():
+            texts[name] = f"{texts.get(name, '')} {text}"
+    length = len(texts["Magallanes"].split()) / len(answers)
+    return {"Our words a question": length} | {name: recall(text, answers) for name, text in texts.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds xquad/")
     parser.add_argument("--rows", nargs="+", default=ROWS, metavar="BRIEF:SOURCES", help="pairs of languages")
+    parser.add_argument("--held-out", action="store_true", help="twenty briefs of questions that nothing is tuned on")
     parser.add_argument("--briefs", type=int, help="only the first so many")
     parser.add_argument("--no-peers", action="store_true")
     args = parser.parse_args()
     data, peers = args.data / "xquad", cache(Peers)
     for row in args.rows:
-        language = row.partition(":")[2]
-        rivals = None if args.no_peers else peers(data / language, language)
-        for name, scores in measure(data, row, slice(args.briefs), rivals).items():
+        asked, written = row.split(":")
+        rivals = None if args.no_peers else peers(data / written, written)
+        scores = []
+        for brief, gold in list(zip(*(briefs(data, it, args.held_out) for it in (asked, written)), strict=True))[
+            : args.briefs
+        ]:
+            answers = [it["answer"] for it in gold["questions"]]
+            scores.append(measure(brief, answers, data / written, rivals, rerank=row == "en:en"))
+            print(f"{row}  {scores[-1]['Magallanes']:.2f} on brief {len(scores)}", file=sys.stderr)
+        for name in scores[0]:
+            values = [it[name] for it in scores]
             print(
-                f"{row}  {name:14} {np.mean(scores):.3f}  by brief: {' '.join(f'{it:.2f}' for it in scores)}",
+                f"{row}  {name:20} {np.mean(values):.3f}  by brief: {' '.join(f'{it:.2f}' for it in values)}",
                 flush=True,
             )
 

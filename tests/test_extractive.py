@@ -41,6 +41,7 @@ def sections(database_url, tmp_path):
         ("I teach history. Answer this: who was St. Elmo?", ["Who was St. Elmo?"]),
         ("When and where did it sink?", ["When and where did it sink?"]),
         ("¿Quién fue Elcano y cómo murió?", ["¿Quién fue Elcano?", "¿Cómo murió?"]),
+        ("Compare Leeds, York and the Walls", ["Leeds", "York", "The Walls"]),
         ("how did it sink", ["How did it sink"]),
         ("Cover these.\n1. Ships\n2. Who paid?\n3. Ships", ["Ships", "Who paid?"]),
     ],
@@ -68,6 +69,14 @@ def test_meaning_finds_paraphrases_and_translations_but_invents_no_evidence(sect
     }
     found = sections("\n".join(f"- {question}" for question in questions))
     assert {it: found[it] for it, expected in questions.items() if expected not in found[it]} == {}
+    assert "bees" not in found["How was Ada Brook funded?"]
+
+
+def test_a_clear_answer_is_not_padded(sections, corpus, monkeypatch):
+    monkeypatch.setenv("MAGALLANES_EMBEDDINGS", "local")
+    (text,) = sections("Which chief led the warriors of Mactan against Magellan?", corpus / "philippines.md").values()
+    assert "Lapulapu" in text
+    assert text.count("[^") == 1
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,12 @@ def test_paraphrases_identifiers_and_other_languages_are_found(db):
     assert {query: index.search(["c"], query, 3)[0].doc for query in expected} == expected
 
 
+def test_each_token_of_a_query_finds_its_translation():
+    ship, bread, _ = encoders.local_embeddings().align("barco y pan", ["A ship sank.", "We ate bread.", ""])
+    assert ship[0] > bread[0]
+    assert bread[-1] > ship[-1]
+
+
 def test_a_result_does_not_depend_on_its_batch():
     texts = [TEXTS["dog"], TEXTS["bank"], ""]
     embeddings, reranker = encoders.local_embeddings(), encoders.reranker()

@@ -20,9 +20,9 @@ from magallanes.text import Json
 
 _MOST_READS = 3
 _WORTH_READING = 0.15  # low, because what is read must still pass as evidence
-_SUBJECT_WORDS = 3
+_SUBJECT_WORDS = 2
 _MOST_RIVALS = 3  # a few questions tend to share a subject; a long list does not, and is slow to compare
-_CLOSE = 0.8  # a second document is read if it is nearly as relevant as the best
+_CLOSE = 0.6  # a second document is read if it is nearly as relevant as the best
 
 
 class ExtractiveModel(BaseChatModel):

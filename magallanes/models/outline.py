@@ -29,6 +29,7 @@ _NAME = regex.compile(r"(?<=\s)(?:\p{Lu}\p{Ll}{0,3}\. ?)*\p{Lu}[\p{L}\d–-]+(?:
 _PRONOUN = regex.compile(r"\b(?:he|she|it|they|his|her|its|their|him|them|él|ella|sus?)\b")
 _PERSON = regex.compile(r"\b(?:he|she|him|él|ella)\b")
 _ANSWERING = regex.compile(r"\s*\b(?:that answers|answering|que respond\w+|and answer)\b.*", regex.I)
+_COMPARISON = regex.compile(r"^compar[ea] (.+) (?:and|with|to|y|con) (.+)", regex.I)
 _THE_SOURCES = regex.compile(
     r"\b(?:these|this|the|my|estos|estas|las|los|mis|esta) (?:\w+ )?"
     r"(?:documents?|sources|files|folder|notes|papers|documentos|fuentes|archivos|carpeta|notas)\b",
@@ -48,6 +49,9 @@ def outline(task: Json) -> Json:
         sample, total = task["sample_of_sources"], task["local_documents"]
         sections = _topics([(it["title"], heading) for it in sample for heading in it["headings"] or [""]])
         title = titles["all" if len(sample) == total else "some"].format(len(sample), total)
+    elif compared := _COMPARISON.match(title):
+        sides = [*compared[1].strip(",").split(", "), compared[2]]
+        sections = [{"title": _capital(side), "goal": side} for side in sides]
     else:
         sections = _topics(_places(task["search_results"]))
     return {

@@ -1,88 +1,129 @@
-"""Which sentences answer a question, judged by their spelling, their meaning and their passage."""
+"""Which sentences answer a question, and whether any does.
 
-import math
-from dataclasses import dataclass, replace
+Each part of the question looks for its match in each sentence: runs of letters by their spelling,
+tokens by their meaning. The weights are rounded from logistic fits on XQuAD.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
 
 from magallanes.search.language import detect
+from magallanes.search.passages import Passage
 from magallanes.search.ranking import Ranker
 from magallanes.search.terms import fold, words
+from magallanes.search.vectors import labelled
+
+Table = NDArray[np.float64]  # a row for each text, and a column for each part of the question
 
 _GRAM = 4  # letters: inflections, and the same word in two languages, share most of their runs
-_PASSAGES = 4  # whose sentences are looked at
-_RERANKED = 16  # sentences
+_PASSAGES = 5  # whose sentences are looked at
+_SENTENCES = 10  # that are returned
+_SHARPNESS = 8  # a match that is 0.1 worse than the best counts about half as a rival to it
+_NAME = regex.compile(r"(?<=\S \(?)(?:\p{Lu}\p{L}{2,}|\d{4}\b)")
 
-# Rounded from a logistic fit (docs/recall.md), so a difference between two scores is about their log odds.
-_SENTENCE, _WITH_PREVIOUS, _PASSAGE = 4.5, 4.0, 3.0
-_MEANING = 5.0
-_SILENCE = 1.8  # less the best overlap: meaning counts for more when spelling has little to say
-_BEFORE, _LOGIT = 0.55, 0.35  # where the reranker has a say
+# Log odds of being the answer, for matches in the sentence, in it or the one before, and in its passage.
+_SPELLING, _MEANING, _SPELLING_ALONE = (1.5, 0, 3), (10, 5, 11), (7, 1, 7)
+_SPELLING_RERANKED, _MEANING_RERANKED = (0, 1.5, 0), (1.5, 0, 9)  # the reranker sees no passage
+_LOGIT, _SURE, _SURE_LOGIT = 0.18, 5, 0.6  # beyond this logit the reranker is seldom wrong, and counts for more
+
+# Evidence that the question is answered at all, and how much of it is needed.
+_MATCHED, _SPELLED, _RERANKER = 24, 3, 0.6
+_USUAL_LENGTH, _LENGTH_IN_WORDS = 30, 10  # in runs of letters: a short question is easily half matched by chance
+_NAMED, _UNNAMED = 0.55, 20  # the match that a passage should have with the question's names, and the cost of less
+_BAR, _BAR_ABROAD, _BAR_RERANKED, _BAR_IN_WORDS = 12.9, 11.1, 9.1, 7.1
 
 
 @dataclass(frozen=True)
-class Excerpt:
-    """A passage, as it was indexed and as sentences."""
-
-    title: str
+class Sentence:
     text: str
-    sentences: list[str]
+    title: str
+    passage: Passage
+
+    @property
+    def labelled(self) -> str:
+        return labelled(self.title, Passage(self.text, self.passage.heading))
 
 
 @dataclass(frozen=True)
 class Answer:
-    excerpt: int
-    sentence: int
-    score: float
-    cosine: float | None
-    passage_cosine: float | None
-    logit: float | None = None
+    sentence: Sentence
+    chance: float  # of being the answer, if one of these is
+    evidence: float  # above 0, it speaks to the question and not only of its subject
 
 
-def rank(question: str, excerpts: list[Excerpt], ranker: Ranker) -> list[Answer]:
-    """The likeliest sentences, best first."""
-    spelling = overlap(question, [it.text for it in excerpts])
-    weight = _MEANING * (_SILENCE - max(spelling, default=0))
-
-    def weighed(cosines: list[float] | None, at: int) -> float:
-        return weight * cosines[at] if cosines else 0
-
-    meaning = ranker.similarity(question, [it.text for it in excerpts])
-    context = [_PASSAGE * share + weighed(meaning, at) for at, share in enumerate(spelling)]
-    best = sorted(range(len(excerpts)), key=lambda at: -context[at] - _SENTENCE * spelling[at])[:_PASSAGES]
-    places = [(at, place) for at in best for place in range(len(excerpts[at].sentences))]
-    titled = {(at, place): f"{excerpts[at].title}. {excerpts[at].sentences[place]}" for at, place in places}
-    own = overlap(question, list(titled.values()))
-    paired = overlap(question, [" ".join(excerpts[at].sentences[max(n - 1, 0) : n + 1]) for at, n in places])
-    cosines = ranker.similarity(question, [excerpts[at].sentences[place] for at, place in places])
-    answers = []
-    for n, (at, place) in enumerate(places):
-        score = context[at] + _SENTENCE * own[n] + _WITH_PREVIOUS * paired[n] + weighed(cosines, n)
-        answers.append(Answer(at, place, score, cosines[n] if cosines else None, meaning[at] if meaning else None))
-    answers = sorted(answers, key=lambda it: -it.score)[:_RERANKED]
-    if answers and (logits := ranker.logits(question, [titled[it.excerpt, it.sentence] for it in answers])):
-        answers = [
-            replace(it, score=_BEFORE * it.score + _LOGIT * logit, logit=logit)
-            for it, logit in zip(answers, logits, strict=True)
-        ]
-    return sorted(answers, key=lambda it: -it.score)
+def rank(question: str, sentences: list[Sentence], ranker: Ranker) -> list[Answer]:
+    """The likeliest sentences, best first. Those of one passage must come together and in order."""
+    sentences = _of_best_passages(question, sentences, ranker)
+    spelling = _scopes(_spelling(question, [it.labelled for it in sentences]), sentences)
+    if (meaning := ranker.alignment(question, [it.text for it in sentences])) is None:
+        matches, bar = spelling, _BAR_IN_WORDS
+        scores = _score(spelling, _SPELLING_ALONE)
+    else:
+        matches = _scopes(meaning, sentences)
+        languages = {detect(question), detect(" ".join(it.text for it in sentences))}
+        bar = _BAR if languages in ({"en"}, {"es"}) else _BAR_ABROAD  # the embedder matches other tongues less well
+        scores = _score(spelling, _SPELLING) + _score(matches, _MEANING)
+    top = _best(scores, _SENTENCES)
+    scores, evidence = scores[top], _evidence(question, sentences, spelling[1], matches[1], ranker)[top]
+    if logits := ranker.logits(question, [sentences[at].labelled for at in top]):
+        scores = (_score(spelling, _SPELLING_RERANKED) + _score(matches, _MEANING_RERANKED))[top]
+        scores += [_LOGIT * it + _SURE_LOGIT * max(it - _SURE, 0) for it in logits]
+        evidence, bar = evidence + _RERANKER * np.array(logits), _BAR_RERANKED
+    odds = np.exp(scores - scores.max())
+    return [Answer(sentences[top[at]], odds[at] / odds.sum(), evidence[at] - bar) for at in _best(odds, _SENTENCES)]
 
 
-def overlap(query: str, texts: list[str]) -> list[float]:
-    """From 0 to 1: the share of the query's runs of letters in each text. A run that all have counts little."""
-    language = detect(" ".join(texts))
-    found = [_grams(text, language) for text in texts]
-    scores, total = [0.0] * len(texts), 0.0
-    for gram in sorted(_grams(query, detect(query))):
-        holders = [at for at, grams in enumerate(found) if gram in grams]
-        total += (rarity := math.log((len(texts) + 1) / (len(holders) + 0.5)))
-        for at in holders:
-            scores[at] += rarity
-    return [score / (total or 1) for score in scores]
+def _of_best_passages(question: str, sentences: list[Sentence], ranker: Ranker) -> list[Sentence]:
+    texts = [labelled(it.title, it.passage) for it in sentences]
+    passages = list(dict.fromkeys(texts))
+    promise = _score([_spelling(question, passages)], (1,)) + np.array(ranker.similarity(question, passages) or 0)
+    best = {passages[at] for at in _best(promise, _PASSAGES)}
+    return [it for it, text in zip(sentences, texts, strict=True) if text in best]
 
 
-def share(query: str, text: str) -> float:
-    """The overlap with every run counted alike, which makes it comparable between queries."""
-    wanted = _grams(query, detect(query))
-    return len(wanted & _grams(text, detect(text))) / (len(wanted) or 1)
+def _evidence(question: str, sentences: list[Sentence], spelling: Table, matches: Table, ranker: Ranker) -> Table:
+    """How much of the question each sentence matches, above all where its document's title does not."""
+    titles, texts = [it.title for it in sentences], [it.text for it in sentences]
+    by_title = ranker.alignment(question, titles)
+    untitled = 1.01 - (_spelling(question, titles) if by_title is None else by_title)
+    evidence: Table = _MATCHED * np.average(matches, axis=1, weights=untitled)
+    evidence += _SPELLED * spelling.mean(axis=1)
+    evidence += (_LENGTH_IN_WORDS if by_title is None else 1) * np.log(spelling.shape[1] / _USUAL_LENGTH)
+    # A passage on "human capital" does not give Mongolia's.
+    if names := " ".join(it for it in _NAME.findall(question) if words(it, detect(question))):
+        named = ranker.alignment(names, titles + texts)
+        named, needed = (_spelling(names, titles + texts), 1.0) if named is None else (named, _NAMED)
+        in_passage = _scopes(np.maximum(*np.split(named, 2)), sentences)[2]
+        evidence -= _UNNAMED * np.maximum(needed - in_passage.mean(axis=1), 0)
+    return evidence
+
+
+def _best(scores: Table, count: int) -> list[int]:
+    return [int(at) for at in np.argsort(-scores, kind="stable")[:count]]
+
+
+def _scopes(own: Table, sentences: list[Sentence]) -> list[Table]:
+    """The best matches in each sentence, in it or the one before, which a pronoun may mean, and in its passage."""
+    passages = [(it.title, it.passage) for it in sentences]
+    groups = np.array([passages.index(it) for it in passages])
+    before = np.arange(len(groups)) - np.append(False, groups[1:] == groups[:-1])
+    return [own, np.maximum(own, own[before]), np.array([own[groups == it].max(axis=0) for it in groups])]
+
+
+def _score(scopes: list[Table], weights: tuple[float, ...]) -> Table:
+    """A part of the question counts for less the more texts match it alike, as they do its subject."""
+    own = scopes[0]
+    rarity = np.log((len(own) + 1) / np.exp(_SHARPNESS * (own - own.max(axis=0))).sum(axis=0))
+    scores: Table = np.einsum("s,stp,p->t", weights, scopes, rarity / rarity.sum())
+    return scores
+
+
+def _spelling(question: str, texts: list[str]) -> Table:
+    wanted, language = sorted(_grams(question, detect(question))) or [""], detect(" ".join(texts))
+    return np.array([[gram in found for gram in wanted] for found in (_grams(it, language) for it in texts)], float)
 
 
 def _grams(text: str, language: str) -> set[str]:

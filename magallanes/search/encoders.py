@@ -23,6 +23,8 @@ T = TypeVar("T")
 
 _CORES = min(os.cpu_count() or 1, 8)
 _REMEMBERED = 20_000
+_REMEMBERED_IN_FULL = 300  # texts, at 1.5 kB a token
+_SHARED = 0.75  # how much of its text's mean is taken out of a token
 _CHARACTERS_PER_TOKEN = 20  # more than any text has: spares tokenizing what would be cut off
 
 
@@ -62,6 +64,7 @@ class LocalEmbeddings(_Encoder, Embeddings):
     def __init__(self) -> None:
         super().__init__("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", tokens=128)
         self._vector = lru_cache(_REMEMBERED)(self._embed)
+        self._states = lru_cache(_REMEMBERED_IN_FULL)(self._read)
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         return [vector.tolist() for vector in _each(self._vector, texts)]
@@ -69,10 +72,21 @@ class LocalEmbeddings(_Encoder, Embeddings):
     def embed_query(self, text: str) -> list[float]:
         return self.embed_documents([text])[0]
 
+    def align(self, query: str, texts: list[str]) -> NDArray[np.float64]:
+        """For each text, the cosine of each of the query's tokens with the token nearest to it."""
+        distinct = list(dict.fromkeys([query, *texts]))
+        tokens = dict(zip(distinct, map(_own_meanings, _each(self._states, distinct)), strict=True))
+        # einsum, because the sums of BLAS vary with its threads
+        return np.array([np.einsum("qd,td->qt", tokens[query], tokens[it]).max(axis=1) for it in texts], float)
+
     def _embed(self, text: str) -> Floats:
-        mean: Floats = np.array(self._forward(text).last_hidden_state)[0].mean(axis=0)
+        mean: Floats = self._read(text).mean(axis=0)
         mean /= np.sqrt((mean * mean).sum())
         return mean
+
+    def _read(self, text: str) -> Floats:
+        states: Floats = np.array(self._forward(text).last_hidden_state)[0]
+        return states
 
 
 class Reranker(_Encoder):
@@ -98,6 +112,12 @@ class Reranker(_Encoder):
 # One of each for the process. They load when first used, and remember their latest results.
 local_embeddings = cache(LocalEmbeddings)
 reranker = cache(Reranker)
+
+
+def _own_meanings(states: Floats) -> Floats:
+    """The tokens between the opening and closing marks, less most of what they all have in common."""
+    tokens = (states[1:-1] if len(states) > 2 else states) - _SHARED * states.mean(axis=0)
+    return tokens / np.sqrt((tokens * tokens).sum(axis=1, keepdims=True))  # type: ignore[no-any-return]
 
 
 def _each(work: Callable[[str], T], texts: Sequence[str]) -> list[T]:

@@ -3,6 +3,9 @@
 import math
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from magallanes.search.language import detect
 from magallanes.search.terms import stem, terms, words
 
@@ -11,6 +14,7 @@ if TYPE_CHECKING:
 
 _MOST_EMBEDDED = 100  # texts in one call, so that reading a book does not mean embedding it
 _UNRELATED, _SAME = 0.25, 0.85  # cosines
+_BY_CHANCE = 0.25  # a token has a match this good in any text
 
 
 class Ranker:
@@ -31,6 +35,13 @@ class Ranker:
         """Cosines in any language, or None without an embedder."""
         vectors = self.semantics.vectors if self.semantics else None
         return vectors.cosines(query, texts) if vectors else None
+
+    def alignment(self, query: str, texts: list[str]) -> NDArray[np.float64] | None:
+        """For each text, how well it matches each token of the query. To an endpoint, a query is one token."""
+        if self.semantics and (aligner := self.semantics.aligner):
+            return aligner.align(query, texts)
+        cosines = self.similarity(query, texts)
+        return _BY_CHANCE + (1 - _BY_CHANCE) * np.array(cosines)[:, None] if cosines else None
 
     def logits(self, query: str, texts: list[str]) -> list[float] | None:
         """The reranker's scores, or None if there is none or the language is not English."""

@@ -38,6 +38,10 @@ class Semantics:
     def reranker(self) -> encoders.Reranker | None:
         return encoders.reranker() if self._local and self.vectors else None
 
+    @property
+    def aligner(self) -> encoders.LocalEmbeddings | None:
+        return encoders.local_embeddings() if self._local and self.vectors else None
+
     def embed_whole(self, collections: list[str]) -> list[str]:
         """Embed the collections that are searched by all their vectors, and return them."""
         with self._lock:
