@@ -11,6 +11,7 @@ from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.ledger import Call, Ledger
 from magallanes.storage.runs import Runs
+from magallanes.text import to_json
 
 
 def test_a_newer_database_is_refused(db, database_url):
@@ -20,6 +21,7 @@ def test_a_newer_database_is_refused(db, database_url):
     assert db.value("SELECT migration FROM version") == 999
 
 
+@pytest.mark.empty_database
 def test_first_connections_at_once_each_see_only_their_own_runs(database_url):
     def create(user):
         with Database(database_url, "default", user) as db:
@@ -50,3 +52,17 @@ def test_the_oldest_supported_postgres_works_by_url(monkeypatch, tmp_path, corpu
         with Database(server.url(), "default", "default") as db:
             assert db.connection.info.server_version // 10_000 == 15
             assert [run.status for run in Runs(db).all()] == ["done"]
+
+
+def test_a_result_is_stored_once_however_many_prompts_hold_it(db):
+    Runs(db).create("t", "a", {})
+    log, result = EventLog(db, "t", "a"), {"text": 'a "long" text\n' * 50}
+    log.artifacts.put(result)
+    prompts = [
+        {"messages": [{"role": "tool", "content": content}], "tools": [{"description": "read " * 50}]}
+        for content in (to_json(result), to_json(result), "{broken " * 50)
+    ]
+    for prompt in prompts:
+        log.append("call", {"type": "model", "input": prompt})
+    assert [event.data["input"] for event in EventLog(db, "t", "a").read()] == prompts
+    assert db.value("SELECT count(*) FROM artifacts WHERE strpos(body, 'long') > 0") == 1

@@ -1,14 +1,15 @@
 """Long texts are stored once, by hash. State, notes, events and the ledger hold references."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from magallanes.storage.database import Database
-from magallanes.text import digest, to_json
+from magallanes.text import Json, digest, to_json
 
 _INLINE = 120  # characters; a reference to anything shorter would save nothing
 _KEPT = 2000  # texts in memory
-_REFERENCE = "$artifact"
+_TEXT, _VALUE, _ENCODED = _KINDS = "$artifact", "$value", "$json"  # a text; a packed value; that value as a JSON string
 
 INSERT = """
     INSERT INTO artifacts (assignment, hash, body)
@@ -24,19 +25,20 @@ class Artifacts:
     def put(self, value: Any) -> str:
         """Store a JSON value and return a short reference to it."""
         texts: dict[str, str] = {}
-        body = to_json(pack(value, texts))
-        texts[reference := digest(body)] = body
+        reference = _whole(value, texts)
         self.db.execute_unflushed(INSERT, *self.parameters(texts))  # whatever stores the reference flushes it
         self._keep(texts)
         return reference
 
     def get(self, references: list[str]) -> list[Any]:
-        bodies = self._load(references)
-        values: list[Any] = self.unpack([json.loads(bodies[reference]) for reference in references])
+        values: list[Any] = self.unpack([{_VALUE: reference} for reference in references])
         return values
 
     def unpack(self, value: Any) -> Any:
-        return _resolve(value, self._load(_references(value)))
+        references = _references(value)
+        texts = self._load([key for _, key in references])
+        inner = _references([json.loads(texts[key]) for kind, key in set(references) if kind != _TEXT])
+        return _resolve(value, texts | self._load([key for _, key in inner]))
 
     def parameters(self, texts: dict[str, str]) -> tuple[str, list[str], list[str]]:
         """The parameters of `INSERT`, for callers that commit texts with their own row."""
@@ -60,23 +62,46 @@ def pack(value: Any, texts: dict[str, str]) -> Any:
     """Replace long strings by references, collecting them in `texts`."""
     if isinstance(value, str) and len(value) > _INLINE:
         texts[key := digest(value)] = value
-        return {_REFERENCE: key}
+        return {_TEXT: key}
     if isinstance(value, dict):  # a model's arguments must not pose as a reference
-        return {key: pack(item, texts) for key, item in value.items() if key != _REFERENCE}
+        return {key: pack(item, texts) for key, item in value.items() if key not in _KINDS}
     if isinstance(value, list):
         return [pack(item, texts) for item in value]
     return value
 
 
-def _references(value: Any) -> list[str]:
+def pack_prompt(prompt: Json, texts: dict[str, str]) -> Json:
+    """Every prompt repeats the tools' schemas, and holds as strings the results that are stored already."""
+
+    def message(it: Json) -> Any:
+        with suppress(ValueError):  # masking may have broken the JSON
+            if it["role"] == "tool":
+                return it | {"content": {_ENCODED: _whole(json.loads(it["content"]), texts)}}
+        return pack(it, texts)
+
+    return {"messages": [message(it) for it in prompt["messages"]], "tools": {_VALUE: _whole(prompt["tools"], texts)}}
+
+
+def _whole(value: Any, texts: dict[str, str]) -> str:
+    body = to_json(pack(value, texts))
+    texts[key := digest(body)] = body
+    return key
+
+
+def _references(value: Any) -> list[tuple[str, str]]:
     if isinstance(value, dict):
-        return [value[_REFERENCE]] if _REFERENCE in value else _references(list(value.values()))
-    return [key for item in value for key in _references(item)] if isinstance(value, list) else []
+        return [(kind, value[kind]) for kind in _KINDS if kind in value] or _references(list(value.values()))
+    return [found for item in value for found in _references(item)] if isinstance(value, list) else []
 
 
 def _resolve(value: Any, texts: dict[str, str]) -> Any:
-    if isinstance(value, dict):
-        if _REFERENCE in value:
-            return texts[value[_REFERENCE]]
-        return {key: _resolve(item, texts) for key, item in value.items()}
-    return [_resolve(item, texts) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [_resolve(item, texts) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if _TEXT in value:
+        return texts[value[_TEXT]]
+    if reference := value.get(_VALUE) or value.get(_ENCODED):
+        whole = _resolve(json.loads(texts[reference]), texts)
+        return whole if _VALUE in value else to_json(whole)
+    return {key: _resolve(item, texts) for key, item in value.items()}

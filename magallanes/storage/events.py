@@ -5,7 +5,7 @@ from datetime import datetime
 
 from magallanes.progress import Progress
 from magallanes.storage import artifacts
-from magallanes.storage.artifacts import Artifacts, pack
+from magallanes.storage.artifacts import Artifacts, pack, pack_prompt
 from magallanes.storage.database import Database
 from magallanes.text import Json, to_json
 
@@ -47,7 +47,8 @@ class EventLog:
     def append(self, kind: str, data: Json) -> int:
         texts: dict[str, str] = {}
         data = self.db.mask(data)
-        packed = to_json(pack(data, texts))
+        prompt = {"input": pack_prompt(data["input"], texts)} if data.get("type") == "model" else {}
+        packed = to_json(pack(data | dict.fromkeys(prompt), texts) | prompt)
         event: int = self.db.value(_APPEND, *self.artifacts.parameters(texts), kind, packed, self.thread_id)
         self.progress.event(kind, data)
         return event
