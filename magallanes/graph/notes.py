@@ -1,10 +1,14 @@
 """Structured notes, rewritten in place. They belong to the assignment, so any thread can pick them up."""
 
+from typing import Any, TypeVar, cast
+
 from langgraph.store.base import BaseStore
 from pydantic import BaseModel
 
 from magallanes.sources.selection import Selection
 from magallanes.text import Json, digest
+
+Note = TypeVar("Note", bound=BaseModel)
 
 _ALL = 100_000  # the Store's default limit is 10
 
@@ -64,25 +68,23 @@ class Served(BaseModel):
 
 
 class Notebook:
+    """Only the holder of the assignment's lock writes, so each note is fetched once."""
+
     def __init__(self, store: BaseStore, assignment: str) -> None:
         self.store, self.namespace = store, ("notes", assignment)
-        self._plan: Plan | None = None
+        self._known: dict[str, Any] = {}
 
     def plan(self) -> Plan | None:
-        if not self._plan and (item := self.store.get(self.namespace, "plan")):
-            self._plan = Plan(**item.value)
-        return self._plan
+        return self._read("plan", Plan)
 
     def write_plan(self, plan: Plan) -> None:
-        self.store.put(self.namespace, "plan", plan.model_dump())
-        self._plan = plan
+        self._write("plan", plan)
 
     def section(self, topic: str) -> SectionNotes:
-        item = self.store.get(self.namespace, f"section {topic}")
-        return SectionNotes(**item.value) if item else SectionNotes()
+        return self._read(f"section {topic}", SectionNotes) or SectionNotes()
 
     def write_section(self, topic: str, notes: SectionNotes) -> None:
-        self.store.put(self.namespace, f"section {topic}", notes.model_dump())
+        self._write(f"section {topic}", notes)
 
     def sections(self) -> list[tuple[Topic, SectionNotes]]:
         """Every planned section with its notes, in the plan's order."""
@@ -91,11 +93,10 @@ class Notebook:
         return [(topic, SectionNotes(**items.get(f"section {topic.id}", {}))) for topic in topics]
 
     def served(self, place: str) -> Served | None:
-        item = self.store.get(self.namespace, f"served {place}")
-        return Served(**item.value) if item else None
+        return self._read(f"served {place}", Served)
 
     def write_served(self, place: str, served: Served) -> None:
-        self.store.put(self.namespace, f"served {place}", served.model_dump())
+        self._write(f"served {place}", served)
 
     def served_any(self, ids: set[str]) -> list[str]:
         """The places that were given one of these memories."""
@@ -104,19 +105,30 @@ class Notebook:
 
     def reopen(self, topic: str) -> None:
         self.write_section(topic, SectionNotes())
-        self.store.delete(self.namespace, f"served {topic}")
+        self.store.delete(self.namespace, key := f"served {topic}")
+        self._known.pop(key, None)
 
     def baseline(self, selection: Selection) -> Baseline | None:
-        item = self.store.get(self.namespace, _baseline_key(selection))
-        return Baseline(**item.value) if item else None
+        return self._read(_baseline_key(selection), Baseline)
 
     def write_baseline(self, selection: Selection, baseline: Baseline) -> None:
-        self.store.put(self.namespace, _baseline_key(selection), baseline.model_dump())
+        self._write(_baseline_key(selection), baseline)
 
     def erase(self) -> None:
-        self._plan = None
+        self._known.clear()
         for item in self.store.search(self.namespace, limit=_ALL):
             self.store.delete(item.namespace, item.key)
+
+    def _read(self, key: str, kind: type[Note]) -> Note | None:
+        """The note is shared: change a copy."""
+        if key not in self._known:
+            item = self.store.get(self.namespace, key)
+            self._known.setdefault(key, kind(**item.value) if item else None)
+        return cast(Note | None, self._known[key])
+
+    def _write(self, key: str, note: BaseModel) -> None:
+        self.store.put(self.namespace, key, note.model_dump())
+        self._known[key] = note
 
 
 def _baseline_key(selection: Selection) -> str:

@@ -23,9 +23,9 @@ from magallanes.report import markdown
 from magallanes.report.model import Report
 from magallanes.text import Json
 
-# Raise this when a node is added, removed or renamed. A run that was saved under another version
+# Raise this when a node or a channel is added, removed or renamed. A run that was saved under another version
 # drops its checkpoints and continues from its notes.
-GRAPH_VERSION = 3
+GRAPH_VERSION = 4
 
 
 class State(TypedDict, total=False):

@@ -5,12 +5,12 @@ Each model call and each tool call is its own task, so a kill repeats none that 
 
 import re
 from functools import partial
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Literal, TypedDict
 
 from langgraph.errors import GraphInterrupt
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
-from langgraph.types import Send
+from langgraph.types import Command, Send
 
 from magallanes.errors import AccessError, DeadLeadError, ServiceError, ToolError
 from magallanes.graph.context import TRIES, Context
@@ -35,9 +35,7 @@ def _gather(results: list[str], more: list[str] | None) -> list[str]:
 
 class SectionState(TypedDict, total=False):
     topic: str
-    written: bool
     reply: str  # artifact: the model's latest reply
-    calls: int
     results: Annotated[list[str], _gather]  # artifacts: one for each of its calls
 
 
@@ -63,11 +61,11 @@ def section(state: SectionState, runtime: Runtime[Context]) -> None:
         raise GraphInterrupt from None
 
 
-def leer_notas(state: SectionState, runtime: Runtime[Context]) -> Json:
-    return {"written": runtime.context.notebook.section(state["topic"]).written is not None}
+def leer_notas(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["think", "__end__"]]:
+    return Command(goto="__end__" if runtime.context.notebook.section(state["topic"]).written else "think")
 
 
-def think(state: SectionState, runtime: Runtime[Context]) -> Json:
+def think(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["act", "escribir_notas"]]:
     context = runtime.context
     notes, plan = context.notebook.section(state["topic"]), context.plan()
     topic = plan.topic(state["topic"])
@@ -90,7 +88,9 @@ def think(state: SectionState, runtime: Runtime[Context]) -> Json:
     names = [tool["function"]["name"] for tool in offered]
     calls = [_vetted(call, names) for call in reply["calls"][:_MOST_CALLS]]
     turn = {"number": notes.turns + 1, "model": model.name, "content": reply["content"], "calls": calls}
-    return {"reply": context.artifacts.put(turn), "calls": len(calls)}
+    saved = context.artifacts.put(turn)
+    steps = [Send("act", Step(topic=topic.id, reply=saved, place=place)) for place in range(len(calls))]
+    return Command(update={"reply": saved}, goto=steps or "escribir_notas")
 
 
 def act(state: Step, runtime: Runtime[Context]) -> Json:
@@ -118,9 +118,10 @@ def act(state: Step, runtime: Runtime[Context]) -> Json:
     return {"results": [context.artifacts.put(result)]}
 
 
-def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Json:
+def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["think", "__end__"]]:
     context, log = runtime.context, runtime.context.ledger.log
-    notes, topic = context.notebook.section(state["topic"]), context.plan().topic(state["topic"])
+    topic = context.plan().topic(state["topic"])
+    notes = context.notebook.section(topic.id).model_copy(deep=True)
     [turn] = context.artifacts.get([state["reply"]])
     if turn["number"] > notes.turns:  # or a kill came between these notes and their checkpoint
         note_turn(notes, topic, turn, state["results"], context.artifacts)
@@ -130,7 +131,7 @@ def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Json:
         context.notebook.write_section(topic.id, notes)
         if notes.written:
             log.append("section", {"section": topic.id, "title": topic.title})
-    return {"written": notes.written is not None, "results": None}
+    return Command(update={"results": None}, goto="__end__" if notes.written else "think")
 
 
 def use(context: Context, name: str, args: Json, desk: Desk, scope: Json) -> Json:
@@ -183,20 +184,7 @@ def _vetted(call: Json, offered: list[str]) -> Json:
     }
 
 
-def _next_turn(state: SectionState) -> str:
-    return END if state["written"] else "think"
-
-
-def _each_call(state: SectionState) -> Any:
-    steps = [Step(topic=state["topic"], reply=state["reply"], place=place) for place in range(state["calls"])]
-    return [Send("act", step) for step in steps] or "escribir_notas"
-
-
 builder = StateGraph(SectionState, context_schema=Context)
 builder.add_node(leer_notas).add_node(think).add_node(act).add_node(escribir_notas)
-builder.add_edge(START, "leer_notas")
-builder.add_conditional_edges("leer_notas", _next_turn, ["think", END])
-builder.add_conditional_edges("think", _each_call, ["act", "escribir_notas"])
-builder.add_edge("act", "escribir_notas")
-builder.add_conditional_edges("escribir_notas", _next_turn, ["think", END])
+builder.add_edge(START, "leer_notas").add_edge("act", "escribir_notas")  # the other nodes say where they go
 SECTION = builder.compile()

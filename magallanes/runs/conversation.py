@@ -80,13 +80,12 @@ class Transcript(Notebook):
         self.namespace = ("conversation", digest(thread_id))
 
     def history(self) -> History:
-        item = self.store.get(self.namespace, "history")
-        return History(**item.value) if item else History()
+        return self._read("history", History) or History()
 
     def rewrite(self, history: History) -> None:
         """Drop the working notes and keep this history."""
         self.erase()
-        self.store.put(self.namespace, "history", history.model_dump())
+        self._write("history", history)
 
 
 class Conversation(Equipment):
