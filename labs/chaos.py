@@ -28,7 +28,7 @@ from magallanes.settings import EXTRACTIVE, load_settings
 from magallanes.text import Json
 
 PHASES = ("start_up", "research", "publishing", "exit")
-COLUMNS = ("runs", "same_report", "kills", *PHASES, "cut_off", "answer_lost", "produced_twice")
+COLUMNS = ("runs", "same_report", "kills", *PHASES, "cut_off", "sent_late", "answer_lost", "produced_twice")
 _PATIENCE = 600  # seconds before a process counts as hung
 
 _RESULTS = """
@@ -132,12 +132,14 @@ class Campaign:
     def run(self, concurrency: int, instants: list[Instant]) -> Counter[str]:
         """Kill one run at each instant, let it finish, and count."""
         tally, torn = Counter(runs=1), False
-        deaths: list[tuple[list[Request], int, set[str]]] = []
+        deaths: list[tuple[list[Request], int, set[str], float]] = []
         with self.trial(concurrency) as trial:
             for instant in instants:
                 since, attempts = len(trial.server.requests), trial.attempts()
                 with trial.box.start(*trial.command) as process:
                     self._await(instant, trial, process, since)
+                    process.kill()
+                    killed = time.time()
                 if process.returncode != KILLED:
                     break
                 trial.settle()
@@ -145,16 +147,19 @@ class Campaign:
                 torn |= trial.report() not in (None, self.report)
                 ledger = {key for (key,) in trial.rows("SELECT key FROM magallanes.all_ledger")}
                 committed = {request for key, request in self.request_of.items() if key in ledger}
-                deaths.append((trial.requests(since), len(trial.server.requests), committed))
+                deaths.append((trial.requests(since), len(trial.server.requests), committed, killed))
             with trial.box.start(*trial.command) as process:
                 _wait(lambda: process.poll() is not None)
             tally["same_report"] = int(process.returncode == 0 and trial.report() == self.report and not torn)
             twice = set()
-            for made, end, committed in deaths:
+            for made, end, committed, killed in deaths:
                 later = {request.key for request in trial.requests(end)}
                 repeated = [request for request in made if request.key in later]
                 tally["cut_off"] += any(request.status is None for request in repeated)
-                tally["answer_lost"] += any(request.status == 200 for request in repeated)
+                # The kernel takes some 10 ms to close a killed process's socket, and a reply can be sent into it.
+                sent = [request.answered or 0 for request in repeated if request.status == 200]
+                tally["sent_late"] += any(at > killed for at in sent)
+                tally["answer_lost"] += any(at <= killed for at in sent)
                 twice |= committed & later
             tools = Counter(key for kind, key in trial.rows(_RESULTS) if kind == "tool")
             tally["produced_twice"] = len(twice) + sum(times > 1 for times in tools.values())

@@ -153,8 +153,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         request.status = reply.status if isinstance(reply, Fault) else 200
+        sending = time.time()
         self._send(reply)
-        request.answered = time.time()
+        request.answered = sending
 
     def _client_is_gone(self) -> bool:
         try:

@@ -15,7 +15,7 @@ from pathlib import Path
 from langchain_openai import ChatOpenAI
 
 from benchmarks.peers.agents import load
-from benchmarks.peers.work import fetched, witness
+from benchmarks.peers.work import KILLS_FILE, fetched, witness
 
 _KILLS_PER_RUN = 10  # a longer history would slow the peers' checkpoints, and so count against them
 _SPREAD = 0.7  # seconds, or about three turns
@@ -37,7 +37,10 @@ def kill(attempt: Callable[[str], None], run: str, delay: float) -> None:
             sys.exit("An attempt ended before it could be killed.")
     finally:
         process.kill()
+        killed = time.time()
         process.join()
+    with Path(KILLS_FILE).open("a") as file:
+        file.write(f"{killed} {time.time()}\n")
 
 
 def main(agent: str, kills: int, seed: int) -> None:

@@ -2,38 +2,48 @@
 
 from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from benchmarks.peers.agents import OURS
 from benchmarks.peers.rig import rig
 from benchmarks.peers.script import turn_of
 from benchmarks.peers.table import Row, against
-from benchmarks.peers.work import Work, fetched, witness
+from benchmarks.peers.work import KILLS_FILE, Work, fetched, witness
 
 # One section that never ends: like the peers, Magallanes then takes one turn at a time, with its calls side by side.
 _WORK = Work(sections=1, section_turns=1000, concurrency=4, most_calls=3, slowest_fetch=0.1)
 _LATENCY = 0.1
 
 
-def repeats(server: str, agent: str, kills: int, seed: int) -> tuple[int, int]:
-    """How many replies, and how many tool results, were produced again."""
+class Repeats(NamedTuple):
+    replies: int
+    results: int  # of tools
+    too_late: int  # replies sent after the SIGKILL, while the kernel still held the dead process's socket open
+
+
+def repeats(server: str, agent: str, kills: int, seed: int) -> Repeats:
     with rig(server, _WORK, _LATENCY) as (box, model):
         box.run(agent, kills, seed, module="benchmarks.peers.killer")
-        turns = [(it.body["model"], turn_of(_WORK, it.body)) for it in model.requests if it.answered]
-        runs = {run for run, _ in turns}
+        deaths = [tuple(map(float, line.split())) for line in (box.folder / KILLS_FILE).read_text().splitlines()]
+        sent = [(it.answered, it.body["model"], turn_of(_WORK, it.body)) for it in model.requests if it.answered]
+        runs = {run for _, run, _ in sent}
         pages = [(run, turn, page) for run in runs for _, turn, page in fetched(witness(box.folder, run))]
-    return _again([it for it in turns if it[1] is not None]), _again(pages)
+    turns = [(at, (run, turn)) for at, run, turn in sent if turn is not None]
+    in_time = [call for at, call in turns if not any(killed < at < gone for killed, gone in deaths)]
+    return Repeats(_again(in_time), _again(pages), len(turns) - len(in_time))
 
 
 def measure(server: str, agents: Sequence[str], kills: int, seed: int) -> list[Row]:
     """The agents mostly sleep, so they run side by side, under the same load."""
     with ThreadPoolExecutor(len(agents)) as pool:
         counts = dict(zip(agents, pool.map(lambda agent: repeats(server, agent, kills, seed), agents), strict=True))
-    rates = {agent: sum(pair) / kills for agent, pair in counts.items()}
+    rates = {agent: (it.replies + it.results) / kills for agent, it in counts.items()}
     peers = [agent for agent in agents if agent != OURS]
     return [
         Row("Finished calls repeated per kill", rates, 3, against(rates, peers, "best peer", 0.1)),
-        Row(f"  replies, in {kills} kills", {agent: pair[0] for agent, pair in counts.items()}),
-        Row(f"  tool results, in {kills} kills", {agent: pair[1] for agent, pair in counts.items()}),
+        Row(f"  replies, in {kills} kills", {agent: it.replies for agent, it in counts.items()}),
+        Row(f"  tool results, in {kills} kills", {agent: it.results for agent, it in counts.items()}),
+        Row("  not counted: replies sent after the kill", {agent: it.too_late for agent, it in counts.items()}),
     ]
 
 

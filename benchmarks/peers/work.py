@@ -13,6 +13,7 @@ BRIEF = "Fetch every page of the archive, in order, and say what is missing."
 PAGE_BYTES = 4096
 SECTION_TURNS = 7
 WORK_FILE = "work.json"
+KILLS_FILE = "kills.txt"  # when each SIGKILL had been sent, and when its process was gone
 SOURCE = "archive"  # a folder that Magallanes needs; its pages come from `fetch`, as the peers' do
 
 
