@@ -30,7 +30,7 @@ demo: .venv/installed
 	@printf '  $(BIN)/magallanes run "YOUR QUESTION" --source FOLDER --out report.html\n'
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Every test gets its own database on one real Postgres, and no variable that points at a live service."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from labs.brain import extractive_brain
 from labs.model_server import ModelServer
 from magallanes.storage.database import Database
 from magallanes.storage.embedded import EmbeddedServer
+
+gc.set_threshold(100_000)  # as the command does
 
 PREFIXES = ("MAGALLANES_", "OPENAI_", "LANGFUSE_", "LANGSMITH_", "LANGCHAIN_", "TAVILY_", "BRAVE_")
 
@@ -36,11 +39,21 @@ def postgres(tmp_path_factory):
         yield server.url()
 
 
+@pytest.fixture(scope="session")
+def migrated(postgres):
+    """Copying a database is quicker than migrating one."""
+    with psycopg.connect(postgres, autocommit=True) as admin:
+        admin.execute("CREATE DATABASE migrated")
+    Database(make_conninfo(postgres, dbname="migrated"), "default", "default").close()
+    return "migrated"
+
+
 @pytest.fixture
-def database_url(postgres, isolated, monkeypatch):
+def database_url(postgres, migrated, isolated, monkeypatch, request):
     name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(postgres, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
+        template = "template0" if request.node.get_closest_marker("empty_database") else migrated
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
     url = make_conninfo(postgres, dbname=name)
     monkeypatch.setenv("MAGALLANES_DATABASE_URL", url)
     yield url

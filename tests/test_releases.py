@@ -19,6 +19,7 @@ def command(*args):
     return json.loads(result.stdout)
 
 
+@pytest.mark.empty_database
 @pytest.mark.parametrize("dump", DUMPS, ids=lambda dump: dump.name)
 def test_a_released_database_opens_and_its_runs_continue(dump, database_url, cli):
     with psycopg.connect(database_url, autocommit=True) as connection:
