@@ -25,7 +25,7 @@ _SHARPNESS = 8  # a match that is 0.1 worse than the best counts about half as a
 _NAME = regex.compile(r"(?<=\S \(?)(?:\p{Lu}\p{L}{2,}|\d{4}\b)")
 
 # Log odds of being the answer, for matches in the sentence, in it or the one before, and in its passage.
-_SPELLING, _MEANING, _SPELLING_ALONE = (1.5, 0, 3), (10, 5, 11), (7, 1, 7)
+_SPELLING, _MEANING, _SPELLING_ALONE = (1.5, 0, 3), (10, 5, 11), (4, 1, 4)
 _SPELLING_RERANKED, _MEANING_RERANKED = (0, 1.5, 0), (1.5, 0, 9)  # the reranker sees no passage
 _LOGIT, _SURE, _SURE_LOGIT = 0.18, 5, 0.6  # beyond this logit the reranker is seldom wrong, and counts for more
 
@@ -33,7 +33,7 @@ _LOGIT, _SURE, _SURE_LOGIT = 0.18, 5, 0.6  # beyond this logit the reranker is s
 _MATCHED, _SPELLED, _RERANKER = 24, 3, 0.6
 _USUAL_LENGTH, _LENGTH_IN_WORDS = 30, 10  # in runs of letters: a short question is easily half matched by chance
 _NAMED, _UNNAMED = 0.55, 20  # the match that a passage should have with the question's names, and the cost of less
-_BAR, _BAR_ABROAD, _BAR_RERANKED, _BAR_IN_WORDS = 12.9, 11.1, 9.1, 7.1
+_BAR, _BAR_ABROAD, _BAR_RERANKED, _BAR_IN_WORDS = 12.9, 11.1, 9.1, 6.8
 
 
 @dataclass(frozen=True)
