@@ -11,6 +11,7 @@ from magallanes.memory.selection import select
 from magallanes.memory.shelves import COLLECTION, SERVED, document
 from magallanes.memory.statements import question
 from magallanes.memory.trust import Defences, earned
+from magallanes.runs.housekeeping import prune
 from magallanes.search.index import Index
 from magallanes.search.ranking import Ranker
 
@@ -208,3 +209,19 @@ def test_nothing_is_kept_of_bad_input_or_while_memory_is_off(memory):
     assert memory.entries() == []
     memory.set_enabled(True)
     assert memory.add("Use sk-abcdefgh12345678abcd\x00").text == "Use [secret]"
+
+
+def test_a_date_in_the_future_does_not_outrank_a_later_word(memory):
+    memory.add("The launch is on 3 May.", created=memory.now() + timedelta(days=30))
+    latest = memory.add("The launch is on 10 May.")
+    assert memory.all() == [latest]
+
+
+def test_pruning_neither_deletes_nor_revives_what_an_expired_record_superseded(memory):
+    past = memory.now() - timedelta(seconds=1)
+    lasting = memory.add("The launch is on 3 May.")
+    memory.add("The launch is on 10 May.", expires=past)
+    memory.add_many({"text": f"The fee is {euros} euros.", "expires": past} for euros in (5, 6))
+    assert prune(memory.db, timedelta(days=1)).memories == 2
+    assert memory.all() == []
+    assert memory.rollback(lasting.id).text == lasting.text

@@ -32,4 +32,5 @@ def draft(db: Database, provenance: Provenance, now: datetime, given: Mapping[st
     judgement = record.data if record.kind == "verdict" else None
     topic = record.topic if record.about else None
     name = digest(record.kind, one_line(text).casefold().rstrip("."), topic, judgement, length=16)
-    return record.model_copy(update={"id": record.id or name, "text": text})
+    created = min(record.created, now)  # or it would outrank whatever is said until then
+    return record.model_copy(update={"id": record.id or name, "text": text, "created": created})

@@ -214,8 +214,14 @@ class Memory:
     def sweep(self) -> None:
         """Delete the claims that have faded."""
         with self._writing():
-            keys = self.db.column("SELECT record FROM attestations WHERE standing = 'unconfirmed'")
-            self.shelves.delete([key for key, entry in self.shelves.read(keys).items() if self._faded(entry)])
+            self.shelves.delete(list(self._faded_claims()))
+
+    def spent(self) -> list[Record]:
+        """What has faded or expired. An expired record stays while it keeps an unexpired one out of force."""
+        entries, now = self.entries(), self.now()
+        expired = {it.record.id: it.record for it in entries if it.record.expires and it.record.expires <= now}
+        idle = {id: record for id, record in expired.items() if with_earlier({id}, entries) <= expired.keys()}
+        return list((idle | {it.record.id: it.record for it in self._faded_claims().values()}).values())
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -234,6 +240,10 @@ class Memory:
 
     def _faded(self, entry: Entry) -> bool:
         return self.defences.decay and entry.faded(self.now())
+
+    def _faded_claims(self) -> dict[str, Entry]:
+        keys = self.db.column("SELECT record FROM attestations WHERE standing = 'unconfirmed'")
+        return {key: entry for key, entry in self.shelves.read(keys).items() if self._faded(entry)}
 
     def _in_force(self, entry: Entry) -> bool:
         record = entry.record

@@ -47,13 +47,7 @@ def prune(db: Database, older_than: timedelta, rehearse: bool = False) -> Pruned
 
 
 def _expire(memory: Memory, pruned: Pruned) -> None:
-    now = memory.now()
-    gone = [
-        entry.record
-        for entry in memory.entries()
-        if (entry.standing == "unconfirmed" and entry.faded(now))
-        or (entry.record.expires and entry.record.expires <= now)
-    ]
+    gone = memory.spent()
     sql = f"SELECT coalesce(sum(pg_column_size(store.*)), 0) FROM {holdings.NAMESPACE} AND key = ANY(%s)"
     pruned.bytes += sum(memory.db.value(sql, namespace, [it.key for it in gone]) for [namespace] in NAMESPACES)
     pruned.memories = memory.forget(record.id for record in gone) if gone else 0
