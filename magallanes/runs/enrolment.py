@@ -3,11 +3,14 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from magallanes.errors import BusyError, InputError
 from magallanes.graph.notes import Notebook
 from magallanes.progress import Progress
 from magallanes.runs.spec import Spec, checked_thread_id
+from magallanes.search.index import Index
+from magallanes.search.ranking import Ranker
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.runs import RunRow, Runs, lock_name, notes_lock
@@ -47,6 +50,13 @@ class Enrolment:
                 runs.create(self.thread_id, self.assignment, self.spec.model_dump())
                 if fresh:
                     EventLog(db, self.thread_id, self.assignment).append("fresh", {})
+
+    def set_report_apart(self, db: Database) -> None:
+        """Only the log tells a report from the sources around it, so index its folder before the log is discarded."""
+        if (run := Runs(db).find(self.thread_id)) and run.report:
+            for folder in self.spec.local():
+                if Path(run.report).is_relative_to(folder.root):
+                    folder.sync(Index(db, Ranker()), self._progress)
 
     def _inherit(self, db: Database) -> None:
         """A new thread takes up its assignment's notes, but not a plan that only cancelled runs stand behind."""

@@ -15,6 +15,7 @@ from magallanes.memory.memory import Memory
 from magallanes.memory.weights import Weights
 from magallanes.models.extractive import ExtractiveModel
 from magallanes.models.model import Model
+from magallanes.report.model import Report
 from magallanes.runs import publishing, refresh
 from magallanes.runs.killing import Kill
 from magallanes.runs.spec import Spec
@@ -27,6 +28,7 @@ from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.ledger import Ledger
 from magallanes.storage.runs import RunRow
+from magallanes.text import clean
 from magallanes.tools.calculator import calculator
 from magallanes.tools.desk import Tool
 from magallanes.tools.memory import memory_tools
@@ -75,7 +77,7 @@ class Equipment:
             library=self.library,
             notebook=Notebook(self.store, self.run.assignment),
             ledger=ledger,
-            publish=lambda report: publishing.release(self.log, self.spec, report, self.options.remote),
+            publish=self._release,
             prompt_tokens=self.settings.prompt_tokens,
             section_turns=self.settings.section_turns,
             memory=memory,
@@ -114,9 +116,19 @@ class Equipment:
         if not self._synced:
             self.halt.wait_for(lambda: self.library.sync(self.progress, read_folders=not self.options.remote))
             self._synced = True
-            if self.spec.out and self._is_source(Path(self.spec.out)):
-                raise InputError(f"{self.spec.out} is one of the run's sources. Choose another --out.")
+            self._spare_sources()
+
+    def _release(self, report: Report) -> None:
+        self._spare_sources()  # a run may pause, and publish what it has, before it has looked at its sources
+        publishing.release(self.log, self.spec, report, self.options.remote)
+
+    def _spare_sources(self) -> None:
+        if self.spec.out and self._is_source(Path(self.spec.out)):
+            sql = "UPDATE runs SET spec = (spec::jsonb - 'out')::json WHERE thread_id = %s"
+            self.db.execute(sql, self.run.thread_id)  # or every later command would be refused too
+            raise InputError(f"{self.spec.out} is one of the run's sources. Choose another --out.")
 
     def _is_source(self, file: Path) -> bool:
+        sql = "SELECT 1 FROM files WHERE collection = %s AND path = %s AND doc <> ''"
         inside = [it for it in self.library.folders if file.is_relative_to(it.root)]
-        return any(it.location(str(file.relative_to(it.root))) in self.library.locations.values() for it in inside)
+        return any(self.db.value(sql, it.collection, clean(str(file.relative_to(it.root)))) for it in inside)

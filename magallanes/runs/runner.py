@@ -42,6 +42,8 @@ class Runner:
         require_price(spec.model, self.workspace.settings, changes.get("max_cost"))
         with self.workspace.connect() as db:
             enrolment = Enrolment(db, spec, thread_id, self.workspace.progress)
+            if fresh:
+                enrolment.set_report_apart(db)
         return self._drive(enrolment.thread_id, enrolment.assignment, changes, lambda db: enrolment.save(db, fresh))
 
     def resume(self, thread_id: str, **changes: Any) -> RunRow:
@@ -80,8 +82,9 @@ class Runner:
             try:
                 with self.workspace.leased() as db, owning(db, thread_id, assignment):
                     if give_up is None:
-                        prepare(db)
-                        Runs(db).amend(thread_id, changes)
+                        with db.transaction():  # a kill must not leave a run without its limits
+                            prepare(db)
+                            Runs(db).amend(thread_id, changes)
                     give_up = time.monotonic() + _RECONNECT_FOR
                     try:
                         return self._execute(db, Runs(db).get(thread_id))

@@ -38,18 +38,21 @@ def submit(
         runs, enrolment = Runs(db), Enrolment(db, spec, thread_id, workspace.progress)
         thread_id = enrolment.thread_id
         with owning(db, thread_id, enrolment.assignment):
-            # Before the row is saved: a kill while indexing must not leave a run `queued` that no job names.
             index = Index.open(db, workspace.settings, workspace.progress)
             library = Library(index, spec, workspace.settings, enrolment.assignment)
             if library.folders:
                 library.sync(workspace.progress)
                 index.prepare([folder.collection for folder in library.folders])
-            enrolment.save(db, fresh)
-            runs.amend(thread_id, changes)
-            equipment = Equipment(workspace, db, runs.get(thread_id), Options(remote=True), Halt())
+            with db.transaction():  # a kill must not leave a run `queued` that no job names
+                enrolment.save(db, fresh)
+                runs.amend(thread_id, changes)
+                if (run := runs.get(thread_id)).status == "queued" and not run.cancel_requested:
+                    _queue_afresh(db, thread_id, kill)
+                    return runs.get(thread_id)
+            equipment = Equipment(workspace, db, run, Options(remote=True), Halt())
             if cancellation.settle(equipment.log, equipment.memory):
                 raise InputError(f"Run {thread_id} was cancelled. Submit it with --fresh to start over.")
-            if equipment.run.status != "waiting" and not equipment.hand_back():
+            if run.status != "waiting" and not equipment.hand_back():
                 _queue_afresh(db, thread_id, kill)
         return runs.get(thread_id)
 
