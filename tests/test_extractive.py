@@ -7,6 +7,8 @@ import pytest
 
 import magallanes
 from magallanes.models.outline import outline
+from magallanes.models.quoting import answer
+from magallanes.search.ranking import Ranker
 
 DOCUMENTS = {
     "ada.md": """# Ada Brook
@@ -100,3 +102,9 @@ def test_a_broad_brief_is_planned_from_the_sources(sections, corpus):
     found = sections("The Magellan voyage", corpus)
     assert len(found) >= 5
     assert all("[^" in text for text in found.values())
+
+
+def test_a_short_question_is_answered_and_a_pronoun_brings_its_antecedent():
+    text = "The fleet had five ships. Francisco Albo came from Rhodes. He was the pilot."
+    draft = answer("Who was the pilot?", [], [{"id": "a#1", "title": "Log", "text": text}], Ranker())
+    assert draft == "Francisco Albo came from Rhodes. [a#1]\nHe was the pilot. [a#1]"

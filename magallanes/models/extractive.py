@@ -79,7 +79,9 @@ def _next_lead(goal: str, notes: Json, results: list[Json]) -> Json | None:
     # The search's own order knows more than relevance does.
     first = [hit["doc_id"] for result in results for hit in result.get("hits", [])[:1]][-1:]
     leads = sorted(unread, key=lambda lead: lead["doc_id"] not in first)
-    return next((it for it in leads if it["doc_id"] in first or it["relevance"] >= best * _CLOSE), None)
+    wanted = [it for it in leads if it["doc_id"] in first or it["relevance"] >= best * _CLOSE]
+    # The best goes last, since the earliest readings are the first to leave the window.
+    return next(reversed(wanted[: min(_MOST_READS - len(read), notes["turns_left"])]), None)
 
 
 def _passages(results: list[Json], notes: Json) -> list[Json]:

@@ -1,14 +1,13 @@
 """The extractive model's prose: the sentences that best answer a section, word for word."""
 
-from magallanes.search.answers import Answer, Sentence, rank
-from magallanes.search.language import detect
+from magallanes.search.answers import NAME, Answer, Sentence, rank
+from magallanes.search.language import POINTERS, detect
 from magallanes.search.passages import Passage, sentences
-from magallanes.search.ranking import Ranker, coverage
+from magallanes.search.ranking import WHOLLY, Ranker, coverage
 from magallanes.text import Json
 
-_ANSWER_WORDS, _OVERVIEW_WORDS = 110, 150
-_LEAST_CHANCE, _USUAL_WORDS = 0.02, 25  # a further sentence needs this chance of being the answer, and more if longer
-_WHOLLY = 0.99  # a title this relevant is all that was asked about
+_ANSWER_WORDS, _OVERVIEW_WORDS = 130, 150
+_LEAST_CHANCE, _USUAL_WORDS = 0.03, 40  # a further sentence needs this chance of being the answer, and more if longer
 _WITNESSES = 3  # the best sentences, of which one must be evidence
 _SOLID = 6  # beside this much evidence, a sentence that is only on the subject is not worth a guess
 _NO_EVIDENCE = "GAP:"
@@ -20,7 +19,7 @@ def answer(goal: str, rivals: list[str], passages: list[Json], ranker: Ranker) -
     """The sentence that best answers a goal, and more of them the less sure that is."""
     titles = list(dict.fromkeys(passage["title"] for passage in passages))
     subject = dict(zip(titles, coverage(goal, titles), strict=True))
-    if about := [it for it in passages if subject[it["title"]] > _WHOLLY]:
+    if about := [it for it in passages if subject[it["title"]] > WHOLLY]:  # the title is all that was asked about
         return overview(goal, about, ranker)
     quotes = _quotes(passages)
     ranked = rank(goal, list(quotes), ranker) if quotes else []
@@ -34,7 +33,8 @@ def answer(goal: str, rivals: list[str], passages: list[Json], ranker: Ranker) -
         # A sentence that is a rival section's best answer is left to it.
         claimed = rank(rival, list(quotes), ranker)[0]
         others = [it for it in others if it.sentence != claimed.sentence or it.evidence > claimed.evidence]
-    chosen = _within([it.sentence for it in (best, *others)], _ANSWER_WORDS)
+    wanted = [best.sentence, *_antecedent(best.sentence, quotes), *(it.sentence for it in others)]
+    chosen = _within(list(dict.fromkeys(wanted)), _ANSWER_WORDS)
     order = [it.passage for it in chosen]
     return _draft(sorted(chosen, key=lambda it: (order.index(it.passage), quotes[it])), quotes)
 
@@ -57,6 +57,14 @@ def _quotes(passages: list[Json]) -> Quotes:
             if not text.endswith(("…", ":")):
                 found.setdefault(text, (Sentence(text, it["title"], passage), (it["id"], place)))
     return dict(found.values())
+
+
+def _antecedent(sentence: Sentence, quotes: Quotes) -> list[Sentence]:
+    """The sentence before, if this one points back to it and it names someone or something that the title does not."""
+    passage, place = quotes[sentence]
+    leans = sentence.text.split()[0].lower().rstrip(",") in POINTERS
+    before = [it for it, where in quotes.items() if leans and where == (passage, place - 1)]
+    return [it for it in before if any(name not in it.title for name in NAME.findall(it.text))]
 
 
 def _worth(found: Answer) -> float:

@@ -16,7 +16,7 @@ from magallanes.report.model import Citation, Report, Section
 from magallanes.runs import publishing
 from magallanes.runs.equipment import Equipment, Options
 from magallanes.runs.workspace import Workspace
-from magallanes.search.language import detect
+from magallanes.search.language import POINTERS, detect
 from magallanes.search.ranking import coverage
 from magallanes.storage.events import EventLog
 from magallanes.storage.ledger import Ledger, Meter
@@ -30,7 +30,6 @@ _GIST = 160  # characters
 _REPORT_TOKENS = 250
 _PATIENCE = 120  # seconds to wait for another question's answer
 _NO_ANSWER = "No answer was found in the sources."
-_POINTERS = frozenset({"he", "him", "his", "she", "her", "it", "its", "they", "them", "their", "su", "sus", "ella"})
 
 
 @dataclass(frozen=True)
@@ -148,6 +147,6 @@ def _standalone(question: str, history: History) -> str:
     """A question that points back and names nobody is searched for with the subject of the last answer."""
     subject = next((it.subject for it in history.recent if it.subject), "")
     words = tokenize(question)
-    if subject and any(it.key in _POINTERS for it in words) and not names(words[1:], detect(question)):
+    if subject and any(it.text.lower() in POINTERS for it in words) and not names(words[1:], detect(question)):
         return f"{subject}: {question}"
     return question

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from magallanes.search.language import detect
 from magallanes.search.passages import Passage
-from magallanes.search.ranking import Ranker
+from magallanes.search.ranking import WHOLLY, Ranker, coverage
 from magallanes.search.terms import fold, words
 from magallanes.search.vectors import labelled
 
@@ -22,18 +22,18 @@ _GRAM = 4  # letters: inflections, and the same word in two languages, share mos
 _PASSAGES = 5  # whose sentences are looked at
 _SENTENCES = 10  # that are returned
 _SHARPNESS = 8  # a match that is 0.1 worse than the best counts about half as a rival to it
-_NAME = regex.compile(r"(?<=\S \(?)(?:\p{Lu}\p{L}{2,}|\d{4}\b)")
+NAME = regex.compile(r"(?<=\S \(?)(?:\p{Lu}\p{L}{2,}|\d{4}\b)")
 
 # Log odds of being the answer, for matches in the sentence, in it or the one before, and in its passage.
-_SPELLING, _MEANING, _SPELLING_ALONE = (1.5, 0, 3), (10, 5, 11), (4, 1, 4)
+_SPELLING, _MEANING, _SPELLING_ALONE = (1.5, 0, 3), (10, 5, 11), (5, 1, 5)
 _SPELLING_RERANKED, _MEANING_RERANKED = (0, 1.5, 0), (1.5, 0, 9)  # the reranker sees no passage
 _LOGIT, _SURE, _SURE_LOGIT = 0.18, 5, 0.6  # beyond this logit the reranker is seldom wrong, and counts for more
 
 # Evidence that the question is answered at all, and how much of it is needed.
 _MATCHED, _SPELLED, _RERANKER = 24, 3, 0.6
-_USUAL_LENGTH, _LENGTH_IN_WORDS = 30, 10  # in runs of letters: a short question is easily half matched by chance
+_USUAL_LENGTH, _LENGTH_IN_WORDS = 30, 7  # in runs of letters: a short question is easily half matched by chance
 _NAMED, _UNNAMED = 0.55, 20  # the match that a passage should have with the question's names, and the cost of less
-_BAR, _BAR_ABROAD, _BAR_RERANKED, _BAR_IN_WORDS = 12.9, 11.1, 9.1, 6.8
+_BAR, _BAR_ABROAD, _BAR_RERANKED, _BAR_IN_WORDS = 12.9, 11.1, 9.1, 5.8
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,8 @@ def rank(question: str, sentences: list[Sentence], ranker: Ranker) -> list[Answe
         scores = (_score(spelling, _SPELLING_RERANKED) + _score(matches, _MEANING_RERANKED))[top]
         scores += [_LOGIT * it + _SURE_LOGIT * max(it - _SURE, 0) for it in logits]
         evidence, bar = evidence + _RERANKER * np.array(logits), _BAR_RERANKED
+    whole = np.array(coverage(question, [sentences[at].labelled for at in top])) > WHOLLY
+    evidence = np.where(whole, np.maximum(evidence, bar + 1), evidence)  # every word is there, however few they are
     odds = np.exp(scores - scores.max())
     return [Answer(sentences[top[at]], odds[at] / odds.sum(), evidence[at] - bar) for at in _best(odds, _SENTENCES)]
 
@@ -93,7 +95,7 @@ def _evidence(question: str, sentences: list[Sentence], spelling: Table, matches
     evidence += _SPELLED * spelling.mean(axis=1)
     evidence += (_LENGTH_IN_WORDS if by_title is None else 1) * np.log(spelling.shape[1] / _USUAL_LENGTH)
     # A passage on "human capital" does not give Mongolia's.
-    if names := " ".join(it for it in _NAME.findall(question) if words(it, detect(question))):
+    if names := " ".join(it for it in NAME.findall(question) if words(it, detect(question))):
         named = ranker.alignment(names, titles + texts)
         named, needed = (_spelling(names, titles + texts), 1.0) if named is None else (named, _NAMED)
         in_passage = _scopes(np.maximum(*np.split(named, 2)), sentences)[2]

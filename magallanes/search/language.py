@@ -57,6 +57,14 @@ _UNSPACED = {"ja": r"[\p{Hiragana}\p{Katakana}]", "ko": r"\p{Hangul}", "th": r"\
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _SAMPLE = 3000
 
+# Words that lean on what was said before, in English and Spanish.
+POINTERS = frozenset(
+    {
+        *("he", "him", "his", "she", "her", "it", "its", "they", "them", "their", "this", "these", "those", "such"),
+        *("él", "ella", "ellos", "ellas", "su", "sus", "este", "esta", "esto", "estos", "estas", "además", "también"),
+    }
+)
+
 
 def detect(text: str) -> str:
     """An ISO 639-1 code. English when there is nothing to go on."""

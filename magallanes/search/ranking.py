@@ -12,6 +12,8 @@ from magallanes.search.terms import stem, terms, words
 if TYPE_CHECKING:
     from magallanes.search.semantics import Semantics
 
+WHOLLY = 0.99  # a coverage above this lacks no word
+
 _MOST_EMBEDDED = 100  # texts in one call, so that reading a book does not mean embedding it
 _UNRELATED, _SAME = 0.25, 0.85  # cosines
 _BY_CHANCE = 0.25  # a token has a match this good in any text
