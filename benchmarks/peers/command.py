@@ -18,7 +18,7 @@ from labs.model_server import ModelServer
 from labs.stage import answers, listing
 
 _SECTIONS, _LATENCY = 12, 0.5
-_ROUNDS = 15
+_PAIRS, _ROUNDS = 3, 15
 
 
 def concurrency(server: str) -> list[Row]:
@@ -37,7 +37,8 @@ def concurrency(server: str) -> list[Row]:
         return end - model.requests[0].received, end - launch
 
     seconds(4, 0)  # works out the replies, so that each then takes the latency and no more
-    (one, whole_one), (four, whole_four) = seconds(1, _LATENCY), seconds(4, _LATENCY)
+    pairs = [(*seconds(1, _LATENCY), *seconds(4, _LATENCY)) for _ in range(_PAIRS)]
+    one, whole_one, four, whole_four = map(statistics.median, zip(*pairs, strict=True))
     return [
         Row(f"Seconds for {_SECTIONS} sections, 4 at once", {OURS: four}, 1, Goal(one, four, "1 / 4", 3.2, floor=True)),
         Row("  1 at once", {OURS: one}, 1),
@@ -48,7 +49,7 @@ def concurrency(server: str) -> list[Row]:
 def help_page() -> list[Row]:
     rounds = [(_milliseconds("-m", "magallanes", "--help"), _milliseconds("-c", "pass")) for _ in range(_ROUNDS)]
     ours, bare = map(statistics.median, zip(*rounds, strict=True))
-    return [Row("ms for --help", {OURS: ours}, 0, Goal(ours, bare, "ours / bare Python", 15))]
+    return [Row("ms for --help", {OURS: ours}, 0, Goal(ours, bare, f"ours / bare Python's {bare:.0f}", 15))]
 
 
 def _milliseconds(*args: str) -> float:

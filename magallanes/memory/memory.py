@@ -87,10 +87,10 @@ class Memory:
                 self.shelves.write([entry])
             if self.shelves.witness([record.key], provenance, self.now()):
                 standing = earned(kind, self.shelves.witnesses(record.key))
-                if standing == "measured" and provenance.origin == "run":  # the latest measurement counts
-                    self.shelves.write([self._ranked(record, standing)])
-                elif standing != entry.standing:
-                    self.shelves.write([self._ranked(entry.record, standing)])
+                measures = standing == "measured" and provenance.origin == "run"  # the latest measurement counts
+                ranked = self._ranked(record if measures else entry.record, standing)
+                if ranked != entry and (measures or standing != entry.standing):
+                    self.shelves.write([ranked])
                 self._settle([record])
             return self.entry(record.id).record
 
