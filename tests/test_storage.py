@@ -1,14 +1,17 @@
 """The schema, the ledger, and Postgres servers that are not ours."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 import magallanes
+from magallanes.errors import BusyError
 from magallanes.halt import Halt
 from magallanes.storage import binaries, embedded
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
+from magallanes.storage.lease import lease
 from magallanes.storage.ledger import Call, Ledger
 from magallanes.storage.runs import Runs
 from magallanes.text import to_json
@@ -66,3 +69,18 @@ def test_a_result_is_stored_once_however_many_prompts_hold_it(db):
         log.append("call", {"type": "model", "input": prompt})
     assert [event.data["input"] for event in EventLog(db, "t", "a").read()] == prompts
     assert db.value("SELECT count(*) FROM artifacts WHERE strpos(body, 'long') > 0") == 1
+
+
+def test_an_owner_frozen_in_the_middle_of_a_pipeline_loses_its_lock(db, database_url):
+    """LangGraph writes in pipelines, and Postgres times out no session that is inside one."""
+    with Database(database_url, "default", "default") as frozen, lease(frozen, 0.5), lease(db, 0.5):
+        frozen.execute("SELECT pg_advisory_lock(%s)", frozen._key("run"))
+        with pytest.raises(BusyError), db.exclusive("run", patience=1):
+            pass
+        with frozen.lock, closing(frozen):  # the lock also stops its heartbeat
+            wire = frozen.connection.pgconn
+            wire.enter_pipeline_mode()
+            wire.send_query_params(b"SELECT 1", [])
+            wire.flush()
+            with db.exclusive("run", patience=10):
+                assert db.holders(["run"])

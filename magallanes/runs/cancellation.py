@@ -20,7 +20,7 @@ _LOOK = 0.5  # seconds
 
 def cancel(workspace: Workspace, thread_id: str) -> RunRow:
     """Return once nothing works on the run and its side effects are undone."""
-    with workspace.connect() as db:
+    with workspace.leased() as db:
         runs = Runs(db)
         run = runs.get(thread_id)
         runs.request_cancel(log := EventLog(db, run.thread_id, run.assignment, workspace.progress))

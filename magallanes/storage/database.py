@@ -28,6 +28,14 @@ _HOLDERS = """
     WHERE locktype = 'advisory' AND granted AND objsubid = 1
       AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 """
+# Postgres does not count a session as idle while it waits for the rest of a pipeline, or for a result to be read.
+_END_STUCK_HOLDER = """
+    SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND granted AND objsubid = 1 AND (classid::bigint << 32) | objid::bigint = %s
+      AND datname = current_database() AND usename = current_user
+      AND state = 'active' AND wait_event_type = 'Client'
+      AND clock_timestamp() - state_change > nullif(current_setting('idle_session_timeout'), '0')::interval
+"""
 
 
 class UnreachableError(MagallanesError):
@@ -114,6 +122,7 @@ class Database:
         key = self._key(name, shared_by_all)
         give_up = time.monotonic() + patience
         while not self.value("SELECT pg_try_advisory_lock(%s)", key):
+            self.execute(_END_STUCK_HOLDER, key)  # only if this connection has a lease, and after that long
             if time.monotonic() > give_up:
                 raise BusyError(f"{self.holders([name]).get(name, 'Another process')} is working on this run.")
             time.sleep(_POLL)
