@@ -156,7 +156,7 @@ class Campaign:
                 later = {request.key for request in trial.requests(end)}
                 repeated = [request for request in made if request.key in later]
                 tally["cut_off"] += any(request.status is None for request in repeated)
-                # The kernel takes some 10 ms to close a killed process's socket, and a reply can be sent into it.
+                # The kernel takes tens of ms to close a killed process's socket, and a reply can be sent into it.
                 sent = [request.answered or 0 for request in repeated if request.status == 200]
                 tally["sent_late"] += any(at > killed for at in sent)
                 tally["answer_lost"] += any(at <= killed for at in sent)
