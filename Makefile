@@ -10,17 +10,17 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # The demo names its model, so that it costs nothing even where a key is set.
 DEMO := $(BIN)/magallanes run --brief-file labs/briefs/voyage.md --source labs/corpus \
-	--model extractive --concurrency 1 --out demo/report.md
-DIE := --fresh --kill-at-turn 18
+	--model extractive --concurrency 1 --out demo/report.md --kill-at-turn 24
 
 .PHONY: demo test lint venv
 
 demo: export MAGALLANES_HOME := $(CURDIR)/demo/home
 demo: .venv/installed
-	@rm -f demo/report.md
-	@printf '\n== 1. Research a brief, and die by SIGKILL half-way\n\n$$ %s\n' '$(DEMO) $(DIE)'
-	@$(DEMO) $(DIE); test $$? -eq 137
-	@printf '\n== 2. Run it again: it continues\n\n$$ %s\n' '$(DEMO)'
+	@test ! -d demo/home || $(BIN)/magallanes db stop 2>/dev/null
+	@rm -rf demo/home demo/report.md
+	@printf '\n== 1. Research a brief, and die by SIGKILL half-way\n\n$$ %s\n' '$(DEMO)'
+	@$(DEMO); test $$? -eq 137
+	@printf '\n== 2. The same command continues\n\n$$ %s\n' '$(DEMO)'
 	@$(DEMO)
 	@printf '\n== 3. The report begins\n\n'
 	@head -n 9 demo/report.md
