@@ -158,3 +158,11 @@ def test_prune_removes_only_what_is_old_and_over(db, memory):
     assert not db.value("SELECT count(*) FROM store WHERE strpos(prefix, %s) > 0", old)
     assert not db.value("SELECT count(*) FROM artifacts WHERE assignment = %s", old)
     assert REPORT.exists()
+
+
+def test_a_publication_that_kept_no_copy_is_left_alone(db):
+    research()
+    db.execute("UPDATE events SET data = (data::jsonb - 'before')::json WHERE kind = 'publish'")
+    written = REPORT.read_text()
+    assert command("cancel", "t")["status"] == "cancelled"
+    assert REPORT.read_text() == written

@@ -100,6 +100,8 @@ def retract(log: EventLog, published: Json) -> str:
             return f"{path} is not on this machine, so it was not restored."
         if _record(path, path.read_bytes())["sha256"] != published["sha256"]:
             return f"Left {path} alone: it does not hold what the run wrote."
+        if "before" not in published:  # logged before publications kept a copy
+            return f"Left {path} alone: what it replaced is not known."
         if published["before"] is None:
             path.unlink()
             return f"Removed {path}."
