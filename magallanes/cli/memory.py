@@ -10,6 +10,7 @@ import typer
 
 from magallanes.cli import forget as erasing
 from magallanes.cli.app import AsJson, print_json, workspace
+from magallanes.cli.options import decoded
 from magallanes.cli.search import Limit, Queries, Query, read_queries
 from magallanes.errors import InputError
 from magallanes.text import Json, clean, clip, counted, one_line, to_json
@@ -75,13 +76,8 @@ def import_(
     """Remember every line of a file on your word. Importing it again makes no duplicates."""
     from magallanes.memory.importing import import_lines
     from magallanes.memory.shelves import COLLECTION
-    from magallanes.sources.readers import UnreadableError, decode
 
-    try:
-        text = decode(file.read_bytes())
-    except (OSError, UnreadableError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise InputError(f"Cannot read {file}: {cause}. Give a file of JSON Lines.") from None
+    text = decoded(file.read_bytes, str(file), "Give a file of JSON Lines.")
     with _memory() as (memory, opened):
         records, skipped = import_lines(memory, text)
         if skipped:

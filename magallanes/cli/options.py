@@ -4,6 +4,7 @@ import math
 import os
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -132,13 +133,18 @@ def duration(text: str, flag: str) -> float:
 
 
 def read_text(file: Path, what: str, flag: str) -> str:
+    read = sys.stdin.buffer.read if str(file) == "-" else file.read_bytes
+    return decoded(read, f"the {what} in {file}", f"Check {flag}.")
+
+
+def decoded(read: Callable[[], bytes], name: str, advice: str) -> str:
     from magallanes.sources.readers import UnreadableError, decode
 
     try:
-        return decode(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
+        return decode(read())
     except (OSError, UnreadableError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise InputError(f"Cannot read the {what} in {file}: {cause}. Check {flag}.") from None
+        raise InputError(f"Cannot read {name}: {cause}. {advice}") from None
 
 
 def _limit(text: str | None, flag: str) -> float | None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from magallanes.cli.app import AsJson, print_json, workspace
-from magallanes.cli.options import Sources
+from magallanes.cli.options import Sources, decoded
 from magallanes.errors import InputError
 from magallanes.progress import Progress
 from magallanes.text import Json, clean, counted, one_line
@@ -59,15 +59,11 @@ def index(source: Sources = None, as_json: AsJson = False) -> None:
 
 
 def read_queries(query: str | None, file: Path | None) -> list[str]:
-    from magallanes.sources.readers import UnreadableError, decode
-
     if (query is None) == (file is None):
         raise InputError("Give either a query or --queries FILE.")
-    try:
-        lines = decode(file.read_bytes()).split("\n") if file else [query or ""]
-    except (OSError, UnreadableError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise InputError(f"Cannot read the queries in {file}: {cause}. Check --queries.") from None
+    lines = [query or ""]
+    if file:
+        lines = decoded(file.read_bytes, f"the queries in {file}", "Check --queries.").split("\n")
     if asked := [text for line in lines if (text := clean(line).strip())]:
         return asked
     raise InputError(f"{file or 'The query'} is empty. Give a question or a few keywords.")
