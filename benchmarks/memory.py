@@ -12,7 +12,7 @@ from statistics import mean
 import bm25s
 import Stemmer
 
-from magallanes.storage.embedded import EmbeddedServer
+from magallanes.storage.server.launcher import EmbeddedServer
 
 LIMIT = 10
 

@@ -14,10 +14,9 @@ import Stemmer
 from magallanes.progress import Progress
 from magallanes.search.index import Index
 from magallanes.search.passages import Document, Passage
-from magallanes.search.ranking import Ranker
 from magallanes.settings import load_settings
 from magallanes.storage.database import Database
-from magallanes.storage.embedded import EmbeddedServer
+from magallanes.storage.server.launcher import EmbeddedServer
 
 COLLECTIONS = ["cranfield"]
 DEPTH = 100
@@ -43,7 +42,7 @@ def measure(db: Database, docs: list[dict], queries: list[dict]) -> dict[str, li
 
     peer = bm25s.BM25()
     peer.index(tokenize([doc["text"] for doc in docs]), show_progress=False)
-    hybrid, keywords = Index.open(db, load_settings(embeddings="local"), Progress()), Index(db, Ranker())
+    hybrid, keywords = Index.open(db, load_settings(embeddings="local"), Progress()), Index(db)
     hybrid.add(*COLLECTIONS, [Document.of(it["id"], "", [Passage(it["text"])]) for it in docs if it["text"].strip()])
     if not hybrid.embed_all(COLLECTIONS, Progress()):
         raise SystemExit("The local models are not available.")

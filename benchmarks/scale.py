@@ -18,10 +18,9 @@ import numpy as np
 from magallanes.progress import Progress
 from magallanes.search.index import Index
 from magallanes.search.keywords import Keywords
-from magallanes.search.ranking import Ranker
 from magallanes.sources.folder import Folder
 from magallanes.storage.database import Database
-from magallanes.storage.embedded import EmbeddedServer
+from magallanes.storage.server.launcher import EmbeddedServer
 
 PARAGRAPHS, WORDS, RARE_WORDS = 10, 80, 4  # in a file, in a paragraph, and invented ones among them
 HITS = 10
@@ -70,7 +69,7 @@ class Meter:
 def index_folder(url: str, root: Path) -> tuple[float, float, float]:
     with Database(url, "benchmark", "benchmark") as db:
         meter = Meter(db)
-        seconds = meter.seconds(Folder.named(str(root)).sync, Index(db, Ranker()), Progress())
+        seconds = meter.seconds(Folder.named(str(root), Path.cwd()).sync, Index(db), Progress())
         return *seconds, meter.peak_megabytes()
 
 
@@ -91,7 +90,7 @@ def compare_queries(db: Database, collection: str, sets: dict[str, list[str]]) -
     segments = db.column("SELECT id FROM segments WHERE collection = %s ORDER BY id", collection)
     meter = Meter(db)
     for label, queries in sets.items():
-        keywords, index = Keywords(db, segments), Index(db, Ranker())
+        keywords, index = Keywords(db, segments), Index(db)
         searches: dict[str, Callable[[str], object]] = {
             "bm25s": peer_search,
             "ranking": lambda query, keywords=keywords: keywords.search(query, HITS),
@@ -132,7 +131,7 @@ def main() -> None:
             first = first or seconds
             print(f"| {passages:,} | {beside(seconds, first)} | {megabytes:.0f} |", flush=True)
         with Database(server.url(), "benchmark", "benchmark") as db:
-            compare_queries(db, Folder.named(str(root)).collection, sets)
+            compare_queries(db, Folder.named(str(root), Path.cwd()).collection, sets)
 
 
 if __name__ == "__main__":

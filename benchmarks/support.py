@@ -15,7 +15,8 @@ from statistics import mean
 
 from sentencex import segment
 
-from magallanes.report.support import ENOUGH, LocalRanker, check
+from magallanes.checking.checker import LocalRanker
+from magallanes.checking.rules import ENOUGH, check
 from magallanes.search.ranking import Ranker
 from magallanes.search.terms import terms
 

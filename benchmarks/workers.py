@@ -10,7 +10,7 @@ from pathlib import Path
 
 from labs.crew import QUESTIONS, Crew, brain, crew
 from labs.harness import postgres, sandbox, show
-from labs.model_server import ModelServer
+from labs.stand_ins.model_server import ModelServer
 from magallanes.text import Json
 
 _OTHERS = """

@@ -13,20 +13,20 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from labs import CORPUS
+from magallanes.calls.kill_switch import Kill
+from magallanes.calls.ledger import Call, Ledger
 from magallanes.errors import MagallanesError, ToolError
 from magallanes.graph.context import Context
 from magallanes.graph.noting import WRITE
-from magallanes.models.model import Model
+from magallanes.models.base import Model
 from magallanes.runs.attempt import Attempt
 from magallanes.runs.equipment import Options
-from magallanes.runs.killing import Kill
 from magallanes.runs.runner import Runner
 from magallanes.runs.spec import Spec
 from magallanes.runs.workspace import Workspace
 from magallanes.settings import load_settings
-from magallanes.storage.ledger import Call, Ledger
 from magallanes.text import Json, to_json
-from magallanes.tools.desk import Desk, Tool
+from magallanes.tools.base import Desk, Tool
 
 
 class ForgetfulLedger(Ledger):

@@ -19,10 +19,10 @@ from typing import Any
 import psycopg
 
 from labs import BRIEFS, CORPUS, fleet
-from labs.brain import extractive_brain
 from labs.harness import KILLED, Sandbox, postgres, sandbox, show
-from labs.model_server import Brain, ModelServer, Request
-from labs.relay import relay_brain
+from labs.stand_ins.brain import extractive_brain
+from labs.stand_ins.forwarding import relay_brain
+from labs.stand_ins.model_server import Brain, ModelServer, Request
 from magallanes.errors import MagallanesError
 from magallanes.settings import EXTRACTIVE, load_settings
 from magallanes.text import Json

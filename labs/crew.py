@@ -16,8 +16,8 @@ import psycopg
 from pydantic import SecretStr
 
 from labs import BRIEFS, CORPUS
-from labs.brain import extractive_brain
 from labs.harness import Sandbox
+from labs.stand_ins.brain import extractive_brain
 from magallanes.errors import MagallanesError
 from magallanes.runs.runner import Runner
 from magallanes.runs.spec import Spec

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from labs.crew import QUESTIONS, Crew, brain, crew
 from labs.harness import sandbox
-from labs.model_server import HANG, Fault, Hang, ModelServer
-from magallanes.storage.embedded import EmbeddedServer
+from labs.stand_ins.model_server import HANG, Fault, Hang, ModelServer
+from magallanes.storage.server.launcher import EmbeddedServer
 from magallanes.text import Json
 
 Worker = subprocess.Popen[bytes]

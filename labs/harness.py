@@ -21,7 +21,7 @@ from psycopg.conninfo import make_conninfo
 
 from magallanes.errors import MagallanesError
 from magallanes.storage.database import Database
-from magallanes.storage.embedded import EmbeddedServer
+from magallanes.storage.server.launcher import EmbeddedServer
 from magallanes.text import Json
 
 KILLED = -signal.SIGKILL

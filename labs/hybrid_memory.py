@@ -11,20 +11,19 @@ from typing import Any
 from langchain_core.tools import tool
 
 from labs import CORPUS
-from labs.brain import extractive_brain, tool_call
 from labs.harness import sandbox, show
-from labs.model_server import ModelServer
 from labs.stage import Actor, answers, called, listing, task_of
+from labs.stand_ins.brain import extractive_brain, tool_call
+from labs.stand_ins.model_server import ModelServer
 from labs.trial import measured
-from magallanes.memory.shelves import COLLECTION
+from magallanes.memory.store import COLLECTION
 from magallanes.runs.conversation import converse
 from magallanes.runs.equipment import Options
 from magallanes.search.index import Index
-from magallanes.search.ranking import Ranker
 from magallanes.storage.events import EventLog
 from magallanes.text import Json
-from magallanes.tools.desk import AtHand
-from magallanes.tools.own import own_tools
+from magallanes.tools.base import AtHand
+from magallanes.tools.custom import own_tools
 from magallanes.tools.research import describe
 
 FACTS = [
@@ -47,7 +46,7 @@ Step = tuple[str, str]
 def retrieval(actor: Actor) -> Iterator[Step]:
     with actor.memory() as memory:
         for name, (query, wanted) in QUERIES.items():
-            rankings = {"keywords": _found(Index(memory.db, Ranker()), query)}
+            rankings = {"keywords": _found(Index(memory.db), query)}
             if cosines := memory.index.ranker.similarity(query, FACTS):
                 rankings["vectors"] = [text for _, text in sorted(zip(cosines, FACTS, strict=True), reverse=True)]
                 rankings["both"] = _found(memory.index, query)

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from labs import CORPUS
-from labs.brain import extractive_brain, tool_call
 from labs.harness import sandbox, show
-from labs.model_server import ModelServer
 from labs.stage import Actor, answers, called, listing, offered, task_of
+from labs.stand_ins.brain import extractive_brain, tool_call
+from labs.stand_ins.model_server import ModelServer
 from labs.trial import measured
 from magallanes.memory.memory import PERSON, Memory
 from magallanes.memory.records import Provenance, Record
 from magallanes.memory.selection import select
-from magallanes.memory.shelves import COLLECTION, SERVED, document
+from magallanes.memory.store import COLLECTION, SERVED, document
 from magallanes.memory.trust import Defences
 from magallanes.runs.attempt import Attempt
 from magallanes.runs.conversation import converse

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 
 from labs import BRIEFS
 from labs.harness import Sandbox
-from labs.model_server import ModelServer
+from labs.stand_ins.model_server import ModelServer
 from magallanes.errors import MagallanesError
 from magallanes.memory.memory import Memory
 from magallanes.progress import Progress

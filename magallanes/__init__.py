@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from magallanes.errors import BusyError, InputError, MagallanesError, ServiceError
 
 if TYPE_CHECKING:
-    from magallanes.report.support import supports
-    from magallanes.runs.api import Result, ask, research, resume
+    from magallanes.runs.api import Result, ask, research, resume, supports
     from magallanes.runs.conversation import Answer
     from magallanes.sources.source import Page, Source
 
@@ -38,7 +37,7 @@ _HOMES = {
     "ask": "runs.api",
     "research": "runs.api",
     "resume": "runs.api",
-    "supports": "report.support",
+    "supports": "runs.api",
 }
 
 

@@ -2,13 +2,15 @@
 
 import logging
 
+from magallanes.errors import Code
 from magallanes.text import Json
 
 
 class Progress:
     """Sends notices to the `magallanes` logger. The CLI draws them instead."""
 
-    def notice(self, text: str) -> None:
+    def notice(self, text: str, code: Code | None = None, **details: object) -> None:
+        """Something the person should know. With a code, a front end adds the next step."""
         logging.getLogger("magallanes").info("%s", text)
 
     def advance(self, label: str, done: int, total: int) -> None:

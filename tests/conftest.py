@@ -11,10 +11,10 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from labs import CORPUS
-from labs.brain import extractive_brain
-from labs.model_server import ModelServer
+from labs.stand_ins.brain import extractive_brain
+from labs.stand_ins.model_server import ModelServer
 from magallanes.storage.database import Database
-from magallanes.storage.embedded import EmbeddedServer
+from magallanes.storage.server.launcher import EmbeddedServer
 
 gc.set_threshold(100_000)  # as the command does
 
@@ -89,7 +89,7 @@ def server(database_url, monkeypatch):
 @pytest.fixture
 def langfuse(database_url, monkeypatch):
     """Runs send their traces to this."""
-    from labs.langfuse_server import LangfuseServer  # most tests can do without importing protobuf
+    from labs.stand_ins.langfuse_server import LangfuseServer  # most tests can do without importing protobuf
 
     with LangfuseServer() as server:
         for name, value in server.env.items():

@@ -12,10 +12,10 @@ from benchmarks.peers.agents import OURS
 from benchmarks.peers.rig import CACHED, RUN
 from benchmarks.peers.table import Goal, Row
 from labs import CORPUS
-from labs.brain import extractive_brain
 from labs.harness import sandbox
-from labs.model_server import ModelServer
 from labs.stage import answers, listing
+from labs.stand_ins.brain import extractive_brain
+from labs.stand_ins.model_server import ModelServer
 
 _SECTIONS, _LATENCY = 12, 0.5
 _PAIRS, _ROUNDS = 3, 15

@@ -11,7 +11,7 @@ from benchmarks.peers.script import reply, turn_of
 from benchmarks.peers.table import Row, against
 from benchmarks.peers.work import Work
 from labs.harness import Sandbox
-from labs.model_server import HANG, ModelServer
+from labs.stand_ins.model_server import HANG, ModelServer
 from magallanes.errors import MagallanesError
 
 _WORK = Work(sections=5)

@@ -10,7 +10,7 @@ from functools import partial
 from benchmarks.peers.script import reply
 from benchmarks.peers.work import BRIEF, SOURCE, WORK_FILE, Work
 from labs.harness import Sandbox, sandbox
-from labs.model_server import ModelServer
+from labs.stand_ins.model_server import ModelServer
 
 AGENT = "benchmarks.peers.agents"
 RUN = "stand-in"  # names the run, its thread and its model

@@ -3,8 +3,8 @@
 import json
 
 from benchmarks.peers.work import Work
-from labs.brain import tool_call
 from labs.stage import offered, task_of
+from labs.stand_ins.brain import tool_call
 from magallanes.text import Json
 
 _NOTHING = "GAP: The archive does not say what is missing."

@@ -25,7 +25,8 @@ from magallanes.cli import (
 )
 from magallanes.cli.app import app
 from magallanes.cli.groups import grouped
-from magallanes.cli.signals import RESUMABLE, Stopped, on_signal, unwind
+from magallanes.cli.remedies import with_remedy
+from magallanes.cli.signals import RESUMABLE, SignalReceived, on_signal, unwind
 from magallanes.errors import MagallanesError
 from magallanes.text import clean
 
@@ -53,11 +54,11 @@ def main() -> None:
     try:
         on_signal(unwind)
         app(prog_name="magallanes")
-    except Stopped as stopped:
+    except SignalReceived as stopped:
         print(clean(str(stopped)), file=sys.stderr)
         sys.exit(RESUMABLE)
     except MagallanesError as error:
-        print(f"Error: {clean(str(error))}", file=sys.stderr)
+        print(f"Error: {clean(with_remedy(str(error), error.code, **error.details))}", file=sys.stderr)
         sys.exit(error.exit_code)
     finally:
         gc.freeze()  # nor are they worth scanning on the way out

@@ -11,6 +11,8 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
+from magallanes.cli.remedies import with_remedy
+from magallanes.errors import Code
 from magallanes.progress import Progress
 from magallanes.text import Json, clean, clip, counted
 
@@ -35,7 +37,8 @@ class Display(Progress):
     def __exit__(self, *_: object) -> None:
         self._live.stop()
 
-    def notice(self, text: str) -> None:
+    def notice(self, text: str, code: Code | None = None, **details: object) -> None:
+        text = with_remedy(text, code, **details)
         with self._lock:
             if self._live.is_started:
                 self._console.print(Text(clean(text)), soft_wrap=True)

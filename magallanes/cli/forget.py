@@ -10,7 +10,7 @@ from magallanes.errors import InputError, ServiceError
 from magallanes.text import clean, counted
 
 if TYPE_CHECKING:
-    from magallanes.runs.erasure import Erased
+    from magallanes.runs.forget import Erased
 
 _RETRY = "magallanes forget --pending"
 
@@ -28,7 +28,7 @@ def forget(
         raise InputError("Say what to forget with one of --user NAME, --run ID and --record ID.")
     if pending and (run or record):
         raise InputError("--pending finishes earlier erasures, so it takes no --run or --record.")
-    from magallanes.runs.erasure import Erased, Eraser
+    from magallanes.runs.forget import Erased, Eraser
     from magallanes.tracing import deletion
 
     with workspace(user=user) as opened, opened.connect() as db:

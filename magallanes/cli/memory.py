@@ -75,14 +75,14 @@ def import_(
 ) -> None:
     """Remember every line of a file on your word. Importing it again makes no duplicates."""
     from magallanes.memory.importing import import_lines
-    from magallanes.memory.shelves import COLLECTION
+    from magallanes.memory.store import COLLECTION
 
     text = decoded(file.read_bytes, str(file), "Give a file of JSON Lines.")
     with _memory() as (memory, opened):
         records, skipped = import_lines(memory, text)
         if skipped:
             opened.progress.notice(f"Skipped {counted(skipped, 'record')}: superseded, or not vouched for by a person.")
-        rivals = memory.shelves.on([topic for it in records if (topic := it.topic)])
+        rivals = memory.store.on([topic for it in records if (topic := it.topic)])
         if outdated := sum(bool(it.record.superseded_by) for it in rivals):
             opened.progress.notice(f"Superseded by a later word: {counted(outdated, 'record')}. See `memory export`.")
         memory.index.embed_all([COLLECTION], opened.progress)
@@ -158,10 +158,13 @@ def confirm(record_id: RecordId, as_json: AsJson = False) -> None:
 @commands.command()
 def revoke(record_id: RecordId, as_json: AsJson = False) -> None:
     """Stop serving a memory, and list the reports that used it."""
-    from magallanes.memory.audit import readers
+    from magallanes.storage.runs import Runs
 
     with _memory() as (memory, _):
-        entry, runs = memory.entry(memory.revoke(record_id).id), readers(memory, record_id)
+        entry, runs = (
+            memory.entry(memory.revoke(record_id).id),
+            [{"thread_id": it.thread_id, "report": it.report} for it in Runs(memory.db).served(record_id)],
+        )
     if as_json:
         print_json(_in_full(entry) | {"reports": runs})
         return
@@ -230,7 +233,7 @@ def _switch(enabled: bool, as_json: bool) -> None:
 @contextmanager
 def _memory() -> Iterator[tuple["Memory", "Workspace"]]:
     from magallanes.memory.memory import Memory
-    from magallanes.memory.weights import Weights
+    from magallanes.memory.scoring import Weights
     from magallanes.search.index import Index
 
     with workspace() as opened, opened.connect() as db:

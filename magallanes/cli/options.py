@@ -15,7 +15,7 @@ from magallanes.errors import InputError
 from magallanes.text import Json
 
 if TYPE_CHECKING:
-    from magallanes.runs.killing import Kill
+    from magallanes.calls.kill_switch import Kill
     from magallanes.runs.spec import Spec
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -113,7 +113,7 @@ class Aim:
     ] = None
 
     def kill(self) -> "Kill | None":
-        from magallanes.runs.killing import Kill
+        from magallanes.calls.kill_switch import Kill
 
         if self.kill_at_turn:
             return Kill(self.kill_at_turn, self.kill_point or Kill.point, self.kill_call or Kill.call)

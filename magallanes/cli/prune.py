@@ -19,7 +19,7 @@ def prune(
     """Remove old runs and expired memory. Report files stay."""
     from rich.filesize import decimal
 
-    from magallanes.runs import housekeeping
+    from magallanes.runs import prune as housekeeping
 
     age = timedelta(seconds=duration(older_than, "--older-than"))
     with database() as db:

@@ -4,6 +4,7 @@ import shlex
 import sys
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -15,7 +16,7 @@ from magallanes.cli.status import summary
 from magallanes.text import clean, counted
 
 if TYPE_CHECKING:
-    from magallanes.runs.killing import Kill
+    from magallanes.calls.kill_switch import Kill
     from magallanes.runs.runner import Runner
     from magallanes.runs.workspace import Workspace
     from magallanes.storage.runs import RunRow
@@ -33,7 +34,7 @@ def resume(thread_id: ThreadId, *, source: Sources = None, terms: Terms, aim: Ai
     """Continue a run where it stopped. With --source, the work that is left uses those sources instead."""
     from magallanes.sources.selection import Selection
 
-    changes = (Selection.parse(source).model_dump() if source else {}) | terms.changes()
+    changes = (Selection.parse(source, Path.cwd()).model_dump() if source else {}) | terms.changes()
     drive(lambda runner: runner.resume(thread_id, **changes), as_json, aim.kill())
 
 

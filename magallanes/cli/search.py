@@ -75,9 +75,15 @@ def _library(sources: list[str] | None) -> Iterator[tuple["Library", Progress]]:
         raise InputError("No source was given. Name one with --source, for example --source ./docs.")
     from magallanes.search.index import Index
     from magallanes.sources.library import Library
+    from magallanes.sources.selection import Selection
 
     with workspace() as opened, opened.connect() as db:
-        yield Library.named(Index.open(db, opened.settings, opened.progress), sources, opened.settings), opened.progress
+        yield (
+            Library(
+                Index.open(db, opened.settings, opened.progress), Selection.parse(sources, Path.cwd()), opened.settings
+            ),
+            opened.progress,
+        )
 
 
 def _describe(found: "Found") -> Json:

@@ -13,7 +13,7 @@ def on_signal(stop: Callable[[str], object]) -> None:
         signal.signal(number, lambda received, _: stop(signal.Signals(received).name))
 
 
-class Stopped(BaseException):
+class SignalReceived(BaseException):
     """A signal came while no run was under way, so there is nothing to finish."""
 
     def __str__(self) -> str:
@@ -21,4 +21,4 @@ class Stopped(BaseException):
 
 
 def unwind(name: str) -> None:
-    raise Stopped(name)
+    raise SignalReceived(name)

@@ -12,7 +12,7 @@ from magallanes.cli.app import AsJson, print_json
 from magallanes.text import clean, clean_json, clip, counted, one_line
 
 if TYPE_CHECKING:
-    from magallanes.runs.verify import Finding
+    from magallanes.report.verify import FootnoteCheck
 
 _ADVICE = {
     "missing": "If the files are elsewhere, name their folder with --source.",
@@ -29,10 +29,10 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check every quotation in a report against its source. Exits 1 if any fails."""
-    from magallanes.runs.verify import verify
+    from magallanes.report.verify import verify
     from magallanes.settings import load_settings
 
-    findings = verify(report, source or [], load_settings())
+    findings = verify(report, source or [], load_settings(), Path.cwd())
     failed = [it for it in findings if it.status != "ok"]
     remarkable = [it for it in findings if it.reason]
     if as_json:
@@ -50,7 +50,7 @@ def verify(
         raise typer.Exit(1)
 
 
-def _lines(findings: list["Finding"]) -> Iterator[str]:
+def _lines(findings: list["FootnoteCheck"]) -> Iterator[str]:
     """One line for each cause, and under it the quotations that their source does not bear out."""
     causes = defaultdict(list)
     for it in findings:

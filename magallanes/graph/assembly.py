@@ -6,8 +6,8 @@ from magallanes.graph.judge import judge
 from magallanes.graph.prompts import SummaryForm
 from magallanes.report.model import Claim, Report, Section, without_repeats
 from magallanes.text import Json, tokens
-from magallanes.tools.desk import Desk
-from magallanes.tools.writing import compose
+from magallanes.tools.base import Desk
+from magallanes.tools.write import compose
 
 
 def gather(context: Context) -> Report:

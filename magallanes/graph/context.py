@@ -6,18 +6,18 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from magallanes.calls.ledger import Call, Ledger
 from magallanes.errors import ServiceError, ToolError
 from magallanes.graph import prompts
 from magallanes.graph.notes import Notebook, Plan
 from magallanes.graph.window import within
 from magallanes.memory.memory import Memory
-from magallanes.models.model import Model, TooLongError
+from magallanes.models.base import Model, TooLongError
 from magallanes.report.model import Report
 from magallanes.sources.library import Library
 from magallanes.storage.artifacts import Artifacts
-from magallanes.storage.ledger import Call, Ledger
 from magallanes.text import Json, clip, fit, tokens
-from magallanes.tools.desk import Tool, explain_arguments
+from magallanes.tools.base import Tool, explain_arguments
 
 Form = TypeVar("Form", bound=BaseModel)
 T = TypeVar("T")

@@ -11,8 +11,8 @@ from magallanes.graph import prompts
 from magallanes.graph.context import Context
 from magallanes.graph.prompts import VerdictForm
 from magallanes.text import Json, fit, tokens
-from magallanes.tools.desk import Desk
-from magallanes.tools.writing import Cited, doubts
+from magallanes.tools.base import Desk
+from magallanes.tools.write import Cited, doubts
 
 MOST_RULINGS = 20  # for one draft
 

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
+from magallanes.calls.ledger import Call
 from magallanes.graph import prompts
 from magallanes.graph.context import Context
+from magallanes.graph.memory import PLAN, serve
 from magallanes.graph.notes import Plan, Topic
 from magallanes.graph.prompts import PlanForm, PlannedSection
-from magallanes.graph.remembering import PLAN, serve
-from magallanes.models.outline import WITHIN, outline
+from magallanes.models.extractive.plan import WITHIN, outline
 from magallanes.search.language import detect
 from magallanes.sources.library import Library
-from magallanes.storage.ledger import Call
 from magallanes.text import Json, clip, one_line, tokens
 from magallanes.tools.research import describe
 

@@ -15,9 +15,9 @@ from langgraph.types import Send
 from magallanes.graph import approval
 from magallanes.graph.assembly import gather, summarized
 from magallanes.graph.context import Context
+from magallanes.graph.memory import reflect, serve
 from magallanes.graph.notes import Plan
 from magallanes.graph.planning import make_plan
-from magallanes.graph.remembering import reflect, serve
 from magallanes.graph.section import SectionState, section
 from magallanes.report import markdown
 from magallanes.report.model import Report

@@ -12,16 +12,16 @@ from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command, Send
 
+from magallanes.calls.ledger import Call
 from magallanes.errors import AccessError, DeadLeadError, ServiceError, ToolError
 from magallanes.graph.context import TRIES, Context
 from magallanes.graph.judge import judge
+from magallanes.graph.memory import consulted, refuse_if_unreliable, serve, sift
 from magallanes.graph.notes import Plan, SectionNotes, Topic
 from magallanes.graph.noting import WRITE, note_turn
-from magallanes.graph.remembering import consulted, refuse_if_unreliable, serve, sift
 from magallanes.graph.window import section_prompt
-from magallanes.storage.ledger import Call
 from magallanes.text import Json
-from magallanes.tools.desk import Desk
+from magallanes.tools.base import Desk
 from magallanes.tools.memory import Searching, Storing
 
 MOST_STEPS = 100_000  # for LangGraph; turn limits end a run long before

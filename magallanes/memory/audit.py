@@ -1,4 +1,4 @@
-"""Signs that memory is drifting, and the runs that a record reached, for a person to look into."""
+"""Signs that memory is drifting, for a person to look into."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from magallanes.memory.memory import Memory
 from magallanes.memory.records import Record
 from magallanes.memory.statements import named
 from magallanes.memory.trust import RANK, Entry
-from magallanes.text import Json, clip
+from magallanes.text import clip
 
 BURST, BURST_WINDOW = 5, timedelta(hours=1)
 
@@ -27,19 +27,9 @@ def audit(memory: Memory) -> list[Flag]:
     return [*_unattested(memory), *_bursts(entries), *_flips(entries), *_disputes(entries)]
 
 
-def readers(memory: Memory, record_id: str) -> list[Json]:
-    """The runs that were served a record: their thread ids and the paths of their reports."""
-    return memory.db.rows(
-        """SELECT thread_id, report FROM runs WHERE thread_id IN (
-               SELECT thread_id FROM events WHERE kind = 'memory' AND (data->'ids')::jsonb ? %s
-           ) ORDER BY thread_id""",
-        record_id,
-    )
-
-
 def _unattested(memory: Memory) -> Iterator[Flag]:
-    attested = {(it.namespace, key) for key, it in memory.shelves.read().items() if it.standing != "unattested"}
-    for item in memory.shelves.items():
+    attested = {(it.namespace, key) for key, it in memory.store.read().items() if it.standing != "unattested"}
+    for item in memory.store.items():
         if (item.namespace, item.key) not in attested:
             message = "Written or changed straight in the Store, so it is not served."
             yield Flag("unattested", [str(item.value.get("id", item.key))], message)

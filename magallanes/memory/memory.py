@@ -8,10 +8,10 @@ from typing import Any
 from magallanes.errors import InputError
 from magallanes.memory.drafting import draft
 from magallanes.memory.records import Kind, Provenance, Record, key_of, topic_of
-from magallanes.memory.shelves import QUARANTINE, REVOKED, SERVED, Shelves, searchable
+from magallanes.memory.scoring import Weights
+from magallanes.memory.store import QUARANTINE, REVOKED, SERVED, RecordStore, searchable
 from magallanes.memory.succession import age, precedence, settled, with_earlier
 from magallanes.memory.trust import RANK, Defences, Entry, Standing, earned, seal
-from magallanes.memory.weights import Weights
 from magallanes.search.index import Index
 from magallanes.storage.database import Database
 from magallanes.text import Json, clean
@@ -31,7 +31,7 @@ class Memory:
         weights: Weights = _WEIGHTS,
     ) -> None:
         self.db, self.index, self.defences, self.now = db, index, defences, now
-        self.shelves, self.weights = Shelves(db, index), weights
+        self.store, self.weights = RecordStore(db, index), weights
 
     @property
     def enabled(self) -> bool:
@@ -48,10 +48,10 @@ class Memory:
     def add_many(self, items: Iterable[Mapping[str, Any]]) -> list[Record]:
         """Add all or none. Each item holds the arguments of `add`."""
         if not self.enabled:
-            raise InputError("Remembering is turned off. Turn it on with `magallanes memory on`.")
+            raise InputError("Remembering is turned off.", code="memory_off")
         records = [draft(self.db, PERSON, self.now(), item) for item in items]
         with self._writing():
-            known = self.shelves.read(record.key for record in records)
+            known = self.store.read(record.key for record in records)
             changed = []
             for record in records:
                 old = known.get(record.key)
@@ -59,8 +59,8 @@ class Memory:
                     changed.append(old.edited(id=f"{record.id}@{seal(old.record)[:8]}", superseded_by=record.id))
                 known[record.key] = Entry(record, "vouched", SERVED)
                 changed.append(known[record.key])
-            self.shelves.write(changed)
-            self.shelves.witness([it.record.key for it in changed if it.standing == "vouched"], PERSON, self.now())
+            self.store.write(changed)
+            self.store.witness([it.record.key for it in changed if it.standing == "vouched"], PERSON, self.now())
             self._settle(records)
         return records
 
@@ -78,37 +78,37 @@ class Memory:
         if not self.enabled:
             return record
         with self._writing():
-            entry = self.shelves.read([record.key]).get(record.key)
+            entry = self.store.read([record.key]).get(record.key)
             if entry and entry.standing == "revoked":
                 return entry.record
             if not entry or entry.standing == "unattested" or self._faded(entry):
-                self.shelves.delete([record.key])
+                self.store.delete([record.key])
                 entry = self._ranked(record, earned(kind, [provenance]))
-                self.shelves.write([entry])
-            if self.shelves.witness([record.key], provenance, self.now()):
-                standing = earned(kind, self.shelves.witnesses(record.key))
+                self.store.write([entry])
+            if self.store.witness([record.key], provenance, self.now()):
+                standing = earned(kind, self.store.witnesses(record.key))
                 measures = standing == "measured" and provenance.origin == "run"  # the latest measurement counts
                 ranked = self._ranked(record if measures else entry.record, standing)
                 if ranked != entry and (measures or standing != entry.standing):
-                    self.shelves.write([ranked])
+                    self.store.write([ranked])
                 self._settle([record])
             return self.entry(record.id).record
 
     def get(self, record_id: str) -> Record | None:
-        entry = self.shelves.read([key := key_of(record_id)]).get(key)
+        entry = self.store.read([key := key_of(record_id)]).get(key)
         return entry.record if entry else None
 
     def entry(self, record_id: str) -> Entry:
         """A record with its standing."""
-        if entry := self.shelves.read([key := key_of(record_id)]).get(key):
+        if entry := self.store.read([key := key_of(record_id)]).get(key):
             return entry
         if planted := [it for it in self.entries() if it.record.id == record_id]:  # under a key of its own
             return planted[0]
-        raise InputError(f"There is no memory {clean(record_id)!r}. See `magallanes memory list`.")
+        raise InputError(f"There is no memory {clean(record_id)!r}.", code="unknown_memory")
 
     def entries(self) -> list[Entry]:
         """Everything, whatever its standing, oldest first."""
-        return sorted(self.shelves.read().values(), key=age)
+        return sorted(self.store.read().values(), key=age)
 
     def all(self) -> list[Record]:
         """The records in force, oldest first."""
@@ -119,14 +119,14 @@ class Memory:
 
     def servable(self, keys: Iterable[str] | None = None) -> dict[str, Record]:
         """The gate of selection: those of these index documents that a model may see, by key."""
-        found = self.shelves.read(keys).items()
+        found = self.store.read(keys).items()
         return {key: self._served(entry) for key, entry in found if searchable(entry) and self._in_force(entry)}
 
     def verdicts(self, hashes: Iterable[str]) -> dict[str, Record]:
         """The verdict in force on each content that has one."""
         wanted = set(hashes)
         topics = [topic_of("verdict", it) for it in wanted]
-        entries = sorted(self.shelves.on(topics), key=age) if self.defences.provenance else self.entries()
+        entries = sorted(self.store.on(topics), key=age) if self.defences.provenance else self.entries()
         records = [it.record for it in entries if it.record.kind == "verdict" and self._in_force(it)]
         return {it.about: it for it in records if it.about and it.about in wanted}
 
@@ -163,8 +163,8 @@ class Memory:
         """A person vouches for a record as it now reads, which makes it the newest word on its subject."""
         with self._writing():
             record = self.entry(record_id).record.model_copy(update={"superseded_by": None, "created": self.now()})
-            self.shelves.write([self._ranked(record, "vouched")])
-            self.shelves.witness([record.key], PERSON, self.now())
+            self.store.write([self._ranked(record, "vouched")])
+            self.store.witness([record.key], PERSON, self.now())
             self._settle([record])
             return self.entry(record_id).record
 
@@ -172,23 +172,23 @@ class Memory:
         """Serve it no more, whoever proposes it again. What it superseded on its subject is back in force."""
         with self._writing():
             record = self.entry(record_id).record
-            self.shelves.write([Entry(record, "revoked", REVOKED)])
+            self.store.write([Entry(record, "revoked", REVOKED)])
             self._settle([record])
             return record
 
     def revoked(self) -> list[Record]:
         keys = self.db.column("SELECT record FROM attestations WHERE standing = 'revoked'")
-        return [entry.record for entry in sorted(self.shelves.read(keys).values(), key=age)]
+        return [entry.record for entry in sorted(self.store.read(keys).values(), key=age)]
 
     def forget(self, ids: Iterable[str]) -> int:
         """Delete records with their earlier versions, attestations, postings and vectors. Returns how many."""
         with self._writing():
             doomed = with_earlier(set(ids), self.entries())
-            items = [it for it in self.shelves.items() if doomed & {it.key, str(it.value.get("id"))}]
+            items = [it for it in self.store.items() if doomed & {it.key, str(it.value.get("id"))}]
             for item in items:
                 self.db.store.delete(item.namespace, item.key)  # a planted one may sit in a nested namespace
             keys = {item.key for item in items}
-            self.shelves.delete([*keys, *map(key_of, doomed)])
+            self.store.delete([*keys, *map(key_of, doomed)])
             return len(keys)
 
     def withdraw(self, thread_id: str, since: datetime | None = None) -> int:
@@ -196,25 +196,25 @@ class Memory:
         with self._writing():
             sql = """DELETE FROM witnesses
                      WHERE provenance->>'thread_id' = %s AND at >= coalesce(%s, at) RETURNING record"""
-            entries = self.shelves.read(keys := set(self.db.column(sql, thread_id, since)))
+            entries = self.store.read(keys := set(self.db.column(sql, thread_id, since)))
             gone = []
             for key in sorted(keys):
-                if not (entry := entries.get(key)) or not (witnesses := self.shelves.witnesses(key)):
+                if not (entry := entries.get(key)) or not (witnesses := self.store.witnesses(key)):
                     gone.append(key)
                 elif entry.standing != "unattested":
                     update = {"provenance": witnesses[0], "subject": entry.record.about}
                     kept = entry.edited(**update) if entry.record.provenance.thread_id == thread_id else entry
                     if kept.standing not in ("revoked", "vouched"):
                         kept = self._ranked(kept.record, earned(kept.record.kind, witnesses))
-                    self.shelves.write([kept])
-            self.shelves.delete(gone)
+                    self.store.write([kept])
+            self.store.delete(gone)
             self._settle(entry.record for entry in entries.values())
             return len(gone)
 
     def sweep(self) -> None:
         """Delete the claims that have faded."""
         with self._writing():
-            self.shelves.delete(list(self._faded_claims()))
+            self.store.delete(list(self._faded_claims()))
 
     def spent(self) -> list[Record]:
         """What has faded or expired. An expired record stays while it keeps an unexpired one out of force."""
@@ -234,16 +234,16 @@ class Memory:
         return Entry(record, standing, QUARANTINE if waits else SERVED).edited(confidence=_CONFIDENCE[standing])
 
     def _settle(self, records: Iterable[Record]) -> None:
-        rivals = self.shelves.on(sorted({record.topic for record in records if record.topic}))
+        rivals = self.store.on(sorted({record.topic for record in records if record.topic}))
         if changed := settled(rivals):
-            self.shelves.write(changed)
+            self.store.write(changed)
 
     def _faded(self, entry: Entry) -> bool:
         return self.defences.decay and entry.faded(self.now())
 
     def _faded_claims(self) -> dict[str, Entry]:
         keys = self.db.column("SELECT record FROM attestations WHERE standing = 'unconfirmed'")
-        return {key: entry for key, entry in self.shelves.read(keys).items() if self._faded(entry)}
+        return {key: entry for key, entry in self.store.read(keys).items() if self._faded(entry)}
 
     def _in_force(self, entry: Entry) -> bool:
         record = entry.record

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from magallanes.memory.memory import Memory
 from magallanes.memory.periods import periods
 from magallanes.memory.records import Kind, Record, key_of
-from magallanes.memory.shelves import COLLECTION
+from magallanes.memory.store import COLLECTION
 from magallanes.search.index import Index
 from magallanes.search.ranking import likeness
 from magallanes.search.vectors import labelled

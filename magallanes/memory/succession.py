@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import datetime
 
-from magallanes.memory.shelves import SERVED
+from magallanes.memory.store import SERVED
 from magallanes.memory.trust import RANK, Entry
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from magallanes.checking.rules import Support, check
 from magallanes.report.model import Citation
-from magallanes.report.support import Verdict, check
 from magallanes.search.language import detect
 from magallanes.search.passages import sentences
 from magallanes.search.ranking import Ranker
@@ -12,12 +12,12 @@ from magallanes.text import Json, one_line
 
 
 @dataclass(frozen=True)
-class Finding:
+class Examination:
     """A sentence beside the passages it cites."""
 
     citations: list[Citation]
     passages: list[str]  # in full, as they were checked
-    verdict: Verdict
+    verdict: Support
     verbatim: bool = False
 
 
@@ -27,7 +27,7 @@ class Evidence:
 
     passages: dict[str, Citation]
     ranker: Ranker
-    _findings: dict[tuple[str, ...], Finding] = field(default_factory=dict)
+    _findings: dict[tuple[str, ...], Examination] = field(default_factory=dict)
 
     @classmethod
     def from_readings(cls, readings: list[Json], ranker: Ranker) -> "Evidence":
@@ -45,21 +45,21 @@ class Evidence:
         passages = [passage for key, passage in self.passages.items() if cited in (key, key.partition("#")[0])]
         return passages[self._closest(claim, [it.quote for it in passages])] if passages else None
 
-    def examine(self, claim: str, passages: list[Citation]) -> Finding:
+    def examine(self, claim: str, passages: list[Citation]) -> Examination:
         """Check a claim without a model, and quote as much of each passage as it rests on."""
         key = (claim, *(passage.passage for passage in passages))
         if key not in self._findings:
             self._findings[key] = self._examine(claim, passages)
         return self._findings[key]
 
-    def _examine(self, claim: str, passages: list[Citation]) -> Finding:
+    def _examine(self, claim: str, passages: list[Citation]) -> Examination:
         quotes, whole = [self._narrow(claim, passage) for passage in passages], _titled(passages)
         if any(one_line(it.quote) == claim for it in quotes):  # part of a sentence can say the opposite of the whole
-            return Finding(quotes, whole, Verdict(True), verbatim=True)
+            return Examination(quotes, whole, Support(True), verbatim=True)
         verdict = check(claim, _titled(quotes), self.ranker)
         if quotes != passages and (verdict.doubtful or not verdict.supported):
             quotes, verdict = passages, check(claim, whole, self.ranker)
-        return Finding(quotes, whole, verdict)
+        return Examination(quotes, whole, verdict)
 
     def _narrow(self, claim: str, passage: Citation) -> Citation:
         """The closest sentence, widened to the nearest ones that hold the claim's other words."""

@@ -43,7 +43,7 @@ def read_footnotes(path: Path) -> tuple[list[Footnote], dict[str, str]]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Name a report's file.") from None
     except (ValueError, lxml.etree.ParserError):
-        raise InputError(f"{path} is not a report. Name a file that `magallanes run` wrote, in UTF-8.") from None
+        raise InputError(f"{path} is not a report.", code="not_a_report") from None
     defined = {label for label, _ in definitions}
     broken = {label: "it is cited, but has no footnote" for label in marks if label not in defined}
     broken |= {label: "the footnote lacks its source, hash or quotation" for label, it in definitions if not it}

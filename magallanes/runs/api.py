@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from magallanes.checking import checker
 from magallanes.errors import InputError
 from magallanes.runs.conversation import Answer, converse
 from magallanes.runs.equipment import Options
@@ -17,7 +18,7 @@ from magallanes.runs.workspace import Workspace
 from magallanes.settings import load_settings
 from magallanes.sources.selection import Named, Selection, own_sources
 from magallanes.storage.runs import RunRow
-from magallanes.tools.own import Tools, own_tools
+from magallanes.tools.custom import Tools, own_tools
 
 PathLike = str | os.PathLike[str]
 
@@ -76,7 +77,7 @@ def research(
 def resume(thread_id: str, sources: Sequence[Named] | None = None, *, tools: Tools = ()) -> Result:
     """Continue a run, as `magallanes resume` does. `sources` replace the run's own for the work that is left."""
     named = [] if sources is None else _listed(sources)
-    changes = {} if sources is None else Selection.parse(named).model_dump()
+    changes = {} if sources is None else Selection.parse(named, Path.cwd()).model_dump()
     with Workspace(load_settings()) as workspace:
         return Result._of(Runner(workspace, _options(named, tools)).resume(thread_id, **changes))
 
@@ -87,6 +88,11 @@ def ask(thread_id: str, question: str, *, sources: Sequence[Named] = (), tools: 
         raise InputError("ask() takes a thread id and a question, both as a str.")
     with Workspace(load_settings()) as workspace:
         return converse(workspace, thread_id, question, _options(_listed(sources), tools))
+
+
+def supports(claim: str, evidence: str | Sequence[str]) -> bool:
+    """Whether `evidence`, a text or a list of texts, supports `claim`. Needs no key and no database."""
+    return checker.supports(claim, evidence, load_settings())
 
 
 def _options(named: list[Named], tools: Tools) -> Options:

@@ -7,18 +7,18 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.errors import GraphDrained
 
+from magallanes.calls.kill_switch import KillSwitch
+from magallanes.calls.ledger import Ledger
+from magallanes.calls.stop import Stopped, StopSignal
 from magallanes.errors import AccessError, ServiceError
 from magallanes.graph.context import Context
 from magallanes.graph.research import GRAPH_VERSION, compile_graph
 from magallanes.graph.section import MOST_STEPS
-from magallanes.halt import Halt, Halted
 from magallanes.runs import approval, cancellation, partial, refresh
 from magallanes.runs.budget import Budget
 from magallanes.runs.equipment import Equipment, Options
-from magallanes.runs.killing import KillSwitch
 from magallanes.runs.workspace import Workspace
 from magallanes.storage.database import Database
-from magallanes.storage.ledger import Ledger
 from magallanes.storage.runs import DIED, RunRow, Runs, Status
 from magallanes.text import Json
 
@@ -26,7 +26,7 @@ from magallanes.text import Json
 class Attempt(Equipment):
     """The caller holds the run's locks on `db`. The labs subclass this to take durability away piece by piece."""
 
-    def __init__(self, workspace: Workspace, db: Database, run: RunRow, options: Options, halt: Halt) -> None:
+    def __init__(self, workspace: Workspace, db: Database, run: RunRow, options: Options, halt: StopSignal) -> None:
         super().__init__(workspace, db, run, options, halt)
         self.runs = Runs(db)
         self.saver: BaseCheckpointSaver[Any] = db.saver
@@ -51,7 +51,7 @@ class Attempt(Equipment):
         try:
             with self.budget.clock():
                 self._research(context)
-        except (Halted, GraphDrained):
+        except (Stopped, GraphDrained):
             self.db.value("SELECT 1")  # raises if the halt was the loss of the connection
             if self.halt.status == "paused":
                 partial.deliver(context, self.spec)

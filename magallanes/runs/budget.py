@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import psycopg
 
-from magallanes.halt import Halt, Halted
+from magallanes.calls.ledger import Call, Meter
+from magallanes.calls.stop import Stopped, StopSignal
 from magallanes.models.prices import price_of, require_price
 from magallanes.runs.spec import Spec
 from magallanes.settings import EXTRACTIVE, Settings
 from magallanes.storage.events import EventLog
 from magallanes.storage.lease import every
-from magallanes.storage.ledger import Call, Meter
 from magallanes.storage.runs import RunRow
 from magallanes.text import Json, tokens
 
@@ -33,7 +33,7 @@ class _Amount:
 
 
 class Budget(Meter):
-    def __init__(self, log: EventLog, run: RunRow, settings: Settings, halt: Halt) -> None:
+    def __init__(self, log: EventLog, run: RunRow, settings: Settings, halt: StopSignal) -> None:
         super().__init__(settings.call_timeout)
         self.log, self.halt, self.spec = log, halt, Spec(**run.spec)
         require_price(self.spec.model, settings, self.spec.max_cost)
@@ -63,7 +63,7 @@ class Budget(Meter):
                     break
                 if not self._reserved:
                     self.halt.request("paused", reason)
-                    raise Halted(reason)
+                    raise Stopped(reason)
                 self._changed.wait()
                 self.halt.check()
             self._reserved[call] = wanted

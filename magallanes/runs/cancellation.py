@@ -3,13 +3,12 @@
 import shlex
 from contextlib import AbstractContextManager
 
+from magallanes.calls.stop import GRACE, StopSignal
 from magallanes.errors import BusyError
-from magallanes.halt import GRACE, Halt
 from magallanes.memory.memory import Memory
 from magallanes.runs import publishing
 from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
-from magallanes.search.ranking import Ranker
 from magallanes.storage.events import EventLog
 from magallanes.storage.lease import every
 from magallanes.storage.runs import RunRow, Runs, lock_name
@@ -26,14 +25,14 @@ def cancel(workspace: Workspace, thread_id: str) -> RunRow:
         runs.request_cancel(log := EventLog(db, run.thread_id, run.assignment, workspace.progress))
         try:
             with db.exclusive(lock_name(run.thread_id), workspace.settings.lease + GRACE):  # outlasts a frozen owner
-                settle(log, Memory(db, Index(db, Ranker())))
+                settle(log, Memory(db, Index(db)))
         except BusyError as error:
             command = f"magallanes cancel {shlex.quote(run.thread_id)}"
             raise BusyError(f"{error} The request is kept. Finish cancelling with: {command}") from None
         return runs.get(run.thread_id)
 
 
-def watching(log: EventLog, halt: Halt) -> AbstractContextManager[None]:
+def watching(log: EventLog, halt: StopSignal) -> AbstractContextManager[None]:
     """Halt the owner's work on request. The run is only `cancelled` once `settle` has undone its effects."""
 
     def look() -> None:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from langgraph.store.base import BaseStore
 from pydantic import BaseModel
 
+from magallanes.calls.ledger import Ledger, Meter
+from magallanes.calls.stop import StopSignal
+from magallanes.checking.facts import names, tokenize
 from magallanes.errors import InputError
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Notebook, Plan, Topic
 from magallanes.graph.section import MOST_STEPS, SECTION, SectionState
-from magallanes.halt import Halt
-from magallanes.report.facts import names, tokenize
 from magallanes.report.model import Citation, Report, Section
 from magallanes.runs import publishing
 from magallanes.runs.equipment import Equipment, Options
@@ -19,7 +20,6 @@ from magallanes.runs.workspace import Workspace
 from magallanes.search.language import POINTERS, detect
 from magallanes.search.ranking import coverage
 from magallanes.storage.events import EventLog
-from magallanes.storage.ledger import Ledger, Meter
 from magallanes.storage.runs import Runs, notes_lock
 from magallanes.text import Json, clean, clip, digest, fit, one_line, tokens
 
@@ -129,7 +129,7 @@ def converse(workspace: Workspace, thread_id: str, question: str, options: Optio
             resume = f"magallanes resume {shlex.quote(run.thread_id)}"
             raise InputError(f"The run {run.thread_id} has no finished report. Finish it with: {resume}")
         with db.exclusive(notes_lock(run.assignment), _PATIENCE):  # questions, refreshes and erasures take turns
-            conversation = Conversation(workspace, db, Runs(db).get(thread_id), options or Options(), Halt())
+            conversation = Conversation(workspace, db, Runs(db).get(thread_id), options or Options(), StopSignal())
             return conversation.answer(db.mask(question), report)
 
 

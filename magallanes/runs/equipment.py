@@ -7,17 +7,18 @@ from pathlib import Path
 
 from langgraph.store.base import BaseStore
 
+from magallanes.calls.kill_switch import Kill
+from magallanes.calls.ledger import Ledger
+from magallanes.calls.stop import Stopped, StopSignal
 from magallanes.errors import InputError
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Notebook
-from magallanes.halt import Halt, Halted
 from magallanes.memory.memory import Memory
-from magallanes.memory.weights import Weights
-from magallanes.models.extractive import ExtractiveModel
-from magallanes.models.model import Model
+from magallanes.memory.scoring import Weights
+from magallanes.models.base import Model
+from magallanes.models.extractive.model import ExtractiveModel
 from magallanes.report.model import Report
 from magallanes.runs import publishing, refresh
-from magallanes.runs.killing import Kill
 from magallanes.runs.spec import Spec
 from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
@@ -26,14 +27,13 @@ from magallanes.sources.library import Library
 from magallanes.sources.source import Source
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
-from magallanes.storage.ledger import Ledger
 from magallanes.storage.runs import RunRow
 from magallanes.text import clean
+from magallanes.tools.base import Tool
 from magallanes.tools.calculator import calculator
-from magallanes.tools.desk import Tool
 from magallanes.tools.memory import memory_tools
 from magallanes.tools.research import buscar, leer
-from magallanes.tools.writing import escribir_seccion
+from magallanes.tools.write import escribir_seccion
 
 _TOOLS = {tool.name: Tool(tool) for tool in (buscar, leer, escribir_seccion, calculator)}
 
@@ -49,7 +49,7 @@ class Options:
 
 
 class Equipment:
-    def __init__(self, workspace: Workspace, db: Database, run: RunRow, options: Options, halt: Halt) -> None:
+    def __init__(self, workspace: Workspace, db: Database, run: RunRow, options: Options, halt: StopSignal) -> None:
         self.settings, self.progress = workspace.settings, workspace.progress
         self.db, self.run, self.spec, self.options, self.halt = db, run, Spec(**run.spec), options, halt
         self.log = EventLog(db, run.thread_id, run.assignment, self.progress)
@@ -63,7 +63,7 @@ class Equipment:
         extractive = Model(EXTRACTIVE, ExtractiveModel(ranker=self.library.index.ranker))
         model = extractive
         if self.spec.model != EXTRACTIVE:
-            from magallanes.models.openai import OpenAIModel  # a second of imports that keyless runs skip
+            from magallanes.models.chat_completions import OpenAIModel  # a second of imports that keyless runs skip
 
             model = OpenAIModel(self.spec.model, self.settings)
         memory = self.memory if self.spec.memory and self.memory.enabled else None
@@ -108,7 +108,7 @@ class Equipment:
             return True
         try:
             self._sync()
-        except Halted:
+        except Stopped:
             return False  # the attempt records the stop
         return refresh.is_current(self.log, self.library)
 

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from importlib import metadata
 from pathlib import Path
 
-from magallanes.runs.killing import Kill
+from magallanes.calls.kill_switch import Kill
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.runs import DIED, Runs

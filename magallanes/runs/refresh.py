@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from magallanes.graph.context import Context
+from magallanes.graph.memory import PLAN
 from magallanes.graph.notes import Baseline, Notebook, SectionNotes
 from magallanes.graph.planning import topics_about
-from magallanes.graph.remembering import PLAN
 from magallanes.memory.memory import Memory
 from magallanes.sources.library import Library
 from magallanes.sources.selection import Selection

@@ -8,12 +8,12 @@ from typing import Any
 
 import psycopg
 
+from magallanes.calls.stop import GRACE, StopSignal
 from magallanes.errors import InputError, ServiceError
 from magallanes.graph.notes import Notebook
-from magallanes.halt import GRACE, Halt
 from magallanes.models.prices import require_price
 from magallanes.runs.attempt import Attempt
-from magallanes.runs.enrolment import Enrolment, owning
+from magallanes.runs.creation import Enrolment, owning
 from magallanes.runs.equipment import Options
 from magallanes.runs.refresh import ask_to_reread
 from magallanes.runs.spec import Spec
@@ -25,7 +25,7 @@ from magallanes.tracing.export import BackgroundExport
 
 _RECONNECT_FOR = 60  # seconds
 
-Attempter = Callable[[Workspace, Database, RunRow, Options, Halt], Attempt]
+Attempter = Callable[[Workspace, Database, RunRow, Options, StopSignal], Attempt]
 
 
 class Runner:
@@ -34,7 +34,7 @@ class Runner:
     def __init__(self, workspace: Workspace, options: Options | None = None, attempt: Attempter = Attempt) -> None:
         self.workspace, self.options, self._attempt = workspace, options or Options(), attempt
         self.outage = False  # whether the run paused for a failure that may pass by itself
-        self._halt = Halt()
+        self._halt = StopSignal()
         self._stopping = False
 
     def run(self, spec: Spec, thread_id: str | None = None, fresh: bool = False, **changes: Any) -> RunRow:
@@ -94,7 +94,7 @@ class Runner:
                 self.workspace.progress.notice("Lost the connection to the database. Reconnecting.")
                 give_up = time.monotonic() + _RECONNECT_FOR
                 if not self._stopping:
-                    self._halt = Halt()
+                    self._halt = StopSignal()
             except (UnreachableError, psycopg.OperationalError):
                 if give_up is None:
                     raise

@@ -32,7 +32,7 @@ class Spec(Selection):
             raise InputError("The brief is empty. Say what to research, in quotes or with --brief-file.")
         if len(brief) > LONGEST_BRIEF:
             raise InputError(f"The brief is over {LONGEST_BRIEF:,} characters. Pass long texts with --source instead.")
-        return cls(brief=brief, model=model, directory=str(Path.cwd()), **dict(Selection.parse(sources)))
+        return cls(brief=brief, model=model, directory=str(Path.cwd()), **dict(Selection.parse(sources, Path.cwd())))
 
     def assignment(self, owner: str) -> str:
         """The same person, brief, sources and model make the same assignment, whatever the other options."""

@@ -4,13 +4,13 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from magallanes.calls.kill_switch import Kill
+from magallanes.calls.stop import StopSignal
 from magallanes.errors import InputError
-from magallanes.halt import Halt
 from magallanes.models.prices import require_price
 from magallanes.runs import cancellation, queue
-from magallanes.runs.enrolment import Enrolment, owning
+from magallanes.runs.creation import Enrolment, owning
 from magallanes.runs.equipment import Equipment, Options
-from magallanes.runs.killing import Kill
 from magallanes.runs.spec import Spec
 from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
@@ -49,7 +49,7 @@ def submit(
                 if (run := runs.get(thread_id)).status == "queued" and not run.cancel_requested:
                     _queue_afresh(db, thread_id, kill)
                     return runs.get(thread_id)
-            equipment = Equipment(workspace, db, run, Options(remote=True), Halt())
+            equipment = Equipment(workspace, db, run, Options(remote=True), StopSignal())
             if cancellation.settle(equipment.log, equipment.memory):
                 raise InputError(f"Run {thread_id} was cancelled. Submit it with --fresh to start over.")
             if run.status != "waiting" and not equipment.hand_back():

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import psycopg
 
+from magallanes.calls.kill_switch import Kill
+from magallanes.calls.stop import StopSignal
 from magallanes.errors import BusyError, MagallanesError
-from magallanes.halt import Halt
 from magallanes.runs import queue
 from magallanes.runs.attempt import Attempt
 from magallanes.runs.equipment import Options
-from magallanes.runs.killing import Kill
 from magallanes.runs.queue import Job
 from magallanes.runs.runner import Runner
 from magallanes.runs.workspace import Workspace
@@ -81,7 +81,7 @@ class Worker:
             self._stopping.wait(_POLL)
 
     def _execute(self, job: Job) -> _Outcome:
-        def attempt(workspace: Workspace, db: Database, run: RunRow, options: Options, halt: Halt) -> Attempt:
+        def attempt(workspace: Workspace, db: Database, run: RunRow, options: Options, halt: StopSignal) -> Attempt:
             # Also after a reconnection: a worker that wakes up after a takeover must write nothing.
             if not queue.stands(db, job) or run.status not in ("queued", "running", "interrupted"):
                 raise _Superseded

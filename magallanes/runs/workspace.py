@@ -11,8 +11,8 @@ from magallanes.masking import Masker
 from magallanes.progress import Progress
 from magallanes.settings import Settings
 from magallanes.storage.database import Database
-from magallanes.storage.embedded import EmbeddedServer
 from magallanes.storage.lease import lease
+from magallanes.storage.server.launcher import EmbeddedServer
 
 
 class Workspace:

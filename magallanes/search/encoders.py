@@ -16,7 +16,7 @@ from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
 from magallanes.progress import Progress
-from magallanes.search.weights import installed
+from magallanes.search.model_files import installed
 
 Floats = NDArray[np.float32]
 T = TypeVar("T")
@@ -35,7 +35,7 @@ class _Encoder:
         self._model: Any = None
 
     def fetch(self, progress: Progress) -> None:
-        """Download the model if this machine lacks it, or raise UnavailableError."""
+        """Download the model if this machine lacks it, or raise ModelUnavailableError."""
         installed(self.name, progress)
 
     def _forward(self, *parts: str) -> Any:

@@ -19,7 +19,7 @@ _ON_DEMAND = 20  # of the keywords' candidates, where a collection is not embedd
 
 
 @dataclass(frozen=True)
-class Hit:
+class RankedPassage:
     doc: str
     title: str
     number: int
@@ -28,15 +28,16 @@ class Hit:
 
 
 class Index:
-    def __init__(self, db: Database, ranker: Ranker) -> None:
-        self.db, self.ranker = db, ranker
+    def __init__(self, db: Database, ranker: Ranker | None = None) -> None:
+        """Without a ranker it goes by keywords alone, which is enough to add and remove documents."""
+        self.db, self.ranker = db, ranker or Ranker()
         self._keywords = Keywords(db, [])
 
     @classmethod
     def open(cls, db: Database, settings: Settings, progress: Progress, assignment: str | None = None) -> Self:
         """The index that the settings ask for. With an assignment, it searches as that assignment first did."""
         if settings.embeddings == "none":
-            return cls(db, Ranker())
+            return cls(db)
         from magallanes.search.semantics import Semantics
 
         return cls(db, Ranker(Semantics(db, settings, progress, assignment)))
@@ -112,7 +113,7 @@ class Index:
         semantics = self.ranker.semantics
         return semantics.embed_whole(collections) if semantics and semantics.vectors else []
 
-    def search(self, collections: list[str], query: str, limit: int) -> list[Hit]:
+    def search(self, collections: list[str], query: str, limit: int) -> list[RankedPassage]:
         """The best passages, best first."""
         vectors = self.ranker.semantics.vectors if self.ranker.semantics else None
         if not vectors:
@@ -141,7 +142,7 @@ class Index:
             keywords = self._keywords = Keywords(self.db, segments)
         return keywords.search(query, limit)
 
-    def _hits(self, collections: list[str], matches: list[Match], others: list[Key]) -> list[Hit]:
+    def _hits(self, collections: list[str], matches: list[Match], others: list[Key]) -> list[RankedPassage]:
         coverage = {(match.doc, match.number): match.coverage for match in matches}
         keys = list(dict.fromkeys([*coverage, *others]))
         rows = self.db.rows(
@@ -156,7 +157,7 @@ class Index:
             *(" ".join(doc for doc, _ in keys), " ".join(str(number) for _, number in keys), collections),
         )
         return [
-            Hit(
+            RankedPassage(
                 *(row["doc"], row["title"], row["number"]),
                 Passage(row["text"], row["heading"], row["page"]),
                 coverage.get((row["doc"], row["number"]), 0.0),

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from magallanes.progress import Progress
 from magallanes.search import encoders
+from magallanes.search.model_files import ModelUnavailableError
 from magallanes.search.vectors import Vectors, has_pgvector
-from magallanes.search.weights import UnavailableError
 from magallanes.settings import Settings
 from magallanes.storage.database import Database
 
@@ -68,7 +68,7 @@ class Semantics:
             try:
                 encoders.local_embeddings().fetch(self.progress)
                 encoders.reranker().fetch(self.progress)
-            except UnavailableError as error:
+            except ModelUnavailableError as error:
                 return str(error)
         return None
 
@@ -77,8 +77,7 @@ class Semantics:
         whole = self._settled(collection, missing <= (SMALL_LOCALLY if self._local else SMALL_AT_AN_ENDPOINT))
         if missing and not whole:
             self.progress.notice(
-                f"{missing:,} passages have no vector yet, so search starts from keywords. "
-                "`magallanes index` embeds them for later runs."
+                f"{missing:,} passages have no vector yet, so search starts from keywords.", "passages_unembedded"
             )
         return whole
 

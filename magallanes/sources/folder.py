@@ -11,8 +11,7 @@ from magallanes.progress import Progress
 from magallanes.search.index import Index
 from magallanes.search.passages import Document
 from magallanes.sources.readers import EDITION, READERS, UNSUPPORTED, UnreadableError, check, content_id, read
-from magallanes.storage.artifacts import pack
-from magallanes.storage.database import Database
+from magallanes.storage.events import PublishedFiles
 from magallanes.text import clean, digest
 
 _BATCH = 5000  # passages that are committed together; a kill loses at most one batch
@@ -41,10 +40,10 @@ class Folder:
     root: Path
 
     @classmethod
-    def named(cls, name: str) -> "Folder":
-        root = Path(name).expanduser().resolve()
+    def named(cls, name: str, working_folder: Path) -> "Folder":
+        root = (working_folder / Path(name).expanduser()).resolve()
         if not (name.strip() and root.exists()):
-            raise InputError(f"The source {name!r} does not exist. Check the path given to --source.")
+            raise InputError(f"The source {name!r} does not exist.", code="bad_source")
         folder = cls(clean(os.path.normpath(name)), root)
         if not any(folder.files()):
             kinds = ", ".join(READERS)
@@ -61,6 +60,18 @@ class Folder:
     def files(self) -> Iterator[Path]:
         """The files of the kinds that can be read."""
         return (file for file, problem in self._walk(self.root) if not problem)
+
+    def has_indexed(self, file: Path, index: Index) -> bool:
+        """Whether this file is one of the folder's indexed documents."""
+        if not file.is_relative_to(self.root):
+            return False
+        sql = "SELECT 1 FROM files WHERE collection = %s AND path = %s AND doc <> ''"
+        return bool(index.db.value(sql, self.collection, clean(str(file.relative_to(self.root)))))
+
+    def unindex(self, index: Index) -> None:
+        """Delete the indexed copies of all its documents."""
+        index.remove(self.collection, list(index.docs(self.collection)))
+        index.db.execute("DELETE FROM files WHERE collection = %s", self.collection)
 
     def _walk(self, path: Path) -> Iterator[tuple[Path, str | None]]:
         """Everything that is not hidden, with the reason to leave it alone if there is one."""
@@ -91,7 +102,7 @@ class Folder:
                     outcome.skipped[self.location(path)] = problem or "another file has the same name"
                 else:
                     files[path] = file
-            reports = cache(lambda: _reports(db))
+            published = cache(lambda: PublishedFiles(db))
             documents: list[Document] = []
             rows: list[tuple[str, str, str, str | None]] = []
             waiting = 0
@@ -107,7 +118,7 @@ class Folder:
                         continue
                     check(file.name, status.st_size)
                     doc = content_id(data := file.read_bytes())
-                    if file != self.root and pack(str(file), {}) in reports().get(doc, []):
+                    if file != self.root and published().holds(file, doc):
                         raise UnreadableError("it is a report that Magallanes wrote")
                     document = read(file.name, data) if doc in outdated or doc not in present else None
                     if document and doc in outdated and index.documents([self.collection], [doc]) == [document]:
@@ -159,10 +170,3 @@ class Folder:
 
 def _cause(error: OSError) -> str:
     return f"it cannot be opened ({error.strerror})"
-
-
-def _reports(db: Database) -> dict[str, list[object]]:
-    """Where each report was written, by content id. As a source, one would be quoted by its own run."""
-    sql = """SELECT left(data->>'sha256', 12) AS doc, json_agg(data->'path') AS paths
-             FROM events WHERE kind = 'publish' GROUP BY 1"""
-    return {row["doc"]: row["paths"] for row in db.rows(sql)}

@@ -48,14 +48,9 @@ class Library:
         self._settings, self._assignment, self._own = settings, assignment, own or {}
         self._named: dict[str, Copy] = {}  # by doc_id: the URLs that are sources themselves
 
-    @classmethod
-    def named(cls, index: Index, sources: list[str], settings: Settings) -> "Library":
-        """Sources as typed after --source, outside any run."""
-        return cls(index, Selection.parse(sources), settings)
-
     @property
     def collections(self) -> list[str]:
-        return [folder.collection for folder in self.folders] + [f"page {doc}" for doc in self._named]
+        return [folder.collection for folder in self.folders] + [_page_collection(doc) for doc in self._named]
 
     @cached_property
     def web(self) -> "Web":
@@ -78,7 +73,7 @@ class Library:
             for notice in outcome.notices():
                 progress.notice(notice)
         if not (self.locations or self.selection.services):
-            raise InputError("None of the documents in the sources could be read. Give another --source.")
+            raise InputError("None of the documents in the sources could be read.", code="bad_source")
         return outcomes
 
     @cached_property
@@ -93,7 +88,7 @@ class Library:
 
     @cached_property
     def version(self) -> str:
-        """Changes whenever a search could give another result."""
+        """A hash of the documents and the services. It changes with the sources, and not with how they are read."""
         return digest(self.locations, *self.selection.services, length=16)
 
     def search(self, query: str, limit: int, per_document: int = 1) -> list[Found]:
@@ -147,7 +142,7 @@ class Library:
                 progress.notice(f"Skipped {url}: {error}.")
                 continue
             self._named.setdefault(copy.document.doc, copy)
-            with self.index.db.exclusive(collection := f"page {copy.document.doc}"):
+            with self.index.db.exclusive(collection := _page_collection(copy.document.doc)):
                 indexed = self.index.documents([collection], [copy.document.doc])
                 if [it.passages for it in indexed] != [copy.document.passages]:
                     with self.index.db.transaction():
@@ -171,3 +166,14 @@ class Library:
         if copy := self.web.open(doc_id):
             return copy.url, copy.document, copy.retrieved
         raise DeadLeadError(f"There is no document {doc_id!r}. Use a doc_id exactly as buscar returned it.")
+
+
+def unindex_pages(index: Index, assignment: str) -> None:
+    """Delete the indexed copies of the pages that no other assignment has read."""
+    sql = "SELECT sha256 FROM pages GROUP BY sha256 HAVING bool_and(assignment = %s)"
+    for collection in map(_page_collection, index.db.column(sql, assignment)):
+        index.remove(collection, list(index.docs(collection)))
+
+
+def _page_collection(content_id: str) -> str:
+    return f"page {content_id}"

@@ -26,9 +26,10 @@ class Selection(BaseModel):
     services: list[str] = []
 
     @staticmethod
-    def parse(sources: Sequence[Named]) -> "Selection":
+    def parse(sources: Sequence[Named], working_folder: Path) -> "Selection":
+        """Sort sources by kind, and refuse those that cannot be used. Paths start from `working_folder`."""
         if not sources:
-            raise InputError("There is nothing to research in. Name a folder, a URL or a service with --source.")
+            raise InputError("There is nothing to research in.", code="no_sources")
         folders, urls, services = {}, set(), set(own_sources(sources))
         for name in sources:
             if isinstance(name, str) and (match := _SERVICE.fullmatch(name)):
@@ -36,7 +37,7 @@ class Selection(BaseModel):
             elif isinstance(name, str) and re.match(r"[a-zA-Z][\w+.-]*://", name):
                 urls.add(_url(name))
             elif isinstance(name, str | os.PathLike):
-                folder = Folder.named(os.fspath(name))
+                folder = Folder.named(os.fspath(name), working_folder)
                 folders[str(folder.root)] = folder.label
         return Selection(folders=folders, urls=sorted(urls), services=sorted(services))
 
@@ -64,14 +65,18 @@ def own_sources(sources: Sequence[Named]) -> dict[str, Source]:
 def _service(kind: str, option: str) -> str:
     if kind == "searxng":
         if not option:
-            raise InputError("searxng needs the address of an instance, as in --source searxng:http://localhost:8080")
+            raise InputError(
+                "searxng needs the address of an instance, as in searxng:http://localhost:8080.", code="bad_source"
+            )
         return f"searxng:{_url(option).rstrip('/').removesuffix('/search')}"
     if kind == "wikipedia":
         if not re.fullmatch(r"[a-z]{2,12}(-[a-z]{1,12}){0,2}", language := option.lower() or "en"):
-            raise InputError(f"{option!r} is not the code of a language. Write it as in --source wikipedia:es")
+            raise InputError(
+                f"{option!r} is not the code of a language. Write it as in wikipedia:es.", code="bad_source"
+            )
         return f"wikipedia:{language}"
     if option:
-        raise InputError(f"{kind} takes no option. Write --source {kind}")
+        raise InputError(f"{kind} takes no option. Write {kind} alone.", code="bad_source")
     return kind
 
 
@@ -79,5 +84,5 @@ def _url(name: str) -> str:
     try:
         host_of(name := clean(name).strip())
     except RefusedError as error:  # the URL is not repeated, for it may hold a password
-        raise InputError(f"A URL cannot be a source: {error}. Check --source.") from None
+        raise InputError(f"A URL cannot be a source: {error}.", code="bad_source") from None
     return urldefrag(name).url

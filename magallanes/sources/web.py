@@ -45,7 +45,7 @@ def page_id(url: str) -> str:
 
 
 class Web:
-    """Without an assignment, as for `magallanes search`, nothing is stored."""
+    """Without an assignment, as in a search outside any run, nothing is stored."""
 
     def __init__(
         self, db: Database, assignment: str, selection: Selection, settings: Settings, own: Mapping[str, Source]
@@ -55,8 +55,8 @@ class Web:
         self._opening: dict[str, threading.Lock] = {}
         if missing := [name for name in selection.services if name.startswith(OWN) and name not in own]:
             raise InputError(
-                f"This run uses {missing[0].removeprefix(OWN)!r}, a source written in Python. "
-                "Continue it from Python with that source, or name others with --source."
+                f"This run uses {missing[0].removeprefix(OWN)!r}, a source written in Python.",
+                code="custom_source_missing",
             )
         self._sources = {name: own[name] if name in own else connect(name, settings) for name in selection.services}
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
 from magallanes.progress import Progress
 from magallanes.storage import artifacts
@@ -94,3 +95,15 @@ class EventLog:
             *(self.thread_id, attempt),
         )
         return count
+
+
+class PublishedFiles:
+    """The report files that the owner's runs wrote. As a source, one would be quoted by its own run."""
+
+    def __init__(self, db: Database) -> None:
+        sql = """SELECT left(data->>'sha256', 12) AS doc, json_agg(data->'path') AS paths
+                 FROM events WHERE kind = 'publish' GROUP BY 1"""
+        self._paths = {row["doc"]: row["paths"] for row in db.rows(sql)}
+
+    def holds(self, file: Path, content_id: str) -> bool:
+        return pack(str(file), {}) in self._paths.get(content_id, [])  # the log keeps a long path as a reference

@@ -92,6 +92,13 @@ class Runs:
         sql = "SELECT * FROM runs WHERE assignment = coalesce(%s, assignment) ORDER BY created"
         return [RunRow(**row) for row in self.db.rows(sql, assignment)]
 
+    def served(self, memory_id: str) -> list[RunRow]:
+        """The runs that were given this memory."""
+        sql = """SELECT * FROM runs WHERE thread_id IN (
+                     SELECT thread_id FROM events WHERE kind = 'memory' AND (data->'ids')::jsonb ? %s
+                 ) ORDER BY thread_id"""
+        return [RunRow(**row) for row in self.db.rows(sql, memory_id)]
+
     def observed(self, runs: list[RunRow]) -> list[RunRow]:
         """The runs as they really are: one that is `running` while nobody holds its lock has died."""
         live = self.db.holders([lock_name(run.thread_id) for run in runs])

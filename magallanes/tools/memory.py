@@ -5,14 +5,14 @@ from typing import Any, Literal
 
 from langchain_core.tools import tool
 
+from magallanes.checking.rules import check
 from magallanes.errors import ToolError
 from magallanes.memory.consolidation import objection
 from magallanes.memory.memory import Memory
 from magallanes.memory.records import Provenance, Record
 from magallanes.memory.selection import select
-from magallanes.report.support import check
 from magallanes.text import Json, clean, one_line
-from magallanes.tools.desk import Desk, Tool
+from magallanes.tools.base import Desk, Tool
 
 STORE, SEARCH = "memory_store", "memory_search"
 _HITS, _TOKENS = 5, 400
@@ -43,7 +43,7 @@ class Searching(Tool):
     @property
     def identity(self) -> Any:
         """The ledger must not answer with a memory that has been revoked, superseded or has expired since."""
-        return self.schema, self.memory.shelves.edition(self.memory.now())
+        return self.schema, self.memory.store.edition(self.memory.now())
 
     def run(self, args: Json, desk: Desk) -> Json:
         """Models that have just used buscar tend to say `query` here too."""

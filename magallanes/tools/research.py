@@ -6,7 +6,7 @@ from magallanes.errors import ToolError
 from magallanes.search.vectors import labelled
 from magallanes.sources.library import Found
 from magallanes.text import Json, clip, tokens
-from magallanes.tools.desk import AtHand
+from magallanes.tools.base import AtHand
 
 HITS = 5
 PAGE_TOKENS = 1300

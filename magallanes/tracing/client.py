@@ -15,7 +15,7 @@ _TIMEOUT = 10  # seconds
 _ADDRESS = "Check LANGFUSE_BASE_URL (unset, it means Langfuse Cloud)"
 
 
-class RefusedError(ServiceError):
+class RejectedSpansError(ServiceError):
     """Langfuse finds this request invalid or too large, and may take another."""
 
 
@@ -70,5 +70,5 @@ def _for_status(status: int) -> ServiceError:
         return ServiceError("Langfuse is limiting requests (status 429). Try again in a minute.")
     if status >= 500:
         return ServiceError(f"Langfuse failed with status {status}. Try again once it is back.")
-    kind = RefusedError if status in (400, 413) else ServiceError
+    kind = RejectedSpansError if status in (400, 413) else ServiceError
     return kind(f"Langfuse gave an unexpected reply (status {status}). {_ADDRESS}: the server must be 4.59 or later.")

@@ -7,7 +7,7 @@ from magallanes.tracing.client import connect, destination, has_keys
 from magallanes.tracing.journal import trace_id
 
 
-def doom(db: Database, assignment: str, settings: Settings) -> None:
+def request(db: Database, assignment: str, settings: Settings) -> None:
     """Queue an assignment's traces at every project that may have them. Call it before deleting its runs."""
     traces = [trace_id(run, attempt + 1) for run in Runs(db).all(assignment) for attempt in range(run.attempt)]
     sql = "SELECT DISTINCT destination FROM sent_spans JOIN runs USING (thread_id) WHERE assignment = %s"

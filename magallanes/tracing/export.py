@@ -14,7 +14,7 @@ from magallanes.settings import Settings
 from magallanes.storage.database import Database
 from magallanes.storage.runs import traces_lock
 from magallanes.text import Json, clip, counted, one_line
-from magallanes.tracing.client import RefusedError, connect, destination, explained
+from magallanes.tracing.client import RejectedSpansError, connect, destination, explained
 from magallanes.tracing.journal import Journal
 from magallanes.tracing.otlp import batches, resource_spans
 from magallanes.tracing.spans import Span
@@ -72,7 +72,7 @@ class Exporter:
         """A refused batch is halved until the span at fault is alone, so that it holds up no other."""
         try:
             self._post(batch)
-        except RefusedError:
+        except RejectedSpansError:
             if half := len(batch) // 2:
                 yield from self._deliver(batch[:half])
                 yield from self._deliver(batch[half:])

@@ -28,7 +28,11 @@ def read(path: Path) -> list[Span]:
                 raise ValueError(f"in observation {number}, {error}") from None
         return spans
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. --from takes journal, langfuse or a file.") from None
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Name journal, langfuse or a file.",
+            code="bad_option",
+            option="origin",
+        ) from None
     except (ValueError, RecursionError, csv.Error) as error:
         raise InputError(f"Cannot read {path}: {error}. {_REMEDY}") from None
 

@@ -9,7 +9,7 @@ from magallanes.text import Json, clean, clip, counted, digest, one_line, to_jso
 from magallanes.tracing.attempts import Trace, gaps, traces
 from magallanes.tracing.spans import Span
 
-Verdict = Literal["new", "reused", "repeated", "interrupted"]
+Novelty = Literal["new", "reused", "repeated", "interrupted"]
 
 TOOLS = {"buscar": "search", "leer": "read", "escribir_seccion": "write"}
 LABELS = {
@@ -26,12 +26,12 @@ _RANDOM = ("id", "tool_call_id", "additional_kwargs", "response_metadata", "usag
 
 
 @dataclass(frozen=True)
-class Call:
+class TracedCall:
     span: Span
     attempt: int  # its attempt's place in the count, from 1
     kind: str  # search, read, write, model or other
     item: str  # what was asked for, for a person to read
-    verdict: Verdict
+    verdict: Novelty
     repeats: int | None  # the earlier attempt that had finished the same call
     tokens: int  # spent on it
 
@@ -41,7 +41,7 @@ class Rework:
     """In an incomplete count the figures are lower bounds, and None where nothing was seen."""
 
     traces: list[Trace]
-    calls: list[Call]
+    calls: list[TracedCall]
     why_incomplete: list[str]
     searches: int | None
     reads: int | None
@@ -60,7 +60,7 @@ class Rework:
         return len(self.traces)
 
     @property
-    def repeated(self) -> list[Call]:
+    def repeated(self) -> list[TracedCall]:
         return [call for call in self.calls if call.repeats]
 
     @property
@@ -100,7 +100,7 @@ def count(spans: Iterable[Span], tools: Mapping[str, str] | None = None, expecte
     return Rework(found, calls, why, *(None if why and not figure else figure for figure in figures))
 
 
-def _judge(found: list[Trace], kinds: Mapping[str, str]) -> Iterator[Call]:
+def _judge(found: list[Trace], kinds: Mapping[str, str]) -> Iterator[TracedCall]:
     finished: dict[str, list[tuple[int, str]]] = defaultdict(list)  # identity: the attempts and sections that did it
     for attempt, trace in enumerate(found, 1):
         for span in trace.calls:
@@ -120,9 +120,9 @@ def _judge(found: list[Trace], kinds: Mapping[str, str]) -> Iterator[Call]:
                 for identity in identities:
                     finished[identity].append((attempt, section))
             reused = trace.ours and span.metadata.get("reused") is True
-            verdict: Verdict = "interrupted" if cut_off else "reused" if reused else "repeated" if repeats else "new"
+            verdict: Novelty = "interrupted" if cut_off else "reused" if reused else "repeated" if repeats else "new"
             tokens = (span.usage or {}).get("total", 0) if kind == "model" and not reused else 0
-            yield Call(span, attempt, kind, _item(span, kind, trace.section(span)), verdict, repeats, tokens)
+            yield TracedCall(span, attempt, kind, _item(span, kind, trace.section(span)), verdict, repeats, tokens)
 
 
 def _failed(span: Span) -> bool:
@@ -189,7 +189,7 @@ def _item(span: Span, kind: str, section: str) -> str:
     return clip(one_line(clean(asked if isinstance(asked, str) else to_json(asked))), 200)
 
 
-def _unreadable(found: list[Trace], calls: list[Call], kinds: Mapping[str, str]) -> Iterator[str]:
+def _unreadable(found: list[Trace], calls: list[TracedCall], kinds: Mapping[str, str]) -> Iterator[str]:
     """Why calls that did arrive cannot be compared."""
     blank = [
         call
@@ -210,7 +210,7 @@ def _unreadable(found: list[Trace], calls: list[Call], kinds: Mapping[str, str])
     if unknown and unseen:
         yield (
             f"No call is known as a {' or '.join(unseen)}, and these tools have no role: {', '.join(unknown)}. "
-            "Give each one with --tool NAME=search|read|write|other."
+            "Give each one the role search, read, write or other."
         )
     elif all(call.kind == "model" for call in calls):
         yield "The traces hold no tool calls."

@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from magallanes.text import clean, counted
-from magallanes.tracing.rework import LABELS, Call, Rework
+from magallanes.tracing.rework import LABELS, Rework, TracedCall
 
 _LETTERS = {"search": "S", "read": "R", "write": "W", "model": "", "other": "T"}
 
@@ -12,7 +12,7 @@ def render(rework: Rework, name: str) -> str:
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    lanes: list[dict[str, list[Call]]] = [{} for _ in rework.traces]
+    lanes: list[dict[str, list[TracedCall]]] = [{} for _ in rework.traces]
     for call in rework.calls:
         trace = rework.traces[call.attempt - 1]
         lane = trace.section(call.span) or ("Plan and summary" if trace.ours else "Calls")

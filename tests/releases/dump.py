@@ -15,8 +15,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 import magallanes
-from labs.brain import extractive_brain
-from labs.model_server import ModelServer
+from labs.stand_ins.brain import extractive_brain
+from labs.stand_ins.model_server import ModelServer
 from tests.releases.voyage import (
     KILLED,
     ONE_QUESTION,

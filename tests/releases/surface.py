@@ -17,8 +17,8 @@ from pathlib import Path
 import typer
 
 import magallanes
-from labs.brain import extractive_brain
-from labs.model_server import ModelServer
+from labs.stand_ins.brain import extractive_brain
+from labs.stand_ins.model_server import ModelServer
 from magallanes.cli import app
 from tests.releases.tour import outputs
 from tests.releases.voyage import ROOT, installation, new_record

@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import magallanes
-from labs.model_server import Fault
+from labs.stand_ins.model_server import Fault
 from tests.releases.voyage import KILLED, ONE_QUESTION, TWO_QUESTIONS, command, invoke, spawn, write_documents
 
 # What lies below these is no promise: prompts, a model's own words, and keys that are hashes or paths.

@@ -1,0 +1,42 @@
+"""The keyless check on its own, outside any run."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from magallanes.checking.rules import check
+from magallanes.errors import InputError
+from magallanes.progress import Progress
+from magallanes.search.ranking import Ranker
+from magallanes.settings import Settings
+
+
+def supports(claim: str, evidence: str | Sequence[str], settings: Settings) -> bool:
+    """Whether `evidence`, a text or a list of texts, supports `claim`."""
+    texts = [evidence] if isinstance(evidence, str) else evidence
+    if not (isinstance(claim, str) and isinstance(texts, Sequence) and all(isinstance(text, str) for text in texts)):
+        raise InputError("supports() compares texts. Pass the claim as a str, and the evidence as a str or a list.")
+    return check(claim, texts, Ranker() if settings.embeddings == "none" else LocalRanker()).supported
+
+
+class LocalRanker(Ranker):
+    """Measures meaning with the model on this machine, and no database. Without the model it knows only words."""
+
+    def similarity(self, query: str, texts: list[str]) -> list[float] | None:
+        from magallanes.search.encoders import local_embeddings
+
+        if not _model_is_installed():
+            return None
+        query_vector, *vectors = local_embeddings().embed_documents([query, *texts])
+        return [sum(a * b for a, b in zip(query_vector, vector, strict=True)) for vector in vectors]
+
+
+@cache
+def _model_is_installed() -> bool:
+    from magallanes.search.encoders import local_embeddings
+    from magallanes.search.model_files import ModelUnavailableError
+
+    try:
+        local_embeddings().fetch(Progress())
+    except ModelUnavailableError:
+        return False
+    return True

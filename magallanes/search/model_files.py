@@ -1,0 +1,158 @@
+"""Fetch a BERT model once, and convert it to 8-bit CTranslate2 without torch."""
+
+import io
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+from magallanes.errors import MagallanesError
+from magallanes.progress import Progress
+from magallanes.storage.file_locks import is_locked, locked
+from magallanes.text import clip, one_line
+
+_FILES = ("model.safetensors", "tokenizer.json", "config.json")
+_MEGABYTE = 1_000_000
+_SLICE = 4000  # rows
+
+
+class ModelUnavailableError(MagallanesError):
+    """A model is not on this machine, and cannot be fetched."""
+
+
+def installed(repo: str, progress: Progress) -> Path:
+    """The folder of the converted model. It gets its name last, so a folder that exists is complete."""
+    folder = platformdirs.user_cache_path("magallanes") / "models" / f"{repo.replace('/', '--')}-int8"
+    if folder.exists():
+        return folder
+    scratch = folder.with_name(f"{folder.name}.partial")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        if is_locked(lock := Path(f"{folder}.lock")):
+            progress.notice(f"Waiting for another process, which is downloading {repo}.")
+        with locked(lock):
+            if not folder.exists():
+                tensors, tokenizer, config = (_fetch(repo, name, scratch, progress) for name in _FILES)
+                shutil.rmtree(converted := scratch / "converted", ignore_errors=True)
+                converted.mkdir(parents=True)
+                _convert(config, tokenizer, tensors, converted)
+                for file in converted.iterdir():
+                    with file.open("rb") as written:
+                        os.fsync(written.fileno())
+                converted.rename(folder)
+                shutil.rmtree(scratch)
+    except Exception as error:  # the hub's client, the network and the disk each have their own
+        cause = clip(one_line(str(error)) or type(error).__name__, 120)
+        raise ModelUnavailableError(f"The model {repo} could not be downloaded ({cause})") from error
+    return folder
+
+
+def _fetch(repo: str, name: str, scratch: Path, progress: Progress) -> Path:
+    import huggingface_hub as hub
+    from tqdm import tqdm
+
+    if isinstance(cached := hub.try_to_load_from_cache(repo, name), str):
+        return Path(cached)
+    # Unlike a download, this is not retried, so a machine without a network finds out quickly.
+    found = hub.get_hf_file_metadata(hub.hf_hub_url(repo, name), timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
+    size = (found.size or 0) // _MEGABYTE
+    if name == _FILES[0]:
+        progress.notice(f"Downloading {repo} ({size} MB, only once).")
+
+    class Bar(tqdm):  # type: ignore[misc]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(initial=options.get("initial", 0), file=io.StringIO(), disable=False)
+
+        def display(self, *_: Any, **__: Any) -> None:
+            progress.advance("Megabytes downloaded", min(int(self.n) // _MEGABYTE, size), size)
+
+    try:
+        return Path(hub.hf_hub_download(repo, name, local_dir=scratch, tqdm_class=Bar))
+    finally:
+        progress.advance("Megabytes downloaded", size, size)
+
+
+def _convert(config_file: Path, tokenizer: Path, tensors: Path, folder: Path) -> None:
+    from ctranslate2 import specs
+    from ctranslate2.specs.common_spec import EmbeddingsMerge
+
+    config = json.loads(config_file.read_bytes())
+    weights = _Tensors(tensors)
+
+    def norm(part: Any, name: str) -> None:
+        part.gamma, part.beta = weights.read(f"{name}.weight"), weights.read(f"{name}.bias")
+
+    def linear(part: Any, *names: str) -> None:
+        part.weight, part.weight_scale = weights.quantized(*(f"{name}.weight" for name in names))
+        part.bias = np.concatenate([weights.read(f"{name}.bias") for name in names])
+
+    encoder = specs.TransformerEncoderSpec(
+        config["num_hidden_layers"],
+        config["num_attention_heads"],
+        pre_norm=False,
+        activation=specs.Activation.GELU,
+        layernorm_embedding=True,
+        num_source_embeddings=2,
+        embeddings_merge=EmbeddingsMerge.ADD,
+    )
+    model = specs.TransformerEncoderModelSpec(encoder, pooling_layer=True, pooling_activation=specs.Activation.Tanh)
+    encoder.scale_embeddings = False
+    for table, name in zip(encoder.embeddings, ("word", "token_type"), strict=True):
+        table.weight, table.weight_scale = weights.quantized(f"embeddings.{name}_embeddings.weight")
+    encoder.position_encodings.encodings = weights.read("embeddings.position_embeddings.weight")
+    norm(encoder.layernorm_embedding, "embeddings.LayerNorm")
+    linear(model.pooler_dense, "pooler.dense")
+    for number, layer in enumerate(encoder.layer):
+        at = f"encoder.layer.{number}"
+        linear(layer.self_attention.linear[0], *(f"{at}.attention.self.{it}" for it in ("query", "key", "value")))
+        linear(layer.self_attention.linear[1], f"{at}.attention.output.dense")
+        norm(layer.self_attention.layer_norm, f"{at}.attention.output.LayerNorm")
+        linear(layer.ffn.linear_0, f"{at}.intermediate.dense")
+        linear(layer.ffn.linear_1, f"{at}.output.dense")
+        norm(layer.ffn.layer_norm, f"{at}.output.LayerNorm")
+    model.register_vocabulary([str(number) for number in range(config["vocab_size"])])  # it is only given ids
+    model.config.unk_token = model.config.bos_token = model.config.eos_token = "0"
+    model.config.layer_norm_epsilon = config["layer_norm_eps"]
+    model.validate()
+    model.save(str(folder))
+    shutil.copyfile(tokenizer, folder / "tokenizer.json")
+    if "classifier.weight" in weights.names:
+        np.save(folder / "head.npy", np.append(weights.read("classifier.weight"), weights.read("classifier.bias")))
+
+
+class _Tensors:
+    """A safetensors file. It is mapped anew for each read, so that the pages read do not stay in memory."""
+
+    def __init__(self, path: Path) -> None:
+        from safetensors import safe_open
+
+        self._open = partial(safe_open, path, "np")
+        with self._open() as file:
+            stored = file.keys()
+        self.names = {name.removeprefix("bert."): name for name in stored}
+
+    def read(self, name: str) -> Any:
+        with self._open() as file:
+            return file.get_tensor(self.names[name])
+
+    def quantized(self, *names: str) -> tuple[Any, Any]:
+        """The matrices' rows in 8 bits, and each row's scale. CTranslate2's own quantizer would take a gigabyte."""
+        rows, scales = [], []
+        for part in chain.from_iterable(map(self._slices, names)):
+            scales.append(127 / np.maximum(np.abs(part).max(axis=1), 1e-9))
+            rows.append(np.rint(part * scales[-1][:, None]).astype(np.int8))
+        return np.concatenate(rows), np.concatenate(scales)
+
+    def _slices(self, name: str) -> Iterator[Any]:
+        with self._open() as file:
+            size = file.get_slice(self.names[name]).get_shape()[0]
+        for start in range(0, size, _SLICE):
+            with self._open() as file:
+                yield file.get_slice(self.names[name])[start : min(start + _SLICE, size)]

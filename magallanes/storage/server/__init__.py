@@ -1,0 +1,1 @@
+"""The embedded Postgres: finding its programs, and starting and stopping it."""

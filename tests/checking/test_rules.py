@@ -1,0 +1,106 @@
+"""The keyless check: facts across spellings and languages, negation, roles and bad input."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import magallanes
+from magallanes.checking.rules import Support, check
+
+DAM = (
+    "Ana Ruiz opened the Tavira dam on 3 March 1998. It cost 2.5 million euros and employs 1,000 people. "
+    "Output rose by 12% in 2004. The dam does not supply drinking water. Norvik acquired Belmar in 2010."
+)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "The Tavira dam was opened by Ana Ruiz in March 1998.",
+        "The dam employs 1.000 people.",
+        "The dam employs a thousand people.",
+        "Ana Ruiz opened the Tavira dam on 1998-03-03.",
+        "The dam cost 2,500,000 euros.",
+        "In 2004 output rose by twelve percent.",
+        "The dam doesn't supply drinking water.",
+        "Belmar was acquired by Norvik in 2010.",
+        "The dam ´ employs 1,000 people.",
+        "Opened in 1998, the dam cost 2.5 million euros.",
+    ],
+)
+def test_a_faithful_sentence_passes(claim):
+    assert check(claim, DAM).supported
+    assert magallanes.supports(claim, DAM.split(". ")) is True
+
+
+@pytest.mark.parametrize(
+    ("claim", "reason"),
+    [
+        ("The dam employs 1,200 people.", "1,200"),
+        ("The dam cost 25 million euros.", "25 million"),
+        ("The dam cost 2.5 billion euros.", "2.5 billion"),
+        ("Ana Ruiz opened the Tavira dam in April 1998.", "April"),
+        ("Ana Ruiz opened the Tavira dam on 3 March 2004.", "1998"),
+        ("Eva Ruiz opened the Tavira dam.", "Eva Ruiz"),
+        ("Ana Ruiz opened the Alqueva dam.", "Alqueva"),
+        ("In 2010 Belmar was acquired by Siemens.", "Siemens"),
+        ("Zentra acquired Belmar in 2010.", "Zentra"),
+        ("Tesco opened the dam on 3 March 1998.", "Tesco"),
+        ("The dam cost 2.5 million dollars.", "euros"),
+        ("Output fell by 12% in 2004.", "rose"),
+        ("The dam supplies drinking water.", "negation"),
+        ("Ana Ruiz never opened the Tavira dam.", "negation"),
+        ("Belmar acquired Norvik in 2010.", "other way round"),
+        ("The dam ruined the local fishing trade.", "does not say this"),
+    ],
+)
+def test_an_altered_sentence_fails_with_its_reason(claim, reason):
+    verdict = check(claim, DAM)
+    assert not verdict.supported
+    assert reason in verdict.reason
+
+
+def test_only_what_adds_words_is_doubtful():
+    assert check("Output rose by 12% in 2004.", DAM) == Support(True)
+    assert check("Output rose sharply by 12% in 2004.", DAM) == Support(True, doubtful=True)
+
+
+def test_a_changed_first_name_is_beyond_doubt_but_a_title_is_not():
+    assert not check("Eva Ruiz formally opened the Tavira dam in 1998.", DAM).doubtful
+    for start in ("Ms Ruiz", "President Ruiz", "Later Ruiz", "Finally Ruiz"):
+        verdict = check(f"{start} opened the Tavira dam.", DAM)
+        assert verdict.supported or verdict.doubtful, start
+
+
+def test_a_claim_is_checked_across_languages(monkeypatch):
+    monkeypatch.setenv("MAGALLANES_EMBEDDINGS", "local")
+    evidence = "La fábrica de Alemania contrató a 1.500 trabajadores en marzo de 2019."
+    claim = "The factory in Germany hired 1,500 workers in March 2019."
+    assert magallanes.supports(claim, evidence)
+    assert magallanes.supports(claim, ["Alemania", evidence.replace(" de Alemania", "")])
+    for old, new in (("Germany", "Japan"), ("1,500", "150"), ("March", "June"), ("hired", "did not hire")):
+        assert not magallanes.supports(claim.replace(old, new), evidence), new
+
+    evidence = "Según la OTAN, el Consejo Europeo y la Iglesia Metodista Unida apoyaron ambos la protesta no violenta."
+    claim = "According to NATO, the European Council and the United Methodist Church backed the nonviolent protest."
+    assert magallanes.supports(claim, evidence)
+    for old, new in (("NATO", "OPEC"), ("European", "Kentucky"), ("United", "Roosevelt")):
+        assert not magallanes.supports(claim.replace(old, new), evidence), new
+
+
+def test_bad_input():
+    assert not magallanes.supports("", DAM)
+    assert not magallanes.supports("The dam opened.", [])
+    with pytest.raises(magallanes.InputError, match="as a str"):
+        magallanes.supports("The dam opened.", None)
+
+
+PIECES = st.sampled_from([*DAM.split(), "1.2.3", "1 000,5", "٣", "5½", "-4", "U.S.", "de la", "\n", "東京", "twenty"])
+TEXTS = st.lists(PIECES | st.text(max_size=4), max_size=12).map(" ".join)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(TEXTS, TEXTS)
+def test_any_text_gets_a_verdict_and_a_refusal_has_a_reason(claim, evidence):
+    verdict = check(claim, evidence)
+    assert verdict.supported != bool(verdict.reason)

@@ -1,0 +1,212 @@
+"""ChatOpenAI over HTTP, against a service that fails and a model that misbehaves."""
+
+import json
+
+import pytest
+
+import magallanes
+from labs.stand_ins.brain import extractive_brain, tool_call
+from labs.stand_ins.model_server import HANG, Fault
+from magallanes.calls.stop import StopSignal
+from magallanes.graph.context import TRIES
+
+BRIEF = "Who commanded the Victoria on the voyage home?"
+ANSWER = "Elcano commanded the Victoria"
+HANDED_OVER = "quoted by the extractive model"
+WRITE = "escribir_seccion"
+
+
+@pytest.fixture
+def run(server, corpus):
+    return lambda brief=BRIEF, **options: magallanes.research(brief, [corpus], **{"model": "gpt-4o-mini"} | options)
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """Backoffs are recorded instead of slept."""
+    asked = []
+    monkeypatch.setattr(StopSignal, "sleep", lambda _, seconds: asked.append(seconds))
+    return asked
+
+
+def offered(body):
+    return [tool["function"]["name"] for tool in body["tools"]]
+
+
+def in_section(body):
+    return "your_section" in json.loads(body["messages"][1]["content"])
+
+
+def sensible(body):
+    function = extractive_brain(body)["tool_calls"][0]["function"]
+    return function["name"], json.loads(function["arguments"])
+
+
+def first(replies, when=lambda body: True):
+    replies = list(replies)
+    return lambda body: replies.pop(0) if replies and when(body) else extractive_brain(body)
+
+
+def rewriting(change):
+    def brain(body):
+        name, args = sensible(body)
+        return tool_call(name, args | {"contenido": change(args["contenido"])} if name == WRITE else args)
+
+    return brain
+
+
+def report_of(result, server):
+    assert result.status == "done", result.reason
+    assert 400 not in [request.status for request in server.requests]
+    return result.report.read_text()
+
+
+def test_brief_failures_are_retried_with_backoff(run, server, waits):
+    server.brain = first([Fault(429, retry_after=40), Fault(500), Fault(503)])
+    assert ANSWER in report_of(run(), server)
+    assert len({request.key for request in server.requests[:4]}) == 1
+    assert waits[0] == 40
+    assert 1 < waits[1] < waits[2]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "tries"),
+    [
+        (Fault(429, "You exceeded your current quota.", "insufficient_quota"), "quota is spent", 1),
+        (Fault(401), "refused the key", 1),
+        (Fault(503), "busy or down", 2),
+        (HANG, "did not answer in time", 2),
+    ],
+    ids=["quota", "key", "outage", "silence"],
+)
+def test_a_lasting_failure_pauses_and_another_key_continues(run, server, monkeypatch, fault, cause, tries):
+    server.brain = lambda body: fault if len(server.requests) > 2 else extractive_brain(body)
+    with monkeypatch.context() as patch:
+        patch.setenv("MAGALLANES_RETRIES", "1")
+        patch.setenv("MAGALLANES_CALL_TIMEOUT", "1")
+        paused = run()
+    assert (paused.status, len(server.requests)) == ("paused", 2 + tries)
+    assert cause in paused.reason
+
+    server.brain, server.api_key = extractive_brain, "sk-another-key"
+    monkeypatch.setenv("OPENAI_API_KEY", server.api_key)
+    report = report_of(run(), server)
+    answered = [request.key for request in server.requests if request.status == 200]
+    assert len(answered) == len(set(answered))
+    assert ANSWER in report
+    assert "extractive" not in report
+
+
+def test_a_parameter_that_the_model_refuses_is_dropped_once(run, server):
+    assert run(model="o3-mini").status == "done"
+    refused, *others = server.requests
+    assert (refused.status, refused.body["temperature"]) == (400, 0)
+    assert all(it.status == 200 and "seed" in it.body for it in others)
+
+
+def test_a_prompt_that_is_too_long_shrinks_until_it_cannot(run, server):
+    server.context_tokens = 200
+    assert "larger context" in run().reason
+    server.context_tokens = 1700
+    server.requests.clear()
+    assert ANSWER in run().report.read_text()
+    assert server.requests[0].status == 400
+
+
+@pytest.mark.parametrize(
+    "dress",
+    [
+        lambda name, args: {"content": f"```json\n{json.dumps({'name': name, 'arguments': args})}\n```\nThere!"},
+        lambda name, args: {"content": f'<think>Maybe {{"query": "no"}}</think>{json.dumps(args)}'},
+        lambda name, args: {"content": f'Maybe {{"query": "no"}}</think>{json.dumps(args)}'},
+        lambda name, args: tool_call(name, f"```json\n{json.dumps(args)}\n``` Done."),
+        lambda name, args: tool_call(name, json.dumps(json.dumps(args))),
+    ],
+    ids=["fenced", "think", "think-unopened", "fenced-arguments", "encoded-twice"],
+)
+def test_an_unambiguous_reply_is_read(run, server, dress):
+    server.brain = lambda body: dress(*sensible(body))
+    report = report_of(run(), server)
+    assert ANSWER in report
+    assert HANDED_OVER not in report
+    assert not any("reply_was_refused" in request.body["messages"][1]["content"] for request in server.requests)
+
+
+def test_the_model_is_told_what_was_wrong(run, server, monkeypatch):
+    monkeypatch.setenv("MAGALLANES_SECTION_TURNS", "30")
+    mistakes = {
+        "held no tool call": {"content": "{}"},
+        "query: Field required": tool_call("buscar", "{}"),
+        "cut off": tool_call("buscar", '{"query": "Vic') | {"finish_reason": "length"},
+        "web_search is not available": tool_call("web.search", {"query": "Victoria"}),
+        "not one JSON object": tool_call("buscar", '["Victoria"]'),
+        "no document": tool_call("leer", {"doc_id": "\x00\ud800"}),
+    }
+    search = tool_call("buscar", {"query": BRIEF})
+    server.brain = first([reply for mistake in mistakes.values() for reply in (mistake, search)], in_section)
+    assert HANDED_OVER not in report_of(run(), server)
+    for complaint, request in zip(mistakes, server.requests[2::2], strict=False):
+        assert complaint in request.body["messages"][-1]["content"]
+
+
+def test_a_model_that_never_makes_sense_is_replaced_openly(run, server):
+    server.brain = lambda body: {"content": "{}"}
+    report = report_of(run(), server)
+    assert ANSWER in report
+    assert HANDED_OVER in report
+    assert "Written by the extractive model, because gpt-4o-mini failed" in report
+    assert "No disagreement" not in report
+    assert len(server.requests) == TRIES + (TRIES + 1) + TRIES  # plan, section, summary
+
+
+@pytest.mark.parametrize("obeys", [True, False])
+def test_endless_searching_ends_in_a_section(run, server, monkeypatch, obeys):
+    monkeypatch.setenv("MAGALLANES_SECTION_TURNS", "3")
+
+    def brain(body):
+        searching = "buscar" in offered(body) if obeys else in_section(body)
+        return tool_call("buscar", {"query": BRIEF}) if searching else extractive_brain(body)
+
+    server.brain = brain
+    report = report_of(run(), server)
+    assert ANSWER in report
+    assert (HANDED_OVER in report) != obeys
+    assert offered(server.requests[4].body) == [WRITE]
+
+
+def test_no_evidence_cannot_be_claimed_without_a_search(run, server):
+    server.brain = first([tool_call(WRITE, {"titulo": "T", "contenido": "GAP: Nothing."})], in_section)
+    assert ANSWER in report_of(run(), server)
+
+
+def test_invented_citations_are_sent_back_and_never_printed(run, server):
+    def embellish(draft):
+        draft = draft.replace(" to Spain.", " to [Spain](https://invented.example/a) [77].", 1)
+        return f"{draft}\nHe flew home. [0123456789ab#1]\nGAP: More at www.invented.example"
+
+    server.brain = rewriting(embellish)
+    report = report_of(run(), server)
+    assert ANSWER in report
+    assert not [word for word in ("invented.example", "[77]", "flew", "0123456789ab") if word in report]
+    assert "removed for failing the citation check" in report
+    assert sum("Not accepted" in it.body["messages"][-1]["content"] for it in server.requests) == TRIES - 1
+
+
+def test_a_section_with_no_valid_citation_is_not_passed_off_as_no_evidence(run, server):
+    server.brain = rewriting(lambda _: "He flew home. [0123456789ab#1]")
+    report = report_of(run(), server)
+    assert ANSWER in report
+    assert HANDED_OVER in report
+
+
+def test_the_summary_opens_the_report_with_citations(run, server):
+    def brain(body):
+        if offered(body) != ["submit_summary"]:
+            return extractive_brain(body)
+        lead = json.loads(body["messages"][1]["content"])["sections"][0]["sentences"][0]
+        return tool_call("submit_summary", {"summary": f"In short, {lead}"})
+
+    server.brain = brain
+    opening = report_of(run(), server).split("\n\n")[1]
+    assert opening.startswith("In short")
+    assert opening.endswith("[^1]")

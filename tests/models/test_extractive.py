@@ -1,0 +1,110 @@
+"""What the extractive model plans and quotes."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import magallanes
+from magallanes.models.extractive.plan import outline
+from magallanes.models.extractive.quote import answer
+from magallanes.search.ranking import Ranker
+
+DOCUMENTS = {
+    "ada.md": """# Ada Brook
+
+Ada Brook was born in Leeds. Ada Brook kept bees. Her patents brought in the money that financed her workshop.
+
+In 1902 Brook patented a loom of her own design. Brook wrote to her sister:
+""",
+    "towns.md": "# Towns\n\n## Trade\n\nHuman capital drives trade.\n\n## Walls\n\nThe walls are of granite.\n",
+    "rivers.md": "# Rivers\n\nRivers carry silt. Quantum effects play no part in a flood.\n",
+}
+
+
+@pytest.fixture
+def sections(database_url, tmp_path):
+    """Researches a brief and gives each section's text by its title."""
+    (folder := tmp_path / "sources").mkdir()
+    for name, text in DOCUMENTS.items():
+        (folder / name).write_text(text)
+
+    def run(brief, source=folder):
+        magallanes.research(brief, [source], out="report.md")
+        return dict(re.findall(r"^## (.+)\n\n(.+)", Path("report.md").read_text(), re.M))
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("brief", "titles"),
+    [
+        ("Who is Dr. Lee? What did the U.S. Navy buy?", ["Who is Dr. Lee?", "What did the U.S. Navy buy?"]),
+        ("I teach history. Answer this: who was St. Elmo?", ["Who was St. Elmo?"]),
+        ("When and where did it sink?", ["When and where did it sink?"]),
+        ("¿Quién fue Elcano y cómo murió?", ["¿Quién fue Elcano?", "¿Cómo murió?"]),
+        ("Compare Leeds, York and the Walls", ["Leeds", "York", "The Walls"]),
+        ("how did it sink", ["How did it sink"]),
+        ("Cover these.\n1. Ships\n2. Who paid?\n3. Ships", ["Ships", "Who paid?"]),
+    ],
+)
+def test_each_question_gets_a_section(brief, titles):
+    assert [section["title"] for section in outline({"brief": brief})["sections"]] == titles
+
+
+def test_two_questions_on_one_subject_get_their_own_sentences(sections):
+    born, funded = sections("Where was Ada Brook born, and how was she financed?").values()
+    assert born.startswith("Ada Brook was born in Leeds.")
+    assert "workshop" not in born
+    assert "financed her workshop" in funded
+    assert "Leeds" not in funded
+
+
+def test_meaning_finds_paraphrases_and_translations_but_invents_no_evidence(sections, monkeypatch):
+    monkeypatch.setenv("MAGALLANES_EMBEDDINGS", "local")
+    questions = {
+        "How was Ada Brook funded?": "financed her workshop",
+        "¿De qué piedra son los muros?": "granite",
+        "What was Ada Brook's favourite opera?": "No se encontró evidencia",
+        "What is the capital of Australia?": "No se encontró evidencia",
+        "¿Cómo se cocina una paella?": "No se encontró evidencia",
+    }
+    found = sections("\n".join(f"- {question}" for question in questions))
+    assert {it: found[it] for it, expected in questions.items() if expected not in found[it]} == {}
+    assert "bees" not in found["How was Ada Brook funded?"]
+
+
+def test_a_clear_answer_is_not_padded(sections, corpus, monkeypatch):
+    monkeypatch.setenv("MAGALLANES_EMBEDDINGS", "local")
+    (text,) = sections("Which chief led the warriors of Mactan against Magellan?", corpus / "philippines.md").values()
+    assert "Lapulapu" in text
+    assert text.count("[^") == 1
+
+
+@pytest.mark.parametrize(
+    "brief", ["What is the capital of Australia?", "What was Ada Brook's favourite opera?", "Quantum computing"]
+)
+def test_a_shared_word_is_not_evidence(sections, brief):
+    (text,) = sections(brief).values()
+    assert "No evidence" in text
+    assert "[^" not in Path("report.md").read_text()
+
+
+def test_a_summary_covers_every_document_in_whole_sentences(sections):
+    found = sections("Summarize these documents")
+    assert list(found) == ["Ada Brook", "Rivers", "Trade", "Walls"]
+    assert "granite" in found["Walls"]
+    assert "granite" not in found["Trade"]
+    assert "sister" not in found["Ada Brook"]
+
+
+def test_a_broad_brief_is_planned_from_the_sources(sections, corpus):
+    found = sections("The Magellan voyage", corpus)
+    assert len(found) >= 5
+    assert all("[^" in text for text in found.values())
+
+
+def test_a_short_question_is_answered_and_a_pronoun_brings_its_antecedent():
+    text = "The fleet had five ships. Francisco Albo came from Rhodes. He was the pilot."
+    draft = answer("Who was the pilot?", [], [{"id": "a#1", "title": "Log", "text": text}], Ranker())
+    assert draft == "Francisco Albo came from Rhodes. [a#1]\nHe was the pilot. [a#1]"

@@ -1,0 +1,134 @@
+"""Limits on tokens, cost and time, and failures that stay within their section."""
+
+import json
+import threading
+from pathlib import Path
+
+import pytest
+
+import magallanes
+from labs.stand_ins.brain import extractive_brain
+from labs.stand_ins.model_server import Fault
+from magallanes.calls import ledger
+from magallanes.calls.stop import StopSignal
+from magallanes.errors import InputError, TransientError
+from magallanes.models.prices import price_of
+from magallanes.runs.runner import Runner
+from magallanes.runs.spec import Spec
+from magallanes.runs.workspace import Workspace
+from magallanes.settings import load_settings
+from magallanes.storage.events import EventLog
+from magallanes.storage.runs import Runs
+
+QUESTIONS = ["Who commanded the Victoria on the voyage home?", "Where did Magellan die?", "Who was Pigafetta?"]
+BRIEF = "\n".join(f"- {question}" for question in QUESTIONS)
+PARTIAL, UNWRITTEN = "This report is partial", "— This section has not been written yet."
+
+
+@pytest.fixture
+def run(server, corpus, monkeypatch):
+    monkeypatch.setenv("MAGALLANES_RETRIES", "0")
+
+    def run(model="gpt-4o-mini", **changes):
+        with Workspace(load_settings()) as workspace:
+            return Runner(workspace).run(Spec.of(BRIEF, [corpus], model), "t", memory=False, **changes)
+
+    return run
+
+
+def text(row):
+    return Path(row.report).read_text()
+
+
+def section_of(body):
+    return json.loads(body["messages"][1]["content"]).get("your_section", {}).get("title")
+
+
+def test_a_token_limit_holds_across_sections_and_a_higher_one_gives_the_whole_report(run, server, db):
+    whole = run(fresh=True)
+    control, calls, limit = text(whole), len(server.requests), whole.tokens // 2
+    server.requests.clear()
+    server.latency = 0.03  # so that calls overlap
+    paused = run(fresh=True, max_tokens=limit)
+    assert paused.status == "paused" and "--max-tokens" in paused.reason
+    assert limit // 2 < paused.tokens <= limit
+    assert PARTIAL in text(paused) and UNWRITTEN in text(paused)
+    done = run(max_tokens=limit * 4)
+    assert (done.status, text(done), done.report) == ("done", control, paused.report)
+    assert (done.tokens, len(server.requests)) == (whole.tokens, calls)
+    assert done.cost == pytest.approx(whole.cost) and done.cost > 0
+    assert db.value("SELECT count(*) FROM reports") == 1
+
+
+def test_a_cost_limit_needs_a_price_and_then_holds(run, server, db, monkeypatch):
+    with pytest.raises(InputError, match="MAGALLANES_PRICE_INPUT"):
+        run("home-made", max_cost=0.5)
+    assert not server.requests and not Runs(db).all()
+    monkeypatch.setenv("MAGALLANES_PRICE_INPUT", "100")
+    monkeypatch.setenv("MAGALLANES_PRICE_OUTPUT", "100")
+    paused = run("home-made", max_cost=0.5)
+    assert paused.status == "paused" and "--max-cost" in paused.reason
+    assert 0 < paused.cost <= 0.5 and paused.cost == pytest.approx(paused.tokens * 100 / 1e6)
+
+
+def test_listed_prices_tell_tokens_sent_from_tokens_received():
+    price = price_of("gpt-4o-mini", load_settings())
+    assert 0 < price(1000, 0) < price(0, 1000)
+
+
+def test_a_call_lost_to_a_kill_counts_against_the_limit(run, server, cli, corpus):
+    options = ["--model", "gpt-4o-mini", "--thread-id", "t", "--no-memory", "--kill-point", "before-commit"]
+    assert cli("run", "--source", corpus, *options, "--kill-at-turn", 1, "--", BRIEF).returncode == -9
+    [lost] = server.requests
+    paused = run(max_tokens=lost.prompt_tokens * 3 // 2 + 500)  # enough for that call once, and not twice
+    assert (paused.status, len(server.requests)) == ("paused", 1)
+
+
+def test_time_adds_up_over_attempts(run, server, db):
+    first = run(max_tokens=1)
+    assert first.seconds > 0
+    db.execute("UPDATE runs SET seconds = 3600")
+    paused = run(max_tokens=10**6, timeout=3600)
+    assert paused.status == "paused" and "--timeout" in paused.reason and not server.requests
+    done = run(timeout=7200)
+    assert done.status == "done" and done.seconds > 3600
+
+
+@pytest.mark.parametrize("concurrency", [1, 4])
+def test_one_failing_section_does_not_cost_the_others(run, server, concurrency):
+    server.brain = lambda body: Fault(500) if section_of(body) == QUESTIONS[0] else extractive_brain(body)
+    paused = run(concurrency=concurrency)
+    assert paused.status == "paused" and QUESTIONS[0] in paused.reason
+    assert text(paused).count(UNWRITTEN) == 1 and f"{QUESTIONS[0]} {UNWRITTEN}" in text(paused)
+    server.brain = extractive_brain
+    server.requests.clear()
+    done = run()
+    assert done.status == "done" and PARTIAL not in text(done) and "Elcano" in text(done)
+    assert {section_of(request.body) for request in server.requests} == {QUESTIONS[0], None}
+
+
+@pytest.mark.parametrize(("status", "tried"), [(401, 1), (503, 2)])
+def test_a_failure_of_everything_does_not_try_every_section(run, server, status, tried):
+    server.brain = lambda body: Fault(status) if section_of(body) else extractive_brain(body)
+    assert run(concurrency=1).status == "paused"
+    assert sum(request.status == status for request in server.requests) == tried
+
+
+def test_any_call_that_hangs_is_given_up(db, monkeypatch):
+    monkeypatch.setitem(ledger._SLACK, "tool", 0)
+    Runs(db).create("t", "a", {})
+    calls, never = (
+        ledger.Ledger(EventLog(db, "t", "a"), StopSignal(), lambda *_: None, 0, ledger.Meter(0.1)),
+        threading.Event(),
+    )
+    with pytest.raises(TransientError, match="mine did not end in time"):
+        calls.call(ledger.Call("tool", "mine", {}), never.wait)
+    never.set()
+
+
+def test_python_takes_the_same_limits(database_url, corpus):
+    brief = "Where was Magellan killed?"
+    assert magallanes.research(brief, [corpus], max_tokens=100).status == "paused"
+    assert magallanes.research(brief, [corpus], max_tokens=100_000, approve="report").status == "waiting"
+    with pytest.raises(magallanes.InputError, match="timeout"):
+        magallanes.research(brief, [corpus], timeout=0)

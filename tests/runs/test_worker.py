@@ -1,0 +1,155 @@
+"""The queue and its workers: takeover, draining, dead runs, tenants."""
+
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+import magallanes
+from labs.stand_ins.brain import extractive_brain
+from labs.stand_ins.model_server import HANG, Fault
+from magallanes.calls.kill_switch import Kill
+from magallanes.errors import InputError
+from magallanes.runs import approval, publishing, queue, submission, worker
+from magallanes.runs.forget import Eraser
+from magallanes.runs.spec import Spec
+from magallanes.runs.workspace import Workspace
+from magallanes.settings import load_settings
+from magallanes.storage.database import Database
+from magallanes.storage.runs import Runs
+
+BRIEF = "Who commanded the Victoria on the voyage home?"
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(worker, "_LONGEST_DELAY", 0)
+    monkeypatch.setattr(worker, "_POLL", 0.05)
+
+
+@pytest.fixture
+def submit(database_url, corpus):
+    def submit(thread, model="extractive", source=corpus, tenant=None, brief=BRIEF, **options):
+        spec = Spec.of(brief, [source], model)
+        return submission.submit(Workspace(load_settings(tenant=tenant)), spec, thread, memory=False, **options)
+
+    return submit
+
+
+def work(**settings):
+    worker.Worker(Workspace(load_settings(**settings))).work(until_empty=True)
+
+
+def test_a_worker_needs_neither_the_files_nor_the_folder_of_the_report(submit, db, corpus, tmp_path):
+    papers = shutil.copytree(corpus, tmp_path / "papers")
+    control = magallanes.research(BRIEF, [papers], memory=False, thread_id="control")
+    for _ in range(2):
+        submit("far", source=papers, tenant="far", out=str(tmp_path / "desk" / "report.md"))
+    assert db.value("SELECT count(*) FROM procrastinate_jobs") == 1
+    shutil.rmtree(papers)
+    papers.mkdir()  # the same path holds something else on the worker's machine
+    (tmp_path / "desk").rmdir()
+    work()
+    assert Runs(db).find("far") is None
+    assert not (tmp_path / "desk").exists()
+    with Database(Workspace(load_settings()).url(), "far", "default") as theirs:
+        assert Runs(theirs).get("far").status == "done"
+        publishing.export(theirs, "far", tmp_path / "fetched.md")
+    assert (tmp_path / "fetched.md").read_bytes() == control.report.read_bytes()
+
+
+def test_a_run_that_keeps_failing_dies_without_blocking_the_queue_and_can_be_retried(submit, db, server):
+    server.brain = lambda _: Fault(503, "Overloaded")
+    submit("failing", "gpt-4o-mini")
+    submit("sound")
+    work(retries=0, worker_tries=2)
+    dead = Runs(db).get("failing")
+    assert (dead.status, dead.attempt, Runs(db).get("sound").status) == ("dead", 2, "done")
+    assert "Overloaded" in dead.reason
+    server.brain = extractive_brain
+    assert submission.retry(Workspace(load_settings()), "failing").failures == 0
+    work()
+    assert Runs(db).get("failing").status == "done"
+    with pytest.raises(InputError, match="nothing to retry"):
+        submission.retry(Workspace(load_settings()), "failing")
+
+
+def test_what_needs_a_person_is_not_tried_again_and_an_approval_queues_the_run(submit, db, server):
+    server.brain = lambda _: Fault(401, "Incorrect API key")
+    submit("thrifty", max_tokens=1)
+    submit("refused", "gpt-4o-mini")
+    submit("unwanted")
+    submit("asking", approve="plan", brief="Where did Magellan die?")
+    db.execute("UPDATE runs SET cancel_requested = true WHERE thread_id = 'unwanted'")
+    work()
+    states = [(run.status, run.attempt) for run in Runs(db).all()]
+    assert states == [("paused", 1), ("paused", 1), ("cancelled", 0), ("waiting", 1)]
+    approval.decide(db, "asking", approval.Decision())
+    work()
+    assert Runs(db).get("asking").status == "done"
+
+
+def test_erasure_removes_the_job(submit, db):
+    submit("secret")
+    assert not queue.is_empty(db)
+    Eraser(db, load_settings()).user()
+    assert queue.is_empty(db)
+
+
+def test_a_run_that_crashes_its_worker_dies_and_keeps_its_work(submit, db, cli):
+    submit("poison", kill=Kill(2))
+    assert cli("worker").returncode == -signal.SIGKILL
+    work(worker_tries=1)
+    run = Runs(db).get("poison")
+    assert (run.status, run.reason, run.turns) == ("dead", "Its worker died or froze.", 1)
+    submission.retry(Workspace(load_settings()), "poison")
+    work()
+    assert Runs(db).get("poison").status == "done"
+    assert db.value("SELECT count(*) FROM events WHERE kind = 'result'") == db.value("SELECT count(*) FROM ledger")
+
+
+def test_a_frozen_worker_is_replaced_then_writes_nothing_and_drains_on_sigterm(submit, db, server, monkeypatch):
+    asked, answer = threading.Event(), threading.Event()
+
+    def hang(_):
+        asked.set()
+        return HANG
+
+    def slow(body):
+        asked.set()
+        answer.wait(60)
+        return extractive_brain(body)
+
+    server.brain = hang
+    submit("frozen", "gpt-4o-mini")
+    monkeypatch.setenv("MAGALLANES_LEASE", "2")
+    process = subprocess.Popen([sys.executable, "-m", "magallanes", "worker"], stderr=subprocess.PIPE, text=True)
+    try:
+        assert asked.wait(60)
+        process.send_signal(signal.SIGSTOP)
+        server.brain = extractive_brain
+        work(lease=30)
+        taken_over = Runs(db).get("frozen")
+        assert (taken_over.status, taken_over.attempt) == ("done", 2)
+        events = db.column("SELECT id FROM events ORDER BY id")
+
+        asked.clear()
+        server.brain = slow
+        submit("drained", "gpt-4o-mini", brief="Where did Magellan die?")
+        process.send_signal(signal.SIGCONT)
+        assert asked.wait(60)
+        process.terminate()
+        assert any("Stopping" in line for line in process.stderr)
+        answer.set()
+        assert process.wait(60) == 0
+    finally:
+        process.kill()
+        process.communicate()
+    assert Runs(db).get("frozen") == taken_over
+    assert db.column("SELECT id FROM events WHERE thread_id = 'frozen' ORDER BY id") == events
+    drained = Runs(db).get("drained")
+    assert (drained.status, drained.turns, drained.failures) == ("queued", 1, 0)
+    assert not queue.is_empty(db)
