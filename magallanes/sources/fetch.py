@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import PurePosixPath
@@ -14,9 +14,10 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
+from magallanes.decoding import encoding_named
 from magallanes.search.passages import Document
 from magallanes.sources.addresses import RefusedError, check, host_of
-from magallanes.sources.readers import READERS, UnreadableError, content_id, read
+from magallanes.sources.readers import FORMATS, UnreadableError, format_of, read
 
 SECONDS = 60.0
 MOST_BYTES = 50_000_000
@@ -24,14 +25,6 @@ MOST_REDIRECTS = 5
 
 _SILENCE = 20.0  # seconds
 _HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip"}
-_SUFFIXES = {
-    "text/html": ".html",
-    "application/xhtml+xml": ".html",
-    "application/pdf": ".pdf",
-    "text/markdown": ".md",
-    "text/csv": ".csv",
-    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
-}
 _tls = cache(httpx.create_ssl_context)
 
 
@@ -144,14 +137,21 @@ def _document(url: httpx.URL, reply: Reply) -> Document:
     if reply.status != 200:
         passing = reply.status >= 500 or reply.status in (408, 429)
         raise (UnavailableError if passing else UnreadableError)(f"its server answered {reply.status}")
-    kind = reply.headers.get("content-type", "").partition(";")[0].strip().lower()
-    path, data = PurePosixPath(url.path), reply.body
-    suffix = ".pdf" if data.startswith(b"%PDF-") else _SUFFIXES.get(kind, path.suffix.lower())
-    if suffix not in READERS:
-        if kind not in ("", "text/plain"):
-            raise UnreadableError(f"its type, {kind[:60]}, is not supported")
-        suffix = ".txt" if kind else ".html"
-    if reply.charset and suffix not in (".pdf", ".docx"):
-        with suppress(LookupError, UnicodeError):  # as in browsers, Latin-1 means its Windows superset
-            data = data.decode("cp1252" if reply.charset == "iso-8859-1" else reply.charset).encode("utf-8-sig")
-    return replace(read(f"{path.stem or url.host}{suffix}", data), doc=content_id(reply.body))
+    path = PurePosixPath(url.path)
+    encoding = encoding_named(reply.charset) if reply.charset else None
+    return read(f"{path.stem or url.host}{_suffix(path, reply)}", reply.body, encoding)
+
+
+def _suffix(path: PurePosixPath, reply: Reply) -> str:
+    """The suffix of a reply's format, told by its first bytes, its media type or its address, in that order."""
+    if reply.body.startswith(b"%PDF-"):
+        return ".pdf"
+    media_type = reply.headers.get("content-type", "").partition(";")[0].strip().lower()
+    for file_format in FORMATS:
+        if media_type in file_format.media_types:
+            return file_format.suffixes[0]
+    if format_of(path.name):
+        return path.suffix
+    if media_type not in ("", "text/plain"):
+        raise UnreadableError(f"its type, {media_type[:60]}, is not supported")
+    return ".txt" if media_type else ".html"

@@ -7,9 +7,8 @@ from magallanes.errors import MagallanesError
 from magallanes.search.passages import Document
 from magallanes.settings import Settings
 from magallanes.sources.fetch import fetch, user_agent
-from magallanes.sources.readers import UnreadableError, read
+from magallanes.sources.readers import UnreadableError, read_markdown
 from magallanes.sources.services.wikipedia import Wikipedia
-from magallanes.text import clean
 
 
 class Revisitor:
@@ -30,4 +29,4 @@ class Revisitor:
             raise UnreadableError(str(error).rstrip(".")) from None
         except (ValueError, LookupError, TypeError, AttributeError):
             raise UnreadableError("Wikipedia gave no usable answer") from None
-        return read("page.md", clean(text).encode())
+        return read_markdown(text)

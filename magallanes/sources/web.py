@@ -14,7 +14,7 @@ from magallanes.progress import Progress
 from magallanes.search.passages import Document, Passage
 from magallanes.settings import Settings
 from magallanes.sources.fetch import UnavailableError, fetch, user_agent
-from magallanes.sources.readers import UnreadableError, read
+from magallanes.sources.readers import UnreadableError, read_markdown
 from magallanes.sources.selection import OWN, Selection
 from magallanes.sources.services import connect
 from magallanes.sources.services.service import RESULTS, Service
@@ -147,7 +147,7 @@ class Web:
         if not text and isinstance(source, Service):
             with _blaming(source.name):
                 text = source.read(lead["url"])
-        document = read("page.md", clean(text).encode()) if text else _fetch(lead["url"], self._hosts, self._agent)
+        document = read_markdown(text) if text else _fetch(lead["url"], self._hosts, self._agent)
         return replace(document, title=lead["title"] or document.title)
 
     def _keep(self, lead: Json, document: Document) -> int:

@@ -4,15 +4,20 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 import magallanes
 from magallanes.progress import Progress
 from magallanes.search.index import Index
+from magallanes.search.passages import Passage
+from magallanes.sources import readers
 from magallanes.sources.folder import Folder, Indexed
-from magallanes.sources.readers import READERS
+from magallanes.sources.formats import Parsed
+from tests.documents import pdf
 
 
 @pytest.fixture
@@ -47,13 +52,29 @@ def test_only_changed_content_is_indexed_again(db, root, sync):
 def test_a_new_edition_of_the_readers_reads_files_again(db, root, sync, monkeypatch):
     (root / "copy.md").write_bytes((root / "mill.md").read_bytes())
     with monkeypatch.context() as earlier:
-        earlier.setattr("magallanes.sources.folder.EDITION", 1)
-        earlier.setitem(READERS, ".md", ("records:parse_json_lines", 50))
-        earlier.setattr("magallanes.sources.formats.records.decode", lambda data: "Misread.")
+        earlier.setattr(readers, "FORMATS", [replace(file_format, edition=1) for file_format in readers.FORMATS])
+        earlier.setattr("magallanes.sources.formats.markdown.parse", lambda text: Parsed("", [Passage("Misread.")]))
         sync()
     assert "Misread." in texts(db)
     assert sync() == Indexed(indexed=1, unchanged=2)
     assert texts(db) == ["The loom was built in Lyon.", "The mill was built in Leeds."]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"), [("notes", ["loom.TXT", "mill.md"]), ("notes/mill.md", ["mill.md"]), ("notes/a.pdf", [])]
+)
+def test_only_the_formats_of_a_new_edition_are_read_again(db, root, monkeypatch, source, expected):
+    (root / "a.pdf").write_bytes(pdf([(50, 700, "The kiln was built in Delft.")]))
+    folder = Folder.named(source, Path.cwd())
+    with monkeypatch.context() as earlier:
+        earlier.setattr(readers, "FORMATS", [replace(file_format, edition=2) for file_format in readers.FORMATS])
+        folder.sync(Index(db), Progress())
+    monkeypatch.setattr("magallanes.sources.folder.read", read := Mock(wraps=readers.read))
+    folder.sync(Index(db), Progress())
+    (root / "a.pdf").touch()
+    (root / "mill.md").touch()
+    folder.sync(Index(db), Progress())
+    assert [call.args[0] for call in read.call_args_list] == expected
 
 
 def test_what_is_left_alone_is_named_unless_it_is_hidden(db, root, sync, tmp_path):

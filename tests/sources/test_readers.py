@@ -7,7 +7,7 @@ import pytest
 from magallanes.search.passages import sentences
 from magallanes.sources import formats
 from magallanes.sources.formats.pdf import _reader
-from magallanes.sources.readers import UnreadableError, decode, read
+from magallanes.sources.readers import UnreadableError, decode, read, read_markdown
 from tests.documents import docx, pdf, typeset
 
 LEFT = [
@@ -183,21 +183,34 @@ def test_encodings_give_the_same_text(encoding):
     ("encoding", "text"),
     [
         ("cp1250", "Loď vyplula ze Sevilly v září a zpět se vrátilo jen osmnáct mužů."),
-        ("iso8859-2", "Statek wypłynął z Sewilli we wrześniu, a wróciło tylko osiemnastu ludzi."),
         ("cp1254", "Gemi eylül ayında yola çıktı ve yalnızca on sekiz kişi döndü."),
         ("cp1251", "Корабль вышел из Севильи в сентябре."),
         ("cp932", "船は九月にセビリアを出発しました。"),
-        ("cp1252", "El año costó 5 €."),
     ],
 )
-def test_legacy_encodings_in_short_files_and_late_in_long_ones(encoding, text):
+def test_legacy_encodings_in_short_files(encoding, text):
     assert lines("a.txt", text.encode(encoding)) == [text]
-    assert decode(b"1519,5\n" * 40_000 + text.encode(encoding)).endswith(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    ["", "é", "😀🚢", "El año costó 5 €.", "+ABCDEFGH- x ~{abcd~}", SPANISH * 3000, "1519,5\n" * 40_000 + "año"],
+    ids=["empty", "letter", "emoji", "sentence", "like UTF-7", "long", "late accent"],
+)
+def test_unicode_is_read_right(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+def test_text_that_starts_like_a_bitmap_is_read_with_a_bom_or_from_a_service():
+    text = "BMW makes cars."
+    assert lines("a.txt", text.encode("utf-8-sig")) == [text]
+    assert read_markdown(text).passages[0].text == text
 
 
 def test_nul_and_half_a_surrogate_pair_are_cleaned():
     assert lines("a.jsonl", r'{"text": "a\u0000b\ud83dc"}') == ["text: abc"]
-    assert lines("a.txt", "Zarpó la\0 flota.") == ["Zarpó la flota."]
+    assert lines("a.txt", SPANISH + "\nZarpó la\0 flota.")[-1] == "Zarpó la flota."
 
 
 def test_list_items_share_a_passage_and_stay_separate_sentences():

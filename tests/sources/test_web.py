@@ -193,3 +193,9 @@ def test_a_fetch_has_limits(web, monkeypatch):
 def test_the_declared_encoding_is_used(web):
     page = get(web, Answer("Маяк зажгли.".encode("koi8-r"), headers={"Content-Type": "text/plain; charset=KOI8-R"}))
     assert page.passages[0].text == "Маяк зажгли."
+
+
+@pytest.mark.parametrize(("label", "encoding"), [("ISO-8859-1", "cp1252"), ("none", "utf-8"), ("hex", "utf-8")])
+def test_a_charset_label_is_understood_as_in_a_browser(web, label, encoding):
+    answer = Answer("El año costó 5 €.".encode(encoding), headers={"Content-Type": f"text/plain; charset={label}"})
+    assert get(web, answer).passages[0].text == "El año costó 5 €."

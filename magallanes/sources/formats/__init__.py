@@ -1,14 +1,21 @@
-"""One module for each kind of file. Each turns bytes into a title and paragraphs."""
+"""One module for each kind of file. Each turns a file's content into a title and paragraphs."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from magallanes.search.passages import Passage
-
-Parsed = tuple[str, Iterable[Passage]]
 
 MB = 1_000_000
 MOST_CHARACTERS = 100 * MB  # that one file may expand to
 SUPERSCRIPTS = str.maketrans("0123456789-−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺")  # ten to the sixth must not read as 106
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """What a parser returns. An empty title is replaced by the file's name."""
+
+    title: str
+    paragraphs: Iterable[Passage]
 
 
 class UnreadableError(Exception):

@@ -25,7 +25,7 @@ def parse(data: bytes) -> Parsed:
         notes = {(_name(note), _attribute(note, "id")): note for part in parts for note in part}
         for name in ("document", "document2"):
             _walk(_part(archive, name), styles, notes, outline)
-    return outline.title, outline.paragraphs
+    return Parsed(outline.title, outline.paragraphs)
 
 
 def _part(archive: zipfile.ZipFile, name: str) -> Any:

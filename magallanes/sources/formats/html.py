@@ -8,7 +8,6 @@ from typing import Any
 from lxml import etree, html
 
 from magallanes.sources.formats import SUPERSCRIPTS, Outline, Parsed
-from magallanes.sources.formats.plain import decode
 from magallanes.sources.formats.records import WIDEST_CELL, labelled
 from magallanes.text import clean, one_line
 
@@ -33,10 +32,10 @@ _BLOCKS = {
 }
 
 
-def parse(data: bytes) -> Parsed:
+def parse(markup: str) -> Parsed:
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    if (page := etree.fromstring(decode(data).encode(), parser)) is None:
-        return "", []
+    if (page := etree.fromstring(markup.encode(), parser)) is None:
+        return Parsed("", [])
     title = one_line(page.findtext(".//title") or "")
     # Without a <body> tag, libxml2 leaves the elements that are new in HTML5 inside <head>.
     etree.strip_tags(page, "head", "body")
@@ -58,7 +57,7 @@ def parse(data: bytes) -> Parsed:
     # Where it finds no article, trafilatura returns the page as one lump, without headings or tables.
     found = main is not None and len(main.body) > 1
     _walk(main.body if found else next(iter(page.xpath(".//main")), page), outline)
-    return title, outline.paragraphs
+    return Parsed(title, outline.paragraphs)
 
 
 def _text(element: Any) -> str:

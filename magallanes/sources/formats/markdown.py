@@ -6,7 +6,6 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from magallanes.sources.formats import SUPERSCRIPTS, Outline, Parsed
-from magallanes.sources.formats.plain import decode
 from magallanes.sources.formats.records import labelled
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
@@ -21,8 +20,8 @@ _COMMENT = re.compile(r"(^ {0,3}(```|~~~).*?(?:^ {0,3}\2|\Z))|^<!--.*?(?:-->|\Z)
 _NOTE = re.compile(r"^\[\^[^\s\]]+\]: *", re.MULTILINE)
 
 
-def parse(data: bytes) -> Parsed:
-    text, title, outline = decode(data), "", Outline()
+def parse(text: str) -> Parsed:
+    title, outline = "", Outline()
     if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]
         title = "".join(re.findall(r"(?im)^title *[:=](.*)", front[2])[:1]).strip(" \"'>|-")
@@ -42,7 +41,7 @@ def parse(data: bytes) -> Parsed:
             outline.heading(text, top=before.tag == "h1" and title in ("", text))
         elif text:
             outline.extend([text])
-    return title or outline.title, outline.paragraphs
+    return Parsed(title or outline.title, outline.paragraphs)
 
 
 def _prose(token: Token) -> str:

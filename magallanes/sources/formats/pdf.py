@@ -61,4 +61,4 @@ def parse(data: bytes) -> Parsed:
     reply = json.loads(_reader.ask(data))
     if "problem" in reply:
         raise UnreadableError(reply["problem"])
-    return reply["title"], [Passage(*paragraph) for paragraph in reply["paragraphs"]]
+    return Parsed(reply["title"], [Passage(*paragraph) for paragraph in reply["paragraphs"]])

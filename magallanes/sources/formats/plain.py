@@ -2,20 +2,10 @@
 
 import re
 
-from magallanes.decoding import to_text
 from magallanes.search.passages import Passage
-from magallanes.sources.formats import Parsed, UnreadableError
-from magallanes.text import clean
-
-_COLOURS = re.compile(r"\x1b\[[\d;]*m")  # in saved terminal output
+from magallanes.sources.formats import Parsed
 
 
-def decode(data: bytes) -> str:
-    try:
-        return clean(_COLOURS.sub("", to_text(data)))
-    except UnicodeError as error:
-        raise UnreadableError(str(error)) from None
-
-
-def parse(data: bytes) -> Parsed:
-    return "", map(Passage, re.split(r"\n\s*\n", decode(data)))
+def parse(text: str) -> Parsed:
+    """Split a text into paragraphs at its blank lines."""
+    return Parsed("", map(Passage, re.split(r"\n\s*\n", text)))

@@ -13,7 +13,6 @@ from typing import Any
 
 from magallanes.search.passages import Passage
 from magallanes.sources.formats import MOST_CHARACTERS, Parsed
-from magallanes.sources.formats.plain import decode
 
 _SAMPLE = 50  # rows that decide the delimiter and the header
 WIDEST_CELL = 64  # columns
@@ -46,14 +45,13 @@ def _record(fields: Iterable[tuple[str, str]]) -> str:
     return text.replace(":; ", ": ")  # a label in one cell and its value in the next
 
 
-def parse_csv(data: bytes) -> Parsed:
+def parse_csv(text: str) -> Parsed:
     csv.field_size_limit(max(csv.field_size_limit(), MOST_CHARACTERS))
-    text = decode(data)
     if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's hint
         text, delimiter = text[declared.end() :], declared[1]
     else:
         delimiter = max("\t;,|", key=lambda delimiter: _regularity(text[:100_000], delimiter))
-    return "", map(Passage, labelled(_rows(text, delimiter)))
+    return Parsed("", map(Passage, labelled(_rows(text, delimiter))))
 
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -66,8 +64,8 @@ def _regularity(text: str, delimiter: str) -> int:
     return max(widths.values(), default=0)
 
 
-def parse_json_lines(data: bytes) -> Parsed:
-    return "", (Passage(_record(_fields("", value))) for value in _values(decode(data)))
+def parse_json_lines(text: str) -> Parsed:
+    return Parsed("", (Passage(_record(_fields("", value))) for value in _values(text)))
 
 
 def _values(text: str) -> Iterator[Any]:
