@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from langfuse.api import LangfuseAPI
 
 _TIMEOUT = 10  # seconds
-_ADDRESS = "Check LANGFUSE_BASE_URL (unset, it means Langfuse Cloud)"
+_CHECK_URL = "Check LANGFUSE_BASE_URL (unset, it means Langfuse Cloud)"
 
 
 class RejectedSpansError(ServiceError):
@@ -24,11 +24,12 @@ def has_keys(settings: Settings) -> bool:
 
 
 def destination(settings: Settings) -> str:
-    """Names a Langfuse project without its address or key."""
+    """A hash that names the configured Langfuse project without showing its address or key."""
     return digest(settings.langfuse_url, settings.langfuse_public_key, length=16)
 
 
 def connect(settings: Settings) -> "LangfuseAPI":
+    """A client for the configured project. No request is made yet."""
     if not (settings.langfuse_public_key and settings.langfuse_secret_key):
         raise InputError("Langfuse needs two keys. Set LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY.")
     from langfuse import __version__
@@ -48,27 +49,27 @@ def connect(settings: Settings) -> "LangfuseAPI":
 
 @contextmanager
 def explained() -> Iterator[None]:
-    """Whatever the client raises inside leaves as a ServiceError."""
+    """Turn whatever the client raises inside into a ServiceError that says what to do."""
     import httpx
     from langfuse.api.core import ApiError
 
     try:
         yield
     except ApiError as error:
-        raise _for_status(error.status_code or 0) from None
+        raise _error_for_status(error.status_code or 0) from None
     except (httpx.HTTPError, httpx.InvalidURL, OSError, OverflowError, UnicodeError) as error:
         why = clip(one_line(clean(str(error))), 200)
-        raise ServiceError(f"Cannot reach Langfuse ({why}). {_ADDRESS}, and that the server is up.") from None
+        raise ServiceError(f"Cannot reach Langfuse ({why}). {_CHECK_URL}, and that the server is up.") from None
     except (ValueError, TypeError, AttributeError):  # the SDK's parser, given some other service's JSON
-        raise ServiceError(f"The reply was not Langfuse's. {_ADDRESS}.") from None
+        raise ServiceError(f"The reply was not Langfuse's. {_CHECK_URL}.") from None
 
 
-def _for_status(status: int) -> ServiceError:
+def _error_for_status(status: int) -> ServiceError:
     if status in (401, 403):
-        return AccessError(f"Langfuse refused the keys. {_ADDRESS}, LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY.")
+        return AccessError(f"Langfuse refused the keys. {_CHECK_URL}, LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY.")
     if status == 429:
         return ServiceError("Langfuse is limiting requests (status 429). Try again in a minute.")
     if status >= 500:
         return ServiceError(f"Langfuse failed with status {status}. Try again once it is back.")
-    kind = RejectedSpansError if status in (400, 413) else ServiceError
-    return kind(f"Langfuse gave an unexpected reply (status {status}). {_ADDRESS}: the server must be 4.59 or later.")
+    message = f"Langfuse gave an unexpected reply (status {status}). {_CHECK_URL}: the server must be 4.59 or later."
+    return RejectedSpansError(message) if status in (400, 413) else ServiceError(message)

@@ -9,7 +9,8 @@ from magallanes.tracing.journal import trace_id
 
 def request(db: Database, assignment: str, settings: Settings) -> None:
     """Queue an assignment's traces at every project that may have them. Call it before deleting its runs."""
-    traces = [trace_id(run, attempt + 1) for run in Runs(db).all(assignment) for attempt in range(run.attempt)]
+    runs = Runs(db).all(assignment)
+    traces = [trace_id(run, attempt) for run in runs for attempt in range(1, run.attempt + 1)]
     sql = "SELECT DISTINCT destination FROM sent_spans JOIN runs USING (thread_id) WHERE assignment = %s"
     projects = set(db.column(sql, assignment))
     if has_keys(settings):  # a kill may have lost its acknowledgement
@@ -20,6 +21,7 @@ def request(db: Database, assignment: str, settings: Settings) -> None:
 
 
 def waiting(db: Database) -> int:
+    """How many traces are queued for deletion, at any project."""
     return int(db.value("SELECT count(DISTINCT (destination, trace)) FROM doomed_traces, unnest(traces) AS trace"))
 
 
@@ -34,7 +36,8 @@ def deliver(db: Database, settings: Settings) -> int:
     api = connect(settings)
     # We know the traces that Langfuse does not show yet, and it knows those of runs that `--fresh` replaced.
     traces = {trace for row in rows for trace in row["traces"]}
-    traces.update(*(remote.traces_before(api, row["session"], row["asked"]) for row in rows))
+    for row in rows:
+        traces |= remote.traces_before(api, row["session"], row["asked"])
     remote.delete_traces(api, sorted(traces))
     sql = "DELETE FROM doomed_traces WHERE destination = %s AND asked = ANY(%s)"
     db.execute(sql, project, [row["asked"] for row in rows])

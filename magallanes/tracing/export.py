@@ -20,7 +20,7 @@ from magallanes.tracing.otlp import batches, resource_spans
 from magallanes.tracing.spans import Span
 
 _EVERY = 2.0  # seconds between sends
-_LONGEST_PAUSE = 60.0  # after failures
+_LONGEST_PAUSE = 60.0  # seconds between sends, after failures
 _PATIENCE = 2.0  # seconds that a finished run waits for a Langfuse that does not answer
 
 
@@ -52,7 +52,7 @@ class Exporter:
             raise BusyError("Another process is sending these traces.") from None
 
     def check(self) -> None:
-        """Raise if `send` had to leave spans out. Another exporter will offer them again."""
+        """Raise ServiceError if `send` had to leave spans out. Another exporter will offer them again."""
         if self._refused:
             raise ServiceError(
                 f"Langfuse refused {counted(self._refused, 'span')} as invalid or too large, and has the rest. "
@@ -69,20 +69,28 @@ class Exporter:
         return str(self.db.mask(f"session {self.assignment} at {url}"))
 
     def _deliver(self, batch: list[Json]) -> Iterator[int]:
-        """A refused batch is halved until the span at fault is alone, so that it holds up no other."""
+        """Post a batch, yielding the size of each part that arrives.
+
+        A refused batch is halved until the span at fault is alone, so that it holds up no other.
+        """
         try:
             self._post(batch)
         except RejectedSpansError:
-            if half := len(batch) // 2:
+            if len(batch) > 1:
+                half = len(batch) // 2
                 yield from self._deliver(batch[:half])
                 yield from self._deliver(batch[half:])
             else:
-                self._post([])  # if this is refused too, the fault is the server's
-                del self._pending[batch[0]["spanId"]]
-                self._refused += 1
+                self._skip_refused(batch[0]["spanId"])
         else:
             self._acknowledge([self._pending[span["spanId"]] for span in batch])
             yield len(batch)
+
+    def _skip_refused(self, span_id: str) -> None:
+        """Leave out a span that Langfuse refused, unless it refuses everything."""
+        self._post([])  # if this raises too, the fault is the server's
+        del self._pending[span_id]
+        self._refused += 1
 
     def _post(self, batch: list[Json]) -> None:
         with explained():
@@ -91,11 +99,14 @@ class Exporter:
             )
 
     def _acknowledge(self, spans: list[Span]) -> None:
+        """Record that these spans arrived, so that no process sends them again."""
         self.db.execute(
             """INSERT INTO sent_spans (destination, thread_id, span)
                SELECT %s, thread_id, span FROM unnest(%s::text[], %s::text[]) AS sent (thread_id, span)
                JOIN runs USING (thread_id)""",
-            *(self._destination, [span.metadata["thread_id"] for span in spans], [span.id for span in spans]),
+            self._destination,
+            [span.metadata["thread_id"] for span in spans],
+            [span.id for span in spans],
         )
         for span in spans:
             del self._pending[span.id]
@@ -107,11 +118,11 @@ class BackgroundExport:
     def __init__(
         self, url: str, assignment: str, settings: Settings, conclude: Callable[[str | None, str], None]
     ) -> None:
-        """`conclude` gets the link if everything was sent, or else None and the reason."""
+        """At the end, `conclude` gets the link if everything was sent, or else None and the reason."""
         self.url, self.assignment, self.settings, self.conclude = url, assignment, settings, conclude
         self._closing, self._started = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._work, name="traces", daemon=True)
-        self._progress = 0.0
+        self._last_progress = 0.0
         self._link: str | None = None
         self._problem = "Langfuse does not answer."
 
@@ -120,14 +131,19 @@ class BackgroundExport:
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Wait for the last spans to be sent, for as long as batches keep arriving."""
         self._closing.set()
         self._started.wait()  # loading the SDK is our delay, not the server's
-        self._progress = time.monotonic()
-        while self._thread.is_alive() and (left := self._progress + _PATIENCE - time.monotonic()) > 0:
-            self._thread.join(left)
+        self._last_progress = time.monotonic()
+        while self._thread.is_alive():
+            seconds_left = self._last_progress + _PATIENCE - time.monotonic()
+            if seconds_left <= 0:
+                break
+            self._thread.join(seconds_left)
         self.conclude(self._link, self._problem)
 
     def _work(self) -> None:
+        """The thread's body. A failure is kept for `conclude`, never raised."""
         settings, mask = self.settings, Masker(self.settings.secrets)
         self._closing.wait(_EVERY)  # the run's first turns go first
         try:
@@ -141,18 +157,21 @@ class BackgroundExport:
             self._started.set()
 
     def _keep_sending(self, exporter: Exporter) -> None:
+        """Send at intervals, which grow after failures, and one last time when the run is over."""
         pause = _EVERY
         while True:
-            last = self._closing.is_set()
+            is_last = self._closing.is_set()
             try:
                 for _ in exporter.send():
-                    self._progress = time.monotonic()
-                link, pause = exporter.link, _EVERY
-                if last:
+                    self._last_progress = time.monotonic()
+                link = exporter.link
+                pause = _EVERY
+                if is_last:
                     exporter.check()
                     self._link = link
             except (ServiceError, BusyError) as error:
-                self._problem, pause = exporter.db.mask(str(error)), min(pause * 2, _LONGEST_PAUSE)
-            if last:
+                self._problem = exporter.db.mask(str(error))
+                pause = min(pause * 2, _LONGEST_PAUSE)
+            if is_last:
                 return
             self._closing.wait(pause)

@@ -14,19 +14,14 @@ from magallanes.text import Json, clip
 from magallanes.tracing.rows import column, parse
 from magallanes.tracing.spans import Span
 
-_INK = re.compile(r"\S")
+_NOT_SPACE = re.compile(r"\S")
 _REMEDY = "Export the session's observations from Langfuse as JSON, JSON Lines or CSV."
 
 
 def read(path: Path) -> list[Span]:
+    """The spans in an exported file. Raises InputError, which says what is wrong with it."""
     try:
-        spans = []
-        for number, row in enumerate(_rows(to_text(path.read_bytes()).strip()), 1):
-            try:
-                spans.append(parse(row))
-            except (ValueError, OverflowError) as error:
-                raise ValueError(f"in observation {number}, {error}") from None
-        return spans
+        return _spans(to_text(path.read_bytes()).strip())
     except OSError as error:
         raise InputError(
             f"Cannot read {path}: {error.strerror}. Name journal, langfuse or a file.",
@@ -40,41 +35,62 @@ def read(path: Path) -> list[Span]:
 def select(spans: list[Span], name: str) -> list[Span]:
     """The whole session that a session id, a thread id or a trace id belongs to."""
     named = [span for span in spans if name in (span.session, span.trace_id, str(span.metadata.get("thread_id")))]
-    sessions = {span.session for span in named or spans if span.session}
-    if not named and len(sessions) <= 1 and not any(span.session and span.metadata for span in spans):
+    if named:
+        sessions = {span.session for span in named if span.session}
+        trace_ids = {span.trace_id for span in named}
+        trace_ids.update(span.trace_id for span in spans if span.session in sessions)
+        return [span for span in spans if span.trace_id in trace_ids]
+    sessions = {span.session for span in spans if span.session}
+    if len(sessions) <= 1 and not any(span.session and span.metadata for span in spans):
         return spans  # the export left out what would name them
-    if not named:
-        held = clip(", ".join(sorted(sessions)), 300)
-        raise InputError(f"The file holds no run or session {name!r}. Give one of its sessions: {held}.")
-    traces = {span.trace_id for span in [*named, *(span for span in spans if span.session in sessions)]}
-    return [span for span in spans if span.trace_id in traces]
+    held = clip(", ".join(sorted(sessions)), 300)
+    raise InputError(f"The file holds no run or session {name!r}. Give one of its sessions: {held}.")
 
 
-def _rows(text: str) -> Iterator[Any]:
-    if not text.startswith(("[", "{")):
-        yield from _table(text)
-        return
-    decoder, place = json.JSONDecoder(), 0
-    while start := _INK.search(text, place):  # one document, or one a line
+def _spans(text: str) -> list[Span]:
+    rows = _json_rows(text) if text.startswith(("[", "{")) else _table_rows(text)
+    spans = []
+    for number, row in enumerate(rows, 1):
         try:
-            document, place = decoder.raw_decode(text, start.start())
+            spans.append(parse(row))
+        except (ValueError, OverflowError) as error:
+            raise ValueError(f"in observation {number}, {error}") from None
+    return spans
+
+
+def _json_rows(text: str) -> Iterator[Any]:
+    """The rows in one JSON document, or in one a line. Each is a row, a list of rows, or an object that wraps them."""
+    decoder = json.JSONDecoder()
+    position = 0
+    while next_character := _NOT_SPACE.search(text, position):
+        try:
+            document, position = decoder.raw_decode(text, next_character.start())
         except json.JSONDecodeError as error:
             raise ValueError(f"its JSON is broken or cut off at line {error.lineno}") from None
         if isinstance(document, dict):
             document = document.get("observations", document.get("data", document))
-        yield from document if isinstance(document, list) else [document]
+        if isinstance(document, list):
+            yield from document
+        else:
+            yield document
 
 
-def _table(text: str) -> Iterator[Json]:
-    """The header is the first line that names the columns, and it shows the delimiter."""
+def _table_rows(text: str) -> Iterator[Json]:
+    """The rows of a CSV table that are not blank."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     lines = io.StringIO(text, newline="")
+    header, delimiter = _read_header(lines)
+    for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+        if any(cell.strip() for cell in cells):
+            yield dict(zip(header, cells, strict=False))
+
+
+def _read_header(lines: Iterator[str]) -> tuple[list[str], str]:
+    """Read up to the first line that names the columns. Returns their names, and the delimiter between them."""
     for line in lines:
         for delimiter in ",;\t|":
-            header = [column(name) for name in next(csv.reader([line], delimiter=delimiter), [])]
-            if {"id", "traceid"} <= set(header):
-                for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
-                    if any(cell.strip() for cell in cells):
-                        yield dict(zip(header, cells, strict=False))
-                return
+            cells = next(csv.reader([line], delimiter=delimiter), [])
+            header = [column(name) for name in cells]
+            if "id" in header and "traceid" in header:
+                return header, delimiter
     raise ValueError("it is neither JSON nor a table with the columns id and traceId")

@@ -11,7 +11,9 @@ from magallanes.tracing.spans import Span
 # Langfuse Cloud refuses requests over 5 MB. Small ones also end soon, which matters at exit.
 _BATCH_BYTES = 1_000_000
 _FIELD_TOKENS = 150_000  # 450 kB, or three times that once escaped
-_INTERNAL, _ERROR = 1, 2
+_LONGEST_STATUS = 2000  # characters
+_SPAN_KIND_INTERNAL = 1
+_STATUS_CODE_ERROR = 2
 
 
 def batches(spans: Iterable[Span], user: str, environment: str | None = None) -> Iterator[list[Json]]:
@@ -19,7 +21,8 @@ def batches(spans: Iterable[Span], user: str, environment: str | None = None) ->
     batch: list[Json] = []
     total = 0
     for span in spans:
-        size = len(json.dumps(encoded := _encode(span, user, environment)))
+        encoded = _encode(span, user, environment)
+        size = len(json.dumps(encoded))
         if batch and total + size > _BATCH_BYTES:
             yield batch
             batch, total = [], 0
@@ -30,21 +33,13 @@ def batches(spans: Iterable[Span], user: str, environment: str | None = None) ->
 
 
 def resource_spans(batch: list[Json]) -> list[Any]:
+    """A batch in the envelope that an export request needs."""
     resource = {"attributes": _attributes({"service.name": "magallanes"})}
     return [{"resource": resource, "scopeSpans": [{"scope": {"name": "magallanes"}, "spans": batch}]}]
 
 
 def _encode(span: Span, user: str, environment: str | None) -> Json:
-    values = {"input": span.input, "output": span.output, "usage_details": span.usage}
-    values |= {f"metadata.{key}": value for key, value in span.metadata.items()}
-    observation = {
-        "type": span.type.lower(),
-        "level": span.level,
-        "status_message": clip(span.status_message or "", 2000),
-        "model.name": span.model,
-        **{key: to_json(fit(value, _FIELD_TOKENS)) for key, value in values.items() if value is not None},
-    }
-    trace = {
+    trace_attributes = {
         "session.id": span.session,
         "user.id": user,
         "langfuse.environment": environment,
@@ -55,15 +50,32 @@ def _encode(span: Span, user: str, environment: str | None) -> Json:
         "spanId": span.id,
         **({"parentSpanId": span.parent_id} if span.parent_id else {}),
         "name": span.name,
-        "kind": _INTERNAL,
+        "kind": _SPAN_KIND_INTERNAL,
         "startTimeUnixNano": _nanoseconds(span.start),
         "endTimeUnixNano": _nanoseconds(max(span.end or span.start, span.start)),  # a clock can be set back
-        "attributes": _attributes(trace | {f"langfuse.observation.{key}": it for key, it in observation.items()}),
-        "status": {"code": _ERROR} if span.level == "ERROR" else {},
+        "attributes": _attributes(trace_attributes | _observation_attributes(span)),
+        "status": {"code": _STATUS_CODE_ERROR} if span.level == "ERROR" else {},
     }
 
 
+def _observation_attributes(span: Span) -> Json:
+    """What Langfuse shows of a span, as strings. Long values are cut to fit a request."""
+    attributes = {
+        "type": span.type.lower(),
+        "level": span.level,
+        "status_message": clip(span.status_message or "", _LONGEST_STATUS),
+        "model.name": span.model,
+    }
+    json_values = {"input": span.input, "output": span.output, "usage_details": span.usage}
+    json_values |= {f"metadata.{key}": value for key, value in span.metadata.items()}
+    for key, value in json_values.items():
+        if value is not None:
+            attributes[key] = to_json(fit(value, _FIELD_TOKENS))
+    return {f"langfuse.observation.{key}": value for key, value in attributes.items()}
+
+
 def _attributes(values: Json) -> list[Json]:
+    """Strings as OpenTelemetry's list of attributes. Empty ones are left out."""
     return [{"key": key, "value": {"stringValue": value}} for key, value in values.items() if value]
 
 

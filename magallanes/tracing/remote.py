@@ -14,7 +14,8 @@ from magallanes.tracing.client import RejectedSpansError, explained
 from magallanes.tracing.rows import parse
 from magallanes.tracing.spans import Span
 
-_WAIT = 10.0  # seconds
+_WAIT = 10.0  # seconds for spans to show
+_FIRST_PAUSE = 0.5  # seconds between readings; it doubles each time
 _PAGE = 100  # rows hold whole prompts, and Langfuse Cloud caps a reply at 5 MB
 _MOST_DELETIONS = 1000  # traces in a request
 _FIELDS = "core,basic,io,metadata,model,usage"
@@ -27,20 +28,27 @@ def fetch(api: LangfuseAPI, session: str, expected: Iterable[Span] = (), wait: f
     Langfuse shows a span some time after accepting it. So while any seem to be missing, by their own
     evidence or beside the `expected` ones, the session is read again, for up to `wait` seconds.
     """
-    known, deadline, pause = traces(expected), time.monotonic() + wait, 0.5
+    expected_traces = traces(expected)
+    deadline = time.monotonic() + wait
+    pause = _FIRST_PAUSE
     while True:
         with explained():
             spans = sorted(map(parse, _rows(api, session, _FIELDS)), key=lambda span: (span.start, span.id))
-        if not any(gaps(traces(spans), known)) or (left := deadline - time.monotonic()) <= 0:
+        complete = not any(gaps(traces(spans), expected_traces))
+        seconds_left = deadline - time.monotonic()
+        if complete or seconds_left <= 0:
             return spans
-        time.sleep(min(pause, left))
+        time.sleep(min(pause, seconds_left))
         pause *= 2
 
 
 def post_scores(
     api: LangfuseAPI, session: str, counts: Mapping[str, int], when: datetime, environment: str | None = None
 ) -> None:
-    """Langfuse replaces a score only if its id, name and date all match, so give a session one `when` for ever."""
+    """Post each count as a score of the session.
+
+    Langfuse replaces a score only if its id, name and date all match, so give a session one `when` for ever.
+    """
     scores = [
         CreateScoreRequest(
             id=digest(session, name),
@@ -61,6 +69,7 @@ def post_scores(
 
 
 def traces_before(api: LangfuseAPI, session: str, when: datetime) -> set[str]:
+    """The ids of the session's traces that began before a given time."""
     with explained():
         return {span.trace_id for span in map(parse, _rows(api, session, "core")) if span.start < when}
 
@@ -72,8 +81,10 @@ def delete_traces(api: LangfuseAPI, ids: list[str]) -> None:
 
 
 def _rows(api: LangfuseAPI, session: str, fields: str) -> Iterator[Json]:
-    """A page may be empty and still have a next one."""
-    cursor, limit, seen = None, _PAGE, set[str]()
+    """The session's observations, page by page. A page may be empty and still have a next one."""
+    cursor = None
+    limit = _PAGE
+    seen_cursors: set[str] = set()
     while True:
         try:
             with explained():
@@ -91,8 +102,9 @@ def _rows(api: LangfuseAPI, session: str, fields: str) -> Iterator[Json]:
             limit = max(limit // 4, 1)
             continue
         yield from (dict(row) for row in page.data if row.trace_id)
-        if not (cursor := page.meta.cursor):
+        cursor = page.meta.cursor
+        if not cursor:
             return
-        if cursor in seen:
+        if cursor in seen_cursors:
             raise ServiceError("Langfuse sent the same page twice. Check any cache or proxy in front of it.")
-        seen.add(cursor)
+        seen_cursors.add(cursor)

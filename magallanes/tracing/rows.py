@@ -10,28 +10,34 @@ from dateutil import parser as dates
 from magallanes.text import Json, clean_json, clip
 from magallanes.tracing.spans import Span
 
-_REQUIRED = {"id": "id", "traceid": "traceId", "type": "type", "starttime": "startTime"}
-_SCALARS = ("attempt", "seq", "calls", "reused", "interrupted", "fresh")
+_REQUIRED = {"id": "id", "traceid": "traceId", "type": "type", "starttime": "startTime"}  # and as shown
+_COUNTS_AND_FLAGS = ("attempt", "seq", "calls", "reused", "interrupted", "fresh")
 _LONGEST_CELL = 32_767  # a spreadsheet cuts off the rest
 
 
 def column(name: str) -> str:
-    """traceId, trace_id and "Trace ID" are one column."""
+    """A column's name in lower case and without separators, so that traceId, trace_id and "Trace ID" are one."""
     return re.sub(r"[\W_]", "", name).lower()
 
 
 def parse(given: Any) -> Span:
-    """Raises ValueError, which says what the row lacks."""
+    """The span that a row describes. Raises ValueError, which says what the row lacks."""
     if not isinstance(given, dict):
         raise ValueError("there is no object")
-    row = {column(name): it.strip() if isinstance(it, str) else it for name, it in clean_json(given).items()}
-    has_ends = "endtime" in row  # without that column, a missing end does not mean an interruption
-    row = {name: value for name, value in row.items() if value not in (None, "", "null", "NULL")}
+    cells = {}
+    for name, value in clean_json(given).items():
+        cells[column(name)] = value.strip() if isinstance(value, str) else value
+    row = {name: value for name, value in cells.items() if value not in (None, "", "null", "NULL")}
     if missing := [shown for name, shown in _REQUIRED.items() if name not in row]:
         raise ValueError(f"there is no {' or '.join(missing)}")
     text = {name: str(value) for name, value in row.items() if isinstance(value, str | int)}
-    usage = {name: n for name, it in _object(row.get("usagedetails")).items() if isinstance(n := _scalar(it), int)}
-    started, metadata = _time(row["starttime"]), _object(row.get("metadata"))
+    start = _time(row["starttime"])
+    if "endtime" in row:
+        end = _time(row["endtime"])
+    elif "endtime" in cells:
+        end = None
+    else:
+        end = start  # without that column, a missing end does not mean an interruption
     return Span(
         id=str(row["id"]),
         trace_id=str(row["traceid"]),
@@ -39,41 +45,64 @@ def parse(given: Any) -> Span:
         session=text.get("sessionid"),
         type=str(row["type"]).upper(),
         name=text.get("name", ""),
-        start=started,
-        end=_time(row["endtime"]) if "endtime" in row else None if has_ends else started,
-        input=_parsed(row.get("input")),
-        output=_parsed(row.get("output")),
+        start=start,
+        end=end,
+        input=_decoded(row.get("input")),
+        output=_decoded(row.get("output")),
         level=text.get("level", "DEFAULT").upper(),
         status_message=text.get("statusmessage"),
         model=text.get("providedmodelname") or text.get("model"),
-        usage={"total": usage.get("input", 0) + usage.get("output", 0)} | usage if usage else None,
-        metadata={name: (_scalar if name in _SCALARS else _parsed)(it) for name, it in metadata.items()},
+        usage=_usage(row.get("usagedetails")),
+        metadata=_metadata(row.get("metadata")),
     )
 
 
-def _parsed(value: Any) -> Any:
-    """Input and output are JSON inside a string, which may be encoded once more, or else plain text."""
+def _usage(cell: Any) -> dict[str, int] | None:
+    """The token counts in a cell, always with a total, or None if it has none."""
+    values = {name: _count_or_flag(value) for name, value in _object(cell).items()}
+    counts = {name: value for name, value in values.items() if isinstance(value, int)}
+    if not counts:
+        return None
+    return {"total": counts.get("input", 0) + counts.get("output", 0)} | counts
+
+
+def _metadata(cell: Any) -> Json:
+    return {
+        name: _count_or_flag(value) if name in _COUNTS_AND_FLAGS else _decoded(value)
+        for name, value in _object(cell).items()
+    }
+
+
+def _decoded(value: Any) -> Any:
+    """The JSON inside a string, however many times it was encoded. Plain text stays, and cut-off JSON is None."""
     while isinstance(value, str) and value.startswith(("{", "[", '"')):
         try:
             value = clean_json(json.loads(value))
         except ValueError:
-            return None if len(value) == _LONGEST_CELL or value.startswith('{"') else value
+            cut_off = len(value) == _LONGEST_CELL or value.startswith('{"')
+            return None if cut_off else value
     return value
 
 
 def _object(value: Any) -> Json:
-    value = _parsed(value)
+    """The JSON object in a cell, or else an empty one."""
+    value = _decoded(value)
     return value if isinstance(value, dict) else {}
 
 
-def _scalar(value: Any) -> Any:
-    """Counts and flags are stored as text, and not every export parses them back."""
+def _count_or_flag(value: Any) -> Any:
+    """The int or bool that a value spells, or else the value. Langfuse stores them as text, and some exports too."""
     text = str(value).lower().removesuffix(".0")
-    return int(text) if text.isdecimal() else {"true": True, "false": False}.get(text, value)
+    if text.isdecimal():
+        return int(text)
+    return {"true": True, "false": False}.get(text, value)
 
 
 def _time(value: Any) -> datetime:
-    """Only the order of times matters, but a date whose day and month could swap would spoil even that."""
+    """Parse a time, as Langfuse or a spreadsheet wrote it. Without a zone it is UTC.
+
+    A date whose day and month could swap is refused, as it would spoil the order of the attempts.
+    """
     text = str(value).strip('"')
     try:
         moment = datetime.fromisoformat(text)

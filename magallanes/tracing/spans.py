@@ -9,7 +9,10 @@ from magallanes.text import Json, to_json
 
 @dataclass(frozen=True)
 class Span:
-    """`type` and `level` are Langfuse's. `input` and `output` are parsed JSON, or None where they are missing."""
+    """A step of an attempt, such as a call, a section or the whole attempt.
+
+    `type` and `level` are Langfuse's. `input` and `output` are parsed JSON, or None where they are missing.
+    """
 
     id: str
     trace_id: str
