@@ -22,13 +22,15 @@ Floats = NDArray[np.float32]
 T = TypeVar("T")
 
 _CORES = min(os.cpu_count() or 1, 8)
-_REMEMBERED = 20_000
-_REMEMBERED_IN_FULL = 300  # texts, at 1.5 kB a token
-_SHARED = 0.75  # how much of its text's mean is taken out of a token
+_CACHED_RESULTS = 20_000  # vectors, and as many logits
+_CACHED_STATES = 300  # texts whose every token is kept, at 1.5 kB a token
+_MEAN_REMOVED = 0.75  # how much of its text's mean is taken out of a token
 _CHARACTERS_PER_TOKEN = 20  # more than any text has: spares tokenizing what would be cut off
 
 
 class _Encoder:
+    """A BERT model that is loaded on first use, and reads at most a given number of tokens."""
+
     def __init__(self, repo: str, tokens: int) -> None:
         self.name, self._tokens = repo, tokens
         self._lock = threading.Lock()
@@ -39,12 +41,13 @@ class _Encoder:
         installed(self.name, progress)
 
     def _forward(self, *parts: str) -> Any:
+        """Run the model on one text, or on a pair of texts."""
         with self._lock:
             if self._model is None:
                 self._load()
         texts = [part[: self._tokens * _CHARACTERS_PER_TOKEN] for part in parts]
         encoding = self._tokenizer.encode(
-            texts if len(texts) > 1 else texts[0], encode_special_tokens=True, padding=None, truncation=self._cut
+            texts if len(texts) > 1 else texts[0], encode_special_tokens=True, padding=None, truncation=self._truncation
         )
         return self._model.forward_batch([encoding.ids], token_type_ids=[encoding.type_ids])
 
@@ -54,7 +57,7 @@ class _Encoder:
 
         self._folder = installed(self.name, Progress())
         self._tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json")).compile()
-        self._cut = Truncation(self._tokens)
+        self._truncation = Truncation(self._tokens)
         self._model = ctranslate2.Encoder(str(self._folder), inter_threads=_CORES, intra_threads=1)
 
 
@@ -63,11 +66,11 @@ class LocalEmbeddings(_Encoder, Embeddings):
 
     def __init__(self) -> None:
         super().__init__("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", tokens=128)
-        self._vector = lru_cache(_REMEMBERED)(self._embed)
-        self._states = lru_cache(_REMEMBERED_IN_FULL)(self._read)
+        self._vector = lru_cache(_CACHED_RESULTS)(self._embed)
+        self._states = lru_cache(_CACHED_STATES)(self._hidden_states)
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        return [vector.tolist() for vector in _each(self._vector, texts)]
+        return [vector.tolist() for vector in _in_parallel(self._vector, texts)]
 
     def embed_query(self, text: str) -> list[float]:
         return self.embed_documents([text])[0]
@@ -75,16 +78,16 @@ class LocalEmbeddings(_Encoder, Embeddings):
     def align(self, query: str, texts: list[str]) -> NDArray[np.float64]:
         """For each text, the cosine of each of the query's tokens with the token nearest to it."""
         distinct = list(dict.fromkeys([query, *texts]))
-        tokens = dict(zip(distinct, map(_own_meanings, _each(self._states, distinct)), strict=True))
+        tokens = dict(zip(distinct, map(_token_vectors, _in_parallel(self._states, distinct)), strict=True))
         # einsum, because the sums of BLAS vary with its threads
-        return np.array([np.einsum("qd,td->qt", tokens[query], tokens[it]).max(axis=1) for it in texts], float)
+        return np.array([np.einsum("qd,td->qt", tokens[query], tokens[text]).max(axis=1) for text in texts], float)
 
     def _embed(self, text: str) -> Floats:
-        mean: Floats = self._read(text).mean(axis=0)
+        mean: Floats = self._hidden_states(text).mean(axis=0)
         mean /= np.sqrt((mean * mean).sum())
         return mean
 
-    def _read(self, text: str) -> Floats:
+    def _hidden_states(self, text: str) -> Floats:
         states: Floats = np.array(self._forward(text).last_hidden_state)[0]
         return states
 
@@ -94,17 +97,17 @@ class Reranker(_Encoder):
 
     def __init__(self) -> None:
         super().__init__("cross-encoder/ms-marco-MiniLM-L6-v2", tokens=320)
-        self._logit = lru_cache(_REMEMBERED)(self._judge)
+        self._logit = lru_cache(_CACHED_RESULTS)(self._score_one)
 
     def score(self, query: str, texts: list[str]) -> list[float]:
-        """Logits: about -11 for an unrelated text, and above 0 for one that answers."""
-        return _each(lambda text: self._logit(query, text), texts)
+        """A logit for each text: about -11 for an unrelated one, and above 0 for one that answers."""
+        return _in_parallel(lambda text: self._logit(query, text), texts)
 
     def _load(self) -> None:
         super()._load()
         self._head = np.load(self._folder / "head.npy")
 
-    def _judge(self, query: str, text: str) -> float:
+    def _score_one(self, query: str, text: str) -> float:
         pooled = np.array(self._forward(query, text).pooler_output)[0]
         return float((pooled * self._head[:-1]).sum() + self._head[-1])
 
@@ -114,13 +117,13 @@ local_embeddings = cache(LocalEmbeddings)
 reranker = cache(Reranker)
 
 
-def _own_meanings(states: Floats) -> Floats:
-    """The tokens between the opening and closing marks, less most of what they all have in common."""
-    tokens = (states[1:-1] if len(states) > 2 else states) - _SHARED * states.mean(axis=0)
+def _token_vectors(states: Floats) -> Floats:
+    """A unit vector for each token between the opening and closing marks, less most of what they have in common."""
+    tokens = (states[1:-1] if len(states) > 2 else states) - _MEAN_REMOVED * states.mean(axis=0)
     return tokens / np.sqrt((tokens * tokens).sum(axis=1, keepdims=True))  # type: ignore[no-any-return]
 
 
-def _each(work: Callable[[str], T], texts: Sequence[str]) -> list[T]:
+def _in_parallel(work: Callable[[str], T], texts: Sequence[str]) -> list[T]:
     if len(texts) < 2:
         return [work(text) for text in texts]
     with ThreadPoolExecutor(_CORES) as pool:

@@ -12,7 +12,8 @@ from magallanes.settings import Settings
 from magallanes.text import clip, digest, one_line
 
 _DEFAULT_URL = "https://api.openai.com/v1"
-_BATCH = 64
+_BATCH = 64  # texts in a request
+_CACHED_QUERIES = 256
 _CHECK = "Check MAGALLANES_EMBEDDINGS, MAGALLANES_EMBEDDINGS_URL and the key."
 
 
@@ -35,10 +36,13 @@ class EndpointEmbeddings(Embeddings):
                 "MAGALLANES_EMBEDDINGS_URL, or choose `local` or `none`."
             )
         self.name = f"{settings.embeddings}@{digest(base, length=12)}"
-        self._query = lru_cache(256)(lambda text: self._request([text])[0])
+        self._query = lru_cache(_CACHED_QUERIES)(lambda text: self._request([text])[0])
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        return [it for start in range(0, len(texts), _BATCH) for it in self._request(texts[start : start + _BATCH])]
+        vectors = []
+        for start in range(0, len(texts), _BATCH):
+            vectors += self._request(texts[start : start + _BATCH])
+        return vectors
 
     def embed_query(self, text: str) -> list[float]:
         return self._query(text)
@@ -49,6 +53,7 @@ class EndpointEmbeddings(Embeddings):
         return httpx.Client(headers=headers, timeout=self._settings.call_timeout)
 
     def _request(self, texts: list[str]) -> list[list[float]]:
+        """One vector for each text. Raises TransientError if trying again may help."""
         service = f"The embedding service at {self._url.host}"
         body = {"model": self._settings.embeddings, "input": [text or " " for text in texts]}
         try:
@@ -60,11 +65,18 @@ class EndpointEmbeddings(Embeddings):
             if reply.status_code in (408, 429) or reply.is_server_error:
                 raise TransientError(f"{service} is busy or down {said}.", reply.headers.get("retry-after"))
             raise AccessError(f"{service} refused the request {said}. {_CHECK}")
-        try:
-            rows = [it["embedding"] for it in sorted(reply.json()["data"], key=lambda it: it.get("index", 0))]
-            table = np.array(rows, np.float32)
-            if table.ndim == 2 and table.size and len(table) == len(texts) and np.isfinite(table).all():
-                return rows
-        except (ValueError, TypeError, KeyError, AttributeError):
-            pass
-        raise ServiceError(f"{service} did not answer with one vector for each text. {_CHECK}")
+        vectors = _vectors_in(reply)
+        if vectors is None or len(vectors) != len(texts):
+            raise ServiceError(f"{service} did not answer with one vector for each text. {_CHECK}")
+        return vectors
+
+
+def _vectors_in(reply: httpx.Response) -> list[list[float]] | None:
+    """A reply's vectors in order, or None unless they are all finite and of one length."""
+    try:
+        items = sorted(reply.json()["data"], key=lambda item: item.get("index", 0))
+        vectors = [item["embedding"] for item in items]
+        table = np.array(vectors, np.float32)
+    except (ValueError, TypeError, KeyError, AttributeError):
+        return None
+    return vectors if table.ndim == 2 and table.size and np.isfinite(table).all() else None

@@ -1,4 +1,4 @@
-"""Reciprocal rank fusion, in which each side counts for as much as it has to say."""
+"""Reciprocal rank fusion, in which the keywords count for as much of the query as they cover."""
 
 import math
 from collections import Counter
@@ -13,61 +13,93 @@ from magallanes.search.language import detect
 from magallanes.search.ranking import Ranker
 from magallanes.search.terms import terms
 
-_K = 10
-_FULL_VOICE = 0.4  # keywords count fully once the best passage holds this share of the query
-_VECTORS = 0.7  # less than the keywords, so that an exact match wins a tie
-_COMPARED = 100  # candidates, each with each
-_LEADERS = 5  # whose words are fed back
-_FEEDBACK = 1.5
-_RERANKED = 6
-_MARGIN = 3.0  # logits
-_RARE = 3  # candidates that may share an identifier
+_K = 10  # a ranking gives its weight / (_K + rank) to each candidate
+_FULL_COVERAGE = 0.4  # keywords count fully once the best passage holds this share of the query
+_VECTOR_WEIGHT = 0.7  # less than the keywords' 1, so that an exact match wins a tie
+_FEEDBACK_WEIGHT = 1.5  # of the ranking by resemblance to the leaders
+_LEADERS = 5  # the best candidates, whose words are fed back
+_COMPARED = 100  # the best candidates, which are compared each with each
+_RERANKED = 6  # the best candidates, which the reranker reads
+_CLEAR_MARGIN = 3.0  # logits by which the reranker's first must beat its second
+_MOST_HOLDERS = 3  # candidates that may share an identifier, if it is to single them out
 _IDENTIFIER = regex.compile(r"(?=[\w-]*\d)\w[\w-]+\w", regex.ASCII)
-_COMMON = regex.compile(r"(1\d|20)\d\ds?|\d+(st|nd|rd|th)|\d{3}")  # years, ordinals and small numbers
+_COMMON_NUMBER = regex.compile(r"(1\d|20)\d\ds?|\d+(st|nd|rd|th)|\d{3}")  # years, ordinals and small numbers
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A passage that was found by keywords, by meaning or by both."""
+
     text: str
     match: Match | None
     cosine: float | None
 
 
 def fuse(query: str, candidates: list[Candidate], ranker: Ranker) -> list[int]:
-    """The candidates' places, best first."""
+    """The candidates' positions in the list, best first."""
+    matches = {at: candidate.match for at, candidate in enumerate(candidates) if candidate.match}
+    cosines = {at: candidate.cosine for at, candidate in enumerate(candidates) if candidate.cosine is not None}
+    best_coverage = max((match.coverage for match in matches.values()), default=0)
+    keyword_weight = min(best_coverage / _FULL_COVERAGE, 1) ** 3
+
     scores = dict.fromkeys(range(len(candidates)), 0.0)
-
-    def vote(values: dict[int, float], weight: float) -> list[int]:
-        for rank, at in enumerate(sorted(values, key=lambda at: -values[at]), 1):
-            scores[at] += weight / (_K + rank)
-        return sorted(scores, key=lambda at: -scores[at])
-
-    matches = {at: it.match for at, it in enumerate(candidates) if it.match}
-    voice = min(max((it.coverage for it in matches.values()), default=0) / _FULL_VOICE, 1) ** 3
-    vote({at: it.score for at, it in matches.items()}, voice)
-    order = vote({at: it.cosine for at, it in enumerate(candidates) if it.cosine is not None}, _VECTORS)
+    _add_ranking(scores, {at: match.score for at, match in matches.items()}, keyword_weight)
+    _add_ranking(scores, cosines, _VECTOR_WEIGHT)
+    order = _best_first(scores)
     winner = _clear_winner(query, candidates, order[:_RERANKED], ranker)
-    identified = _identified(query, candidates)
 
-    # The leaders' words often name what the query only hints at, and passages that are alike are relevant together.
     compared = order[:_COMPARED]
-    alike = _resemblance([candidates[at].text for at in compared])
-    say = [scores[at] / math.sqrt(rank) for rank, at in enumerate(order[:_LEADERS], 1)]
-    order = vote(dict(zip(compared, (alike[:, :_LEADERS] * say).sum(axis=1), strict=True)), _FEEDBACK * voice)
-    np.fill_diagonal(alike, 0)
-    company = (alike**2 * [scores[at] for at in compared]).sum(axis=1) / np.maximum((alike**2).sum(axis=1), 1e-9)
-    for at, score in zip(compared, company, strict=True):
-        scores[at] += voice * score
+    resemblance = _resemblance([candidates[at].text for at in compared])
+    _add_ranking(scores, _resemblance_to_leaders(scores, compared, resemblance), _FEEDBACK_WEIGHT * keyword_weight)
+    order = _best_first(scores)
+    for at, score in _scores_of_similar(scores, compared, resemblance).items():
+        scores[at] += keyword_weight * score
+
+    identifiers = _rare_identifiers_held(query, candidates)
     # The one passage that answers may be like no other, so the first keeps its place.
-    return sorted(order, key=lambda at: (-identified.count(at), at not in winner, at != order[0], -scores[at]))
+    return sorted(order, key=lambda at: (-identifiers[at], at != winner, at != order[0], -scores[at]))
 
 
-def _clear_winner(query: str, candidates: list[Candidate], best: list[int], ranker: Ranker) -> list[int]:
-    """The reranker is good at spotting the one passage that answers, and poor at ordering many on a topic."""
-    if len(best) < 2 or not (logits := ranker.logits(query, [candidates[at].text for at in best])):
-        return []
+def _best_first(scores: dict[int, float]) -> list[int]:
+    return sorted(scores, key=lambda at: -scores[at])
+
+
+def _add_ranking(scores: dict[int, float], values: dict[int, float], weight: float) -> None:
+    """Add to each candidate's score what its rank by `values` is worth."""
+    for rank, at in enumerate(_best_first(values), 1):
+        scores[at] += weight / (_K + rank)
+
+
+def _clear_winner(query: str, candidates: list[Candidate], best: list[int], ranker: Ranker) -> int | None:
+    """The one of the `best` that the reranker puts far ahead of the rest, if there is one.
+
+    The reranker is good at spotting the one passage that answers, and poor at ordering many on a topic.
+    """
+    if len(best) < 2:
+        return None
+    logits = ranker.logits(query, [candidates[at].text for at in best])
+    if not logits:
+        return None
     second, first = sorted(logits)[-2:]
-    return [best[logits.index(first)]] if first > max(second + _MARGIN, 0) else []
+    return best[logits.index(first)] if first > max(second + _CLEAR_MARGIN, 0) else None
+
+
+def _resemblance_to_leaders(
+    scores: dict[int, float], compared: list[int], resemblance: NDArray[np.float64]
+) -> dict[int, float]:
+    """How much each candidate resembles the first few, whose words often name what the query only hints at."""
+    weights = [scores[at] / math.sqrt(rank) for rank, at in enumerate(compared[:_LEADERS], 1)]
+    return dict(zip(compared, (resemblance[:, :_LEADERS] * weights).sum(axis=1), strict=True))
+
+
+def _scores_of_similar(
+    scores: dict[int, float], compared: list[int], resemblance: NDArray[np.float64]
+) -> dict[int, float]:
+    """For each candidate, the others' mean score, weighted by resemblance. Similar passages are relevant together."""
+    weights = resemblance**2
+    np.fill_diagonal(weights, 0)
+    means = (weights * [scores[at] for at in compared]).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
+    return dict(zip(compared, means, strict=True))
 
 
 def _resemblance(texts: list[str]) -> NDArray[np.float64]:
@@ -78,17 +110,29 @@ def _resemblance(texts: list[str]) -> NDArray[np.float64]:
     columns = {term: column for column, term in enumerate(holders)}
     profiles = np.zeros((len(texts), len(columns)))
     for profile, count in zip(profiles, counts, strict=True):
-        for term, n in count.items():
-            profile[columns[term]] = (1 + math.log(n)) * math.log((len(texts) + 1) / holders[term])
+        for term, times in count.items():
+            profile[columns[term]] = (1 + math.log(times)) * math.log((len(texts) + 1) / holders[term])
     profiles /= np.maximum(np.sqrt((profiles**2).sum(axis=1, keepdims=True)), 1e-9)
     cosines: NDArray[np.float64] = np.einsum("at,bt->ab", profiles, profiles)  # the sums of BLAS vary with its threads
     return cosines
 
 
-def _identified(query: str, candidates: list[Candidate]) -> list[int]:
-    """The few candidates that hold an identifier of the query. To a model, 4821 and 4812 mean the same."""
-    if not (wanted := {it for it in _IDENTIFIER.findall(query.lower()) if not _COMMON.fullmatch(it)}):
-        return []
-    held = {at: set(_IDENTIFIER.findall(it.text.lower())) for at, it in enumerate(candidates) if it.match}
-    holders = [[at for at in held if identifier in held[at]] for identifier in sorted(wanted)]
-    return [at for places in holders if len(places) <= _RARE for at in places]
+def _rare_identifiers_held(query: str, candidates: list[Candidate]) -> Counter[int]:
+    """For each candidate, how many of the query's identifiers it is one of the few to hold.
+
+    They come first in the ranking because, to a model, 4821 and 4812 mean the same.
+    """
+    counts: Counter[int] = Counter()
+    wanted = {found for found in _IDENTIFIER.findall(query.lower()) if not _COMMON_NUMBER.fullmatch(found)}
+    if not wanted:
+        return counts
+    held = {
+        at: set(_IDENTIFIER.findall(candidate.text.lower()))
+        for at, candidate in enumerate(candidates)
+        if candidate.match
+    }
+    for identifier in wanted:
+        holders = [at for at in held if identifier in held[at]]
+        if len(holders) <= _MOST_HOLDERS:
+            counts.update(holders)
+    return counts

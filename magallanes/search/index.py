@@ -8,14 +8,14 @@ from magallanes.search.fusion import Candidate, fuse
 from magallanes.search.keywords import Keywords, Match, write_segment
 from magallanes.search.passages import Document, Passage
 from magallanes.search.ranking import Ranker, likeness
-from magallanes.search.vectors import Key, fingerprint, labelled
+from magallanes.search.vectors import Key, Vectors, fingerprint, labelled
 from magallanes.settings import Settings
 from magallanes.storage.database import Database
 
 _SMALL_SEGMENT = 1000  # passages
-_MOST_SMALL_SEGMENTS = 16
-_CANDIDATES = 50  # from each side
-_ON_DEMAND = 20  # of the keywords' candidates, where a collection is not embedded whole
+_MOST_SMALL_SEGMENTS = 16  # beyond this, they are merged into one
+_CANDIDATES = 50  # by keywords, and as many by meaning
+_EMBEDDED_ON_DEMAND = 20  # of the keywords' candidates, where a collection is not embedded whole
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class RankedPassage:
 
 
 class Index:
+    """One owner's searchable documents, in named collections."""
+
     def __init__(self, db: Database, ranker: Ranker | None = None) -> None:
         """Without a ranker it goes by keywords alone, which is enough to add and remove documents."""
         self.db, self.ranker = db, ranker or Ranker()
@@ -46,32 +48,10 @@ class Index:
         """Index new documents in one transaction."""
         if not documents:
             return
-        passages = [
-            (document.doc, number, it.page, it.heading, it.text, fingerprint(labelled(document.title, it)))
-            for document in documents
-            for number, it in enumerate(document.passages)
-        ]
         with self.db.transaction():
-            self.db.execute(
-                """INSERT INTO documents (collection, doc, title, language)
-                   SELECT %s, * FROM unnest(%b::text[], %b::text[], %b::text[])""",
-                collection,
-                *map(list, zip(*((it.doc, it.title, it.language) for it in documents), strict=True)),
-            )
-            self.db.execute(
-                """INSERT INTO passages (collection, doc, number, page, heading, text, hash)
-                   SELECT %s, * FROM unnest(%b::text[], %s::int[], %s::int[], %b::text[], %b::text[], %b::bytea[])""",
-                collection,
-                *map(list, zip(*passages, strict=True)),
-            )
+            self._insert(collection, documents)
             write_segment(self.db, collection, documents)
-            small = self.db.column(
-                "SELECT id FROM segments WHERE collection = %s AND length(passages) / 12 < %s",
-                collection,
-                _SMALL_SEGMENT,
-            )
-            if len(small) > _MOST_SMALL_SEGMENTS:
-                self._rewrite(collection, small)
+            self._merge_small_segments(collection)
 
     def remove(self, collection: str, docs: list[str]) -> None:
         """Delete documents with every trace of their words and vectors, in one transaction."""
@@ -89,15 +69,18 @@ class Index:
                 self._rewrite(collection, [segment])
 
     def docs(self, collection: str) -> set[str]:
+        """The ids of a collection's documents."""
         return set(self.db.column("SELECT doc FROM documents WHERE collection = %s", collection))
 
     def documents(self, collections: list[str], docs: list[str]) -> list[Document]:
+        """The documents with these ids, with their passages. Unknown ids are left out."""
         found: dict[str, Document] = {}
         for row in self.db.rows(
             """SELECT DISTINCT ON (doc, number) doc, title, language, text, heading, page
                FROM documents JOIN passages USING (collection, doc)
                WHERE collection = ANY(%s) AND doc = ANY(%s) ORDER BY doc, number, collection""",
-            *(collections, docs),
+            collections,
+            docs,
         ):
             document = found.setdefault(row["doc"], Document(row["doc"], row["title"], row["language"], []))
             document.passages.append(Passage(row["text"], row["heading"], row["page"]))
@@ -105,7 +88,7 @@ class Index:
 
     def embed_all(self, collections: list[str], progress: Progress) -> int:
         """Embed the passages that have no vector yet, a batch at a time, and return how many they were."""
-        vectors = self.ranker.semantics.vectors if self.ranker.semantics else None
+        vectors = self.ranker.vectors
         return sum(vectors.complete(collection, progress) for collection in collections) if vectors else 0
 
     def prepare(self, collections: list[str]) -> list[str]:
@@ -115,17 +98,34 @@ class Index:
 
     def search(self, collections: list[str], query: str, limit: int) -> list[RankedPassage]:
         """The best passages, best first."""
-        vectors = self.ranker.semantics.vectors if self.ranker.semantics else None
+        vectors = self.ranker.vectors
         if not vectors:
-            return self._hits(collections, self.matches(collections, query, limit), [])
-        whole, depth = self.prepare(collections), max(limit, _CANDIDATES)
+            return self._load_passages(collections, self.matches(collections, query, limit), [])
+        return self._hybrid_search(vectors, collections, query, limit)
+
+    def matches(self, collections: list[str], query: str, limit: int) -> list[Match]:
+        """The best passages by keywords alone, with their scores."""
+        segments = self.db.column("SELECT id FROM segments WHERE collection = ANY(%s) ORDER BY id", collections)
+        keywords = self._keywords  # another thread may replace it
+        if keywords.segments != segments:
+            keywords = self._keywords = Keywords(self.db, segments)
+        return keywords.search(query, limit)
+
+    def _hybrid_search(self, vectors: Vectors, collections: list[str], query: str, limit: int) -> list[RankedPassage]:
+        """Gather candidates by keywords and by meaning, and fuse the two rankings."""
+        embedded_whole = self.prepare(collections)
+        depth = max(limit, _CANDIDATES)
         matches = self.matches(collections, query, depth)
-        hits = self._hits(collections, matches, vectors.nearest(whole, query, depth) if whole else [])
+        nearest = vectors.nearest(embedded_whole, query, depth) if embedded_whole else []
+        hits = self._load_passages(collections, matches, nearest)
         texts = [labelled(hit.title, hit.passage) for hit in hits]
+
         # Which passages get a cosine depends on their rank alone, never on which vectors happen to be stored.
-        skipped = range(0) if len(whole) == len(collections) else range(_ON_DEMAND, len(matches))
-        measured = [at for at in range(len(hits)) if at not in skipped]
+        measured = list(range(len(hits)))
+        if len(embedded_whole) != len(collections):
+            del measured[_EMBEDDED_ON_DEMAND : len(matches)]
         cosines = dict(zip(measured, vectors.affinities(query, [texts[at] for at in measured]), strict=True))
+
         matched = {(match.doc, match.number): match for match in matches}
         candidates = [
             Candidate(texts[at], matched.get((hit.doc, hit.number)), cosines.get(at)) for at, hit in enumerate(hits)
@@ -135,14 +135,8 @@ class Index:
             for at in fuse(query, candidates, self.ranker)[:limit]
         ]
 
-    def matches(self, collections: list[str], query: str, limit: int) -> list[Match]:
-        """The best passages by keywords alone, with their scores."""
-        segments = self.db.column("SELECT id FROM segments WHERE collection = ANY(%s) ORDER BY id", collections)
-        if (keywords := self._keywords).segments != segments:
-            keywords = self._keywords = Keywords(self.db, segments)
-        return keywords.search(query, limit)
-
-    def _hits(self, collections: list[str], matches: list[Match], others: list[Key]) -> list[RankedPassage]:
+    def _load_passages(self, collections: list[str], matches: list[Match], others: list[Key]) -> list[RankedPassage]:
+        """The passages of the matches and then of the `others`, each once, with its coverage as its relevance."""
         coverage = {(match.doc, match.number): match.coverage for match in matches}
         keys = list(dict.fromkeys([*coverage, *others]))
         rows = self.db.rows(
@@ -154,20 +148,54 @@ class Index:
                    FROM passages JOIN documents USING (collection, doc)
                    WHERE collection = ANY(%s) AND doc = wanted.doc AND number = wanted.number LIMIT 1
                ) AS found ORDER BY place""",
-            *(" ".join(doc for doc, _ in keys), " ".join(str(number) for _, number in keys), collections),
+            " ".join(doc for doc, _ in keys),
+            " ".join(str(number) for _, number in keys),
+            collections,
         )
         return [
             RankedPassage(
-                *(row["doc"], row["title"], row["number"]),
+                row["doc"],
+                row["title"],
+                row["number"],
                 Passage(row["text"], row["heading"], row["page"]),
                 coverage.get((row["doc"], row["number"]), 0.0),
             )
             for row in rows
         ]
 
+    def _insert(self, collection: str, documents: list[Document]) -> None:
+        """Store documents and their passages, with one statement for each table."""
+        self.db.execute(
+            """INSERT INTO documents (collection, doc, title, language)
+               SELECT %s, * FROM unnest(%b::text[], %b::text[], %b::text[])""",
+            collection,
+            [document.doc for document in documents],
+            [document.title for document in documents],
+            [document.language for document in documents],
+        )
+        rows = []
+        for document in documents:
+            for number, passage in enumerate(document.passages):
+                content_hash = fingerprint(labelled(document.title, passage))
+                rows.append((document.doc, number, passage.page, passage.heading, passage.text, content_hash))
+        columns = [list(column) for column in zip(*rows, strict=True)]
+        self.db.execute(
+            """INSERT INTO passages (collection, doc, number, page, heading, text, hash)
+               SELECT %s, * FROM unnest(%b::text[], %s::int[], %s::int[], %b::text[], %b::text[], %b::bytea[])""",
+            collection,
+            *columns,
+        )
+
+    def _merge_small_segments(self, collection: str) -> None:
+        sql = "SELECT id FROM segments WHERE collection = %s AND length(passages) / 12 < %s"  # 12 bytes a passage
+        small = self.db.column(sql, collection, _SMALL_SEGMENT)
+        if len(small) > _MOST_SMALL_SEGMENTS:
+            self._rewrite(collection, small)
+
     def _rewrite(self, collection: str, segments: list[int]) -> None:
+        """Replace segments by a single one, which holds those of their documents that still exist."""
         docs = self.db.column("SELECT unnest(docs) FROM segments WHERE id = ANY(%s)", segments)
         self.db.execute("DELETE FROM postings WHERE segment = ANY(%s)", segments)
         self.db.execute("DELETE FROM segments WHERE id = ANY(%s)", segments)
-        if survivors := self.documents([collection], docs):
-            write_segment(self.db, collection, survivors)
+        if remaining := self.documents([collection], docs):
+            write_segment(self.db, collection, remaining)

@@ -12,14 +12,21 @@ from magallanes.search.passages import Document
 from magallanes.search.terms import stem, terms, words
 from magallanes.storage.database import Database
 
-K1, B = 1.5, 0.75
-_BLOCK = 256  # passages
+K1 = 1.5  # BM25: how slowly more occurrences of a word stop adding to the score
+B = 0.75  # BM25: how much a passage's length counts against it
+_BLOCK = 256  # passages whose best score is taken together, to rule them out at once
 
 Floats = NDArray[np.float32]
-Places = NDArray[np.intp]
+Places = NDArray[np.intp]  # passages, numbered across all the segments of a view
+Stems = frozenset[str]  # one word of a query, as each language of the segments stems it
 
 
 def write_segment(db: Database, collection: str, documents: list[Document]) -> None:
+    """Store the postings of some documents as one new segment.
+
+    Both kinds of row are packed as 32-bit integers. A passage is its document's place in the segment, its number and
+    its length in terms. A posting is its passage's place in the segment, and how often the term occurs there.
+    """
     postings: defaultdict[str, list[int]] = defaultdict(list)
     rows: list[tuple[int, int, int]] = []
     for place, document in enumerate(documents):
@@ -44,6 +51,8 @@ def write_segment(db: Database, collection: str, documents: list[Document]) -> N
 
 @dataclass(frozen=True)
 class Match:
+    """A passage that holds some of a query's words."""
+
     doc: str
     number: int
     score: float
@@ -52,6 +61,8 @@ class Match:
 
 @dataclass(frozen=True)
 class _Word:
+    """A word of a query, with its BM25 score in each passage that holds it."""
+
     rarity: float
     places: Places  # the passages that hold it, ascending
     scores: Floats
@@ -64,43 +75,48 @@ class Keywords:
         self.db, self.segments = db, segments
         self.docs: list[str] = []
         self._languages: set[str] = set()
-        self._starts: dict[int, int] = {}
-        self._words: dict[frozenset[str], _Word] = {}
+        self._starts: dict[int, int] = {}  # by segment: the place of its first passage
+        self._words: dict[Stems, _Word] = {}
         tables = [np.empty((0, 3), np.int32)]
         sql = "SELECT id, languages, docs, passages FROM segments WHERE id = ANY(%s) ORDER BY id"
         for row in db.rows(sql, segments):
             self._starts[row["id"]] = sum(map(len, tables))
-            tables.append(
-                np.frombuffer(row["passages"], "<i4").reshape(-1, 3) + np.array([len(self.docs), 0, 0], np.int32)
-            )
+            table = np.frombuffer(row["passages"], "<i4").reshape(-1, 3)
+            tables.append(table + np.array([len(self.docs), 0, 0], np.int32))  # documents are numbered across segments
             self.docs += row["docs"]
             self._languages.update(row["languages"])
         self._doc, self._number, lengths = np.concatenate(tables).T
         self._alphabetical = np.unique(self.docs, return_inverse=True)[1]
         self.size = len(lengths)
-        self._norm = (K1 * (1 - B + B * lengths / max(lengths.sum() / max(self.size, 1), 1))).astype(np.float32)
+        mean_length = max(lengths.sum() / max(self.size, 1), 1)
+        self._norm = (K1 * (1 - B + B * lengths / mean_length)).astype(np.float32)
 
     def search(self, query: str, limit: int) -> list[Match]:
-        # A query's language is not its sources', so each word is stemmed the way each of them was.
-        forms = [
-            frozenset(stem(word, language) for language in self._languages)
-            for word in dict.fromkeys(words(query, detect(query)))
-        ]
-        if not (forms and self.size):
+        """The best passages, best first."""
+        asked = self._words_of(query)
+        if not asked:
             return []
-        if unknown := set(forms).difference(self._words):
-            self._fetch(unknown)
-        asked = [self._words[form] for form in forms]
         scores = np.zeros(self.size, np.float32)
         for word in asked:
             np.add.at(scores, word.places, word.scores)
         best = self._best(scores, limit)
-        covered = np.zeros(len(best))
-        for word in asked:
-            if len(word.places):
-                covered += word.rarity * (word.places.take(word.places.searchsorted(best), mode="clip") == best)
-        columns = self._doc[best], self._number[best], scores[best], covered / sum(word.rarity for word in asked)
-        return [Match(self.docs[doc], *rest) for doc, *rest in zip(*(it.tolist() for it in columns), strict=True)]
+        docs = [self.docs[doc] for doc in self._doc[best].tolist()]
+        return list(map(Match, docs, self._number[best].tolist(), scores[best].tolist(), _coverage(asked, best)))
+
+    def _words_of(self, query: str) -> list[_Word]:
+        """The query's distinct words, with their postings.
+
+        A query's language is not its sources', so each word is stemmed the way each of them was.
+        """
+        if not self.size:
+            return []
+        forms = [
+            frozenset(stem(word, language) for language in self._languages)
+            for word in dict.fromkeys(words(query, detect(query)))
+        ]
+        if unknown := set(forms).difference(self._words):
+            self._fetch(unknown)
+        return [self._words[stems] for stems in forms]
 
     def _best(self, scores: Floats, limit: int) -> Places:
         """The top passages, ties going by document and number. The peaks of blocks rule out most without a sort."""
@@ -110,20 +126,37 @@ class Keywords:
         order = np.lexsort((self._number[found], self._alphabetical[self._doc[found]], -scores[found]))
         return found[order[:limit]]
 
-    def _fetch(self, forms: set[frozenset[str]]) -> None:
+    def _fetch(self, forms: set[Stems]) -> None:
+        """Read the postings of these words in one query, and keep their scores."""
         postings: defaultdict[str, list[tuple[int, bytes]]] = defaultdict(list)
         # Arrays as strings make this query a third cheaper than lists do. No term holds a space.
         sql = """SELECT segment, term, entries FROM postings
                  WHERE segment = ANY(string_to_array(%s, ' ')::bigint[]) AND term = ANY(string_to_array(%s, ' '))"""
         for row in self.db.rows(sql, " ".join(map(str, self.segments)), " ".join(frozenset().union(*forms))):
             postings[row["term"]].append((self._starts[row["segment"]], row["entries"]))
-        for form in forms:
-            parts = sorted(part for term in form for part in postings[term])
-            entries = np.frombuffer(b"".join(packed for _, packed in parts), "<i4").reshape(-1, 2)
-            starts = np.array([start for start, _ in parts], np.intp).repeat([len(packed) // 8 for _, packed in parts])
-            places, counts = starts + entries[:, 0], entries[:, 1].astype(np.float32)
-            if len(form) > 1:  # a passage may hold several of the stems
+        for stems in forms:
+            places, counts = _unpack(sorted(part for term in stems for part in postings[term]))
+            if len(stems) > 1:  # a passage may hold several of the stems
                 places, merged = np.unique(places, return_inverse=True)
                 counts = np.bincount(merged, counts).astype(np.float32)
             rarity = math.log1p((self.size - len(places) + 0.5) / (len(places) + 0.5))
-            self._words[form] = _Word(rarity, places, rarity * counts / (counts + self._norm[places]))
+            self._words[stems] = _Word(rarity, places, rarity * counts / (counts + self._norm[places]))
+
+
+def _unpack(parts: list[tuple[int, bytes]]) -> tuple[Places, Floats]:
+    """The passages and the counts in packed postings, each given after the place where its segment starts."""
+    entries = np.frombuffer(b"".join(packed for _, packed in parts), "<i4").reshape(-1, 2)
+    sizes = [len(packed) // 8 for _, packed in parts]  # 8 bytes a posting
+    starts = np.array([start for start, _ in parts], np.intp).repeat(sizes)
+    return starts + entries[:, 0], entries[:, 1].astype(np.float32)
+
+
+def _coverage(asked: list[_Word], places: Places) -> list[float]:
+    """For each of these passages, the share of the words, weighted by rarity, that it holds."""
+    covered = np.zeros(len(places))
+    for word in asked:
+        if len(word.places):
+            holds_word = word.places.take(word.places.searchsorted(places), mode="clip") == places
+            covered += word.rarity * holds_word
+    shares: list[float] = (covered / sum(word.rarity for word in asked)).tolist()
+    return shares

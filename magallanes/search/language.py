@@ -55,9 +55,10 @@ UNSPACED_FUNCTION_WORDS = unicodedata.normalize("NFKC", _UNSPACED_FUNCTION_WORDS
 
 _UNSPACED = {"ja": r"[\p{Hiragana}\p{Katakana}]", "ko": r"\p{Hangul}", "th": r"\p{Thai}", "zh": r"\p{Han}"}
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
-_SAMPLE = 3000
+_SAMPLE = 3000  # characters that are looked at
+_SCRIPT_SHARE = 1 / 8  # more of the sample than this in one of those scripts decides the language
 
-# Words that lean on what was said before, in English and Spanish.
+# Words that refer to what was said before, in English and Spanish.
 POINTERS = frozenset(
     {
         *("he", "him", "his", "she", "her", "it", "its", "they", "them", "their", "this", "these", "those", "such"),
@@ -67,11 +68,11 @@ POINTERS = frozenset(
 
 
 def detect(text: str) -> str:
-    """An ISO 639-1 code. English when there is nothing to go on."""
+    """A text's language as an ISO 639-1 code. It is English when there is nothing to go on."""
     sample = text[:_SAMPLE].lower()
     if not sample.isascii():
         for language, script in _UNSPACED.items():
-            if len(regex.findall(script, sample)) > len(sample) / 8:
+            if len(regex.findall(script, sample)) > len(sample) * _SCRIPT_SHARE:
                 return language
     if "¿" in sample:
         return "es"

@@ -20,7 +20,7 @@ from magallanes.text import clip, one_line
 
 _FILES = ("model.safetensors", "tokenizer.json", "config.json")
 _MEGABYTE = 1_000_000
-_SLICE = 4000  # rows
+_SLICE = 4000  # rows of a matrix that are quantized at a time
 
 
 class ModelUnavailableError(MagallanesError):
@@ -28,37 +28,46 @@ class ModelUnavailableError(MagallanesError):
 
 
 def installed(repo: str, progress: Progress) -> Path:
-    """The folder of the converted model. It gets its name last, so a folder that exists is complete."""
+    """The folder of the converted model, which is downloaded first if this machine lacks it."""
     folder = platformdirs.user_cache_path("magallanes") / "models" / f"{repo.replace('/', '--')}-int8"
     if folder.exists():
         return folder
-    scratch = folder.with_name(f"{folder.name}.partial")
+    lock = Path(f"{folder}.lock")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        if is_locked(lock := Path(f"{folder}.lock")):
+        if is_locked(lock):
             progress.notice(f"Waiting for another process, which is downloading {repo}.")
         with locked(lock):
             if not folder.exists():
-                tensors, tokenizer, config = (_fetch(repo, name, scratch, progress) for name in _FILES)
-                shutil.rmtree(converted := scratch / "converted", ignore_errors=True)
-                converted.mkdir(parents=True)
-                _convert(config, tokenizer, tensors, converted)
-                for file in converted.iterdir():
-                    with file.open("rb") as written:
-                        os.fsync(written.fileno())
-                converted.rename(folder)
-                shutil.rmtree(scratch)
+                _install(repo, folder, progress)
     except Exception as error:  # the hub's client, the network and the disk each have their own
         cause = clip(one_line(str(error)) or type(error).__name__, 120)
         raise ModelUnavailableError(f"The model {repo} could not be downloaded ({cause})") from error
     return folder
 
 
+def _install(repo: str, folder: Path, progress: Progress) -> None:
+    """Download and convert a model. The folder gets its name last, so a folder that exists is complete."""
+    scratch = folder.with_name(f"{folder.name}.partial")
+    tensors, tokenizer, config = (_fetch(repo, name, scratch, progress) for name in _FILES)
+    converted = scratch / "converted"
+    shutil.rmtree(converted, ignore_errors=True)
+    converted.mkdir(parents=True)
+    _convert(config, tokenizer, tensors, converted)
+    for file in converted.iterdir():
+        with file.open("rb") as written:
+            os.fsync(written.fileno())
+    converted.rename(folder)
+    shutil.rmtree(scratch)
+
+
 def _fetch(repo: str, name: str, scratch: Path, progress: Progress) -> Path:
+    """One file of a model, from the hub's cache or else downloaded into `scratch`."""
     import huggingface_hub as hub
     from tqdm import tqdm
 
-    if isinstance(cached := hub.try_to_load_from_cache(repo, name), str):
+    cached = hub.try_to_load_from_cache(repo, name)
+    if isinstance(cached, str):
         return Path(cached)
     # Unlike a download, this is not retried, so a machine without a network finds out quickly.
     found = hub.get_hf_file_metadata(hub.hf_hub_url(repo, name), timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
@@ -80,6 +89,7 @@ def _fetch(repo: str, name: str, scratch: Path, progress: Progress) -> Path:
 
 
 def _convert(config_file: Path, tokenizer: Path, tensors: Path, folder: Path) -> None:
+    """Write into `folder` the model in CTranslate2's format, its tokenizer, and its classifier if it has one."""
     from ctranslate2 import specs
     from ctranslate2.specs.common_spec import EmbeddingsMerge
 
@@ -110,13 +120,14 @@ def _convert(config_file: Path, tokenizer: Path, tensors: Path, folder: Path) ->
     norm(encoder.layernorm_embedding, "embeddings.LayerNorm")
     linear(model.pooler_dense, "pooler.dense")
     for number, layer in enumerate(encoder.layer):
-        at = f"encoder.layer.{number}"
-        linear(layer.self_attention.linear[0], *(f"{at}.attention.self.{it}" for it in ("query", "key", "value")))
-        linear(layer.self_attention.linear[1], f"{at}.attention.output.dense")
-        norm(layer.self_attention.layer_norm, f"{at}.attention.output.LayerNorm")
-        linear(layer.ffn.linear_0, f"{at}.intermediate.dense")
-        linear(layer.ffn.linear_1, f"{at}.output.dense")
-        norm(layer.ffn.layer_norm, f"{at}.output.LayerNorm")
+        prefix = f"encoder.layer.{number}"
+        projections = [f"{prefix}.attention.self.{name}" for name in ("query", "key", "value")]
+        linear(layer.self_attention.linear[0], *projections)
+        linear(layer.self_attention.linear[1], f"{prefix}.attention.output.dense")
+        norm(layer.self_attention.layer_norm, f"{prefix}.attention.output.LayerNorm")
+        linear(layer.ffn.linear_0, f"{prefix}.intermediate.dense")
+        linear(layer.ffn.linear_1, f"{prefix}.output.dense")
+        norm(layer.ffn.layer_norm, f"{prefix}.output.LayerNorm")
     model.register_vocabulary([str(number) for number in range(config["vocab_size"])])  # it is only given ids
     model.config.unk_token = model.config.bos_token = model.config.eos_token = "0"
     model.config.layer_norm_epsilon = config["layer_norm_eps"]

@@ -1,5 +1,6 @@
 """Documents as lists of passages: the unit that is searched, read and cited."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -9,9 +10,11 @@ import sentencex
 from magallanes.search.language import detect
 from magallanes.text import clean, one_line
 
-PASSAGE_BYTES = 1000
-_TINY_BYTES = 80
-_JOINED_BYTES = 400  # about what the embedder reads
+PASSAGE_BYTES = 1000  # a longer paragraph is cut
+_TINY_BYTES = 80  # a shorter one may be joined to the one before
+_JOINED_BYTES = 400  # the most that joining makes: about what the embedder reads
+_STRETCH = 1.4  # how much longer than its even share a part of a paragraph may be
+_LONGEST_TITLE = 200  # characters, of a heading too
 
 # Reference marks copied from the web ("[3]", "[citation needed]", ":121,154") hide the end of a sentence.
 _REFERENCE_MARKS = regex.compile(r"(?<=[.!?][\"”')]?)(?:\[[^\[\]]{1,20}\]|:\s?\d[\d,–-]*)+(?:\s+(?=[\p{Lu}¿¡\"“])|$)")
@@ -34,55 +37,61 @@ class Document:
     @classmethod
     def of(cls, doc: str, title: str, paragraphs: Iterable[Passage]) -> "Document":
         """Clean a reader's paragraphs and cut or join them to the size of passages."""
-        tidy = [
-            Passage(text, one_line(clean(paragraph.heading))[:200], paragraph.page)
-            for paragraph in paragraphs
-            if (text := one_line(clean(paragraph.text)))
-        ]
+        tidy = []
+        for paragraph in paragraphs:
+            if text := one_line(clean(paragraph.text)):
+                tidy.append(Passage(text, one_line(clean(paragraph.heading))[:_LONGEST_TITLE], paragraph.page))
         language = detect(" ".join(paragraph.text[:1000] for paragraph in tidy[:50]))
         passages = [
             Passage(text, paragraph.heading, paragraph.page)
             for paragraph in tidy
             for text in _cut(paragraph.text, language)
         ]
-        return cls(doc, one_line(clean(title))[:200], language, _joined(passages))
+        return cls(doc, one_line(clean(title))[:_LONGEST_TITLE], language, _joined(passages))
 
 
 def sentences(text: str, language: str) -> list[str]:
     """Split a paragraph. Each sentence is a verbatim part of it."""
-    return [
-        sentence
-        for line in text.split("\n")
-        for part in _REFERENCE_MARKS.split(line)
-        for segment in sentencex.segment(language, part)
-        if (sentence := segment.strip())
-    ]
+    found: list[str] = []
+    for line in text.split("\n"):
+        for part in _REFERENCE_MARKS.split(line):
+            found += (segment.strip() for segment in sentencex.segment(language, part))
+    return [sentence for sentence in found if sentence]
 
 
 def _joined(passages: list[Passage]) -> list[Passage]:
-    """Runs of tiny paragraphs, such as list items and rows, become the lines of one passage."""
+    """Join each run of tiny paragraphs, such as list items and rows, into the lines of one passage."""
     joined: list[Passage] = []
-    joinable = False
+    last_takes_more = False
     for passage in passages:
         tiny = len(passage.text.encode()) < _TINY_BYTES
-        if tiny and joinable and ((last := joined[-1]).heading, last.page) == (passage.heading, passage.page):
-            joined[-1] = Passage(f"{last.text}\n{passage.text}", last.heading, last.page)
+        if tiny and last_takes_more and (joined[-1].heading, joined[-1].page) == (passage.heading, passage.page):
+            joined[-1] = Passage(f"{joined[-1].text}\n{passage.text}", passage.heading, passage.page)
         else:
             joined.append(passage)
-        joinable = (tiny or passage.text.endswith(":")) and len(joined[-1].text.encode()) < _JOINED_BYTES - _TINY_BYTES
+        has_room = len(joined[-1].text.encode()) < _JOINED_BYTES - _TINY_BYTES
+        last_takes_more = has_room and (tiny or passage.text.endswith(":"))
     return joined
 
 
 def _cut(text: str, language: str) -> Iterator[str]:
-    """Parts of about equal size, ending at a sentence if possible and at a word if not."""
-    parts = -(-len(text.encode()) // PASSAGE_BYTES)
+    """Cut a paragraph into parts of about equal size, none much longer than a passage."""
+    parts = math.ceil(len(text.encode()) / PASSAGE_BYTES)
     size = len(text) // parts
     start = 0
-    while parts > 1 and len(text) - start > size * 1.4:
-        window = text[start : start + int(size * 1.4)]
-        ends = [window.rfind(sentence) for sentence in sentences(window, language)[1:]]
-        ends = [end for end in ends if end > size / 4] or [window.rfind(" ", size // 2, size) + 1 or size]
-        end = min(ends, key=lambda end: abs(end - size))
+    while parts > 1 and len(text) - start > size * _STRETCH:
+        window = text[start : start + int(size * _STRETCH)]
+        end = _best_end(window, size, language)
         yield window[:end].strip()
         start += end
     yield text[start:].strip()
+
+
+def _best_end(window: str, size: int, language: str) -> int:
+    """Where to cut, as near to `size` as may be: between sentences if possible, and else between words."""
+    sentence_starts = [window.rfind(sentence) for sentence in sentences(window, language)[1:]]
+    ends = [start for start in sentence_starts if start > size / 4]
+    if ends:
+        return min(ends, key=lambda end: abs(end - size))
+    space = window.rfind(" ", size // 2, size)
+    return space + 1 if space >= 0 else size

@@ -11,36 +11,45 @@ from magallanes.search.terms import stem, terms, words
 
 if TYPE_CHECKING:
     from magallanes.search.semantics import Semantics
+    from magallanes.search.vectors import Vectors
 
 WHOLLY = 0.99  # a coverage above this lacks no word
 
 _MOST_EMBEDDED = 100  # texts in one call, so that reading a book does not mean embedding it
-_UNRELATED, _SAME = 0.25, 0.85  # cosines
+_UNRELATED = 0.25  # the cosine at which relevance is 0
+_SAME = 0.85  # the cosine at which relevance is 1
 _BY_CHANCE = 0.25  # a token has a match this good in any text
 
 
 class Ranker:
-    """Without `semantics` it knows only words, and loads nothing."""
+    """Compares texts with a query. Without `semantics` it knows only words, and loads nothing."""
 
     def __init__(self, semantics: "Semantics | None" = None) -> None:
         self.semantics = semantics
 
+    @property
+    def vectors(self) -> "Vectors | None":
+        """The vectors in use, or None if search goes by keywords alone."""
+        return self.semantics.vectors if self.semantics else None
+
     def relevance(self, query: str, texts: list[str]) -> list[float]:
-        """From 0 to 1, by shared words or by meaning, whichever says more."""
+        """Each text's relevance from 0 to 1, by shared words or by meaning, whichever says more."""
         scores = coverage(query, texts)
         best = sorted(range(len(texts)), key=lambda at: -scores[at])[:_MOST_EMBEDDED]
-        for at, cosine in zip(best, self.similarity(query, [texts[at] for at in best]) or (), strict=False):
+        cosines = self.similarity(query, [texts[at] for at in best]) or []
+        for at, cosine in zip(best, cosines, strict=False):
             scores[at] = max(scores[at], likeness(cosine))
         return scores
 
     def similarity(self, query: str, texts: list[str]) -> list[float] | None:
-        """Cosines in any language, or None without an embedder."""
-        vectors = self.semantics.vectors if self.semantics else None
+        """Each text's cosine with the query, in any language, or None without an embedder."""
+        vectors = self.vectors
         return vectors.cosines(query, texts) if vectors else None
 
     def alignment(self, query: str, texts: list[str]) -> NDArray[np.float64] | None:
         """For each text, how well it matches each token of the query. To an endpoint, a query is one token."""
-        if self.semantics and (aligner := self.semantics.aligner):
+        aligner = self.semantics.aligner if self.semantics else None
+        if aligner:
             return aligner.align(query, texts)
         cosines = self.similarity(query, texts)
         return _BY_CHANCE + (1 - _BY_CHANCE) * np.array(cosines)[:, None] if cosines else None
@@ -59,12 +68,12 @@ def likeness(cosine: float) -> float:
 
 
 def coverage(query: str, texts: list[str]) -> list[float]:
-    """From 0 to 1: the share of the query's words in each text. A word that all of them have counts little."""
+    """The share of the query's words in each text, from 0 to 1. A word that all of them have counts little."""
     language = detect(" ".join(texts))
-    found = [set(terms(text, language)) for text in texts]
+    terms_by_text = [set(terms(text, language)) for text in texts]
     scores, total = [0.0] * len(texts), 0.0
     for term in sorted({stem(word, language) for word in words(query, detect(query))}):
-        matches = [term in has for has in found]
+        matches = [term in text_terms for text_terms in terms_by_text]
         rarity = math.log((len(texts) + 1) / (sum(matches) + 0.5))
         scores = [score + rarity * match for score, match in zip(scores, matches, strict=True)]
         total += rarity

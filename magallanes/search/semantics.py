@@ -11,11 +11,16 @@ from magallanes.settings import Settings
 from magallanes.storage.database import Database
 
 # Passages that are embedded before the first search: under a minute of work either way.
-SMALL_LOCALLY, SMALL_AT_AN_ENDPOINT = 500, 5000
+SMALL_LOCALLY = 500
+SMALL_AT_AN_ENDPOINT = 5000
+_ALL_COLLECTIONS = ""  # the name under which the decision to use vectors at all is stored
 
 
 class Semantics:
-    """Each decision is stored with the assignment, so that a resumed run searches as it began."""
+    """Decides whether search uses vectors, and which collections are embedded whole.
+
+    Each decision is stored with the assignment, so that a resumed run searches as it began.
+    """
 
     def __init__(self, db: Database, settings: Settings, progress: Progress, assignment: str | None) -> None:
         self.db, self.progress, self.assignment = db, progress, assignment
@@ -25,7 +30,8 @@ class Semantics:
         else:
             from magallanes.search.endpoint import EndpointEmbeddings
 
-            self._vectors = Vectors(db, endpoint := EndpointEmbeddings(settings), endpoint.name)
+            endpoint = EndpointEmbeddings(settings)
+            self._vectors = Vectors(db, endpoint, endpoint.name)
         self._lock = threading.RLock()
         self._whole: dict[str, bool] = {}
 
@@ -47,21 +53,23 @@ class Semantics:
         with self._lock:
             for collection in collections:
                 if collection not in self._whole:
-                    self._whole[collection] = self._decide(collection)
+                    self._whole[collection] = self._should_embed_whole(collection)
                 if self._whole[collection]:
                     self._vectors.complete(collection, self.progress)
             return [collection for collection in collections if self._whole[collection]]
 
     @cached_property
     def _enabled(self) -> bool:
+        """Whether search uses vectors. If not, the person is told why, once."""
         problem = self._problem()
-        if not self._settled("", not problem):
+        if not self._first_decision(_ALL_COLLECTIONS, not problem):
             problem = problem or "This run began without vectors"
         if problem:
             self.progress.notice(f"{problem}, so search uses keywords only.")
         return not problem
 
     def _problem(self) -> str | None:
+        """Why vectors cannot be used here, if there is a reason. Downloads the local models if need be."""
         if not has_pgvector(self.db):
             return "This Postgres has no pgvector extension"
         if self._local:
@@ -72,22 +80,26 @@ class Semantics:
                 return str(error)
         return None
 
-    def _decide(self, collection: str) -> bool:
+    def _should_embed_whole(self, collection: str) -> bool:
+        """Whether few enough passages lack a vector to embed them all now. If not, the person is told."""
         missing = self._vectors.missing(collection)
-        whole = self._settled(collection, missing <= (SMALL_LOCALLY if self._local else SMALL_AT_AN_ENDPOINT))
+        most = SMALL_LOCALLY if self._local else SMALL_AT_AN_ENDPOINT
+        whole = self._first_decision(collection, missing <= most)
         if missing and not whole:
             self.progress.notice(
                 f"{missing:,} passages have no vector yet, so search starts from keywords.", "passages_unembedded"
             )
         return whole
 
-    def _settled(self, collection: str, proposal: bool) -> bool:
+    def _first_decision(self, collection: str, proposal: bool) -> bool:
+        """The decision stored for this assignment. If there is none yet, the proposal becomes it."""
         if self.assignment is None:
             return proposal
         key = self.assignment, self._vectors.embedder, collection
         columns = "assignment, embedder, collection"
         self.db.execute(
             f"INSERT INTO search_modes ({columns}, enabled) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
-            *(*key, proposal),
+            *key,
+            proposal,
         )
         return bool(self.db.value(f"SELECT enabled FROM search_modes WHERE ({columns}) = (%s, %s, %s)", *key))

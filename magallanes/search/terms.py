@@ -27,7 +27,7 @@ _IS_SYLLABIC = regex.compile(rf"[{_SYLLABIC}]")
 _GAP = regex.compile("|".join(sorted(UNSPACED_FUNCTION_WORDS, key=lambda word: (-len(word), word))))
 _CHARACTER = regex.compile(r".\p{M}*")
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
-_LONGEST_TERM = 100
+_LONGEST_TERM = 100  # characters
 _stemmers = threading.local()  # a stemmer is not safe to share
 
 
@@ -43,7 +43,10 @@ def words(text: str, language: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def _split(token: str) -> tuple[str, ...]:
-    """An identifier counts as its parts and as a whole: SKU-77B is found by 77B and SKU77B, and best by itself."""
+    """The words in a token.
+
+    An identifier counts as its parts and as a whole: SKU-77B is found by 77B and SKU77B, and best by itself.
+    """
     if _IS_UNSPACED.match(token):
         return tuple(_grams(token))
     token = _DIGIT.sub(lambda digit: str(int(digit[0])), token.replace(",", ""))
@@ -54,15 +57,21 @@ def _split(token: str) -> tuple[str, ...]:
 
 
 def _grams(run: str) -> Iterator[str]:
-    """Where no spaces show the words, pairs of characters stand in for them. That needs no dictionary."""
+    """The pairs of characters in text without spaces, and the single ones that can be a word.
+
+    They stand in for its words, which could not be told apart without a dictionary.
+    """
     for piece in _GAP.split(run):
         characters = _CHARACTER.findall(piece)
-        yield from (it for it in characters if len(characters) == 1 or _IS_SYLLABIC.match(it))
+        for character in characters:
+            if len(characters) == 1 or _IS_SYLLABIC.match(character):
+                yield character
         yield from map("".join, pairwise(characters))
 
 
 @lru_cache(maxsize=200_000)
 def stem(word: str, language: str) -> str:
+    """A word's stem, without accents. One with a digit, or in a language with no stemmer, keeps its ending."""
     stemmers = vars(_stemmers)
     if language not in stemmers:
         try:
@@ -79,4 +88,5 @@ def fold(text: str) -> str:
 
 
 def terms(text: str, language: str) -> list[str]:
+    """The stems of a text's words, in order."""
     return [stem(word, language) for word in words(text, language)]

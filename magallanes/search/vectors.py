@@ -1,6 +1,7 @@
 """Vectors in Postgres, by embedder and content. Search is exact: an approximate index is built at random."""
 
 import hashlib
+import math
 import re
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -28,7 +29,7 @@ _MISSING = """FROM passages WHERE collection = %s
               AND NOT EXISTS (SELECT FROM vectors WHERE vectors.hash = passages.hash AND embedder = %s)"""
 
 # Indexing happens outside a run's ledger, which retries every other call.
-_patiently = tenacity.retry(
+_with_retries = tenacity.retry(
     retry=tenacity.retry_if_exception_type(TransientError),
     stop=tenacity.stop_after_attempt(5) | tenacity.stop_after_delay(60),
     wait=tenacity.wait_exponential(multiplier=0.5),
@@ -42,21 +43,24 @@ def labelled(title: str, passage: Passage) -> str:
 
 
 def fingerprint(text: str) -> bytes:
+    """The hash under which a text's vectors are stored."""
     return hashlib.sha256(text.encode()).digest()[:16]
 
 
 def parts(text: str) -> list[str]:
     """A text in even parts that are short enough to be read whole, cut between sentences if possible."""
-    count = -(-len(text.encode()) // _PART_BYTES)
+    count = math.ceil(len(text.encode()) / _PART_BYTES)
     ends = [found.end() for found in _SENTENCE_END.finditer(text)] if count > 1 else []
     cuts = [0]
-    for ideal in (len(text) * number // count for number in range(1, count)):
+    for number in range(1, count):
+        ideal = len(text) * number // count
         near = [end for end in ends if abs(end - ideal) < len(text) / count / 4]
         cuts.append(min(near, key=lambda end: abs(end - ideal), default=ideal))
     return [text[start:end].strip() for start, end in pairwise([*cuts, len(text)])]
 
 
 def has_pgvector(db: Database) -> bool:
+    """Whether the database has the pgvector extension, which is created first if that is possible."""
     present = "SELECT to_regtype('vector') IS NOT NULL"
     if not db.value(present):
         try:
@@ -68,36 +72,40 @@ def has_pgvector(db: Database) -> bool:
 
 
 class Vectors:
-    """A text is as near to a query as its nearest part."""
+    """The vectors of one embedder. A long text has one for each of its parts."""
 
     def __init__(self, db: Database, embeddings: "Embeddings", embedder: str) -> None:
         self.db, self.embeddings, self.embedder = db, embeddings, embedder
 
     def cosines(self, query: str, texts: list[str]) -> list[float]:
-        point = self._point(query)
-        return [float((rows * point).sum(axis=1).max()) for rows in self.of(texts)]  # BLAS sums vary with threads
+        """For each text, the cosine of the query with its nearest part."""
+        query_vector = self._query_vector(query)
+        return [float(_best_cosine(rows, query_vector)) for rows in self.of(texts)]
 
     def affinities(self, query: str, texts: list[str]) -> list[float]:
-        """Halfway between the cosine of the nearest part and that of the whole text, which ranks better."""
-        point = self._point(query)
-        return [
-            float((rows * point).sum(axis=1).max() + (_unit([rows.mean(axis=0)]) * point).sum()) / 2
-            for rows in self.of(texts)
-        ]
+        """For each text, the mean of its nearest part's cosine and the whole text's. It ranks better than `cosines`."""
+        query_vector = self._query_vector(query)
+        affinities = []
+        for rows in self.of(texts):
+            whole_text = _unit([rows.mean(axis=0)])
+            affinities.append(float(_best_cosine(rows, query_vector) + (whole_text * query_vector).sum()) / 2)
+        return affinities
 
     def of(self, texts: list[str]) -> list[Floats]:
-        """For each text, a row for each part. Only the vectors of indexed passages are stored."""
+        """Each text's vectors, a row for each part. Those not stored are computed, and kept if the text is indexed."""
         hashes = [fingerprint(text) for text in texts]
         sql = """SELECT hash, array_agg(vector ORDER BY part) AS parts FROM vectors
                  WHERE hash = ANY(%s) AND embedder = %s GROUP BY hash"""
         known = {row["hash"]: np.array(row["parts"], np.float32) for row in self.db.rows(sql, hashes, self.embedder)}
-        if new := {key: parts(text) for key, text in zip(hashes, texts, strict=True) if key not in known}:
-            rows = _unit(self.embeddings.embed_documents([part for cut in new.values() for part in cut]))
-            known |= zip(new, np.split(rows, np.cumsum([len(cut) for cut in new.values()])[:-1]), strict=True)
-            self._store({key: known[key] for key in new})
+        unknown = {key: text for key, text in zip(hashes, texts, strict=True) if key not in known}
+        if unknown:
+            computed = dict(zip(unknown, self._embed(list(unknown.values())), strict=True))
+            self._store(computed)
+            known |= computed
         return [known[key] for key in hashes]
 
     def missing(self, collection: str) -> int:
+        """How many of a collection's passages have no vector yet."""
         return int(self.db.value(f"SELECT count(*) {_MISSING}", collection, self.embedder))
 
     def complete(self, collection: str, progress: Progress) -> int:
@@ -109,26 +117,40 @@ class Vectors:
             rows = self.db.rows(
                 """SELECT title, heading, text FROM unnest(%s::text[], %s::int[]) AS wanted (doc, number)
                    JOIN passages USING (doc, number) JOIN documents USING (collection, doc) WHERE collection = %s""",
-                *([key["doc"] for key in batch], [key["number"] for key in batch], collection),
+                [key["doc"] for key in batch],
+                [key["number"] for key in batch],
+                collection,
             )
-            _patiently(self.of)([labelled(row["title"], Passage(row["text"], row["heading"])) for row in rows])
+            _with_retries(self.of)([labelled(row["title"], Passage(row["text"], row["heading"])) for row in rows])
         if keys:
             progress.advance("Embedding passages", len(keys), len(keys))
         return len(keys)
 
     def nearest(self, collections: list[str], query: str, limit: int) -> list[Key]:
+        """The embedded passages that are nearest to a query, nearest first."""
         rows = self.db.rows(
             """SELECT doc, number FROM passages JOIN vectors USING (hash)
                WHERE collection = ANY(%s) AND embedder = %s GROUP BY doc, number
                ORDER BY min(vector::vector <#> (SELECT %s::real[]::vector)), doc COLLATE "C", number LIMIT %s""",
-            *(collections, self.embedder, self._point(query).tolist(), limit),
+            collections,
+            self.embedder,
+            self._query_vector(query).tolist(),
+            limit,
         )
         return [(row["doc"], row["number"]) for row in rows]
 
-    def _point(self, query: str) -> Floats:
+    def _query_vector(self, query: str) -> Floats:
         return _unit([self.embeddings.embed_query(query)]).ravel()
 
+    def _embed(self, texts: list[str]) -> list[Floats]:
+        """Compute each text's vectors, with one call to the embedder for all their parts."""
+        parts_by_text = [parts(text) for text in texts]
+        rows = _unit(self.embeddings.embed_documents([part for text_parts in parts_by_text for part in text_parts]))
+        ends = np.cumsum([len(text_parts) for text_parts in parts_by_text])
+        return np.split(rows, ends[:-1])
+
     def _store(self, vectors: dict[bytes, Floats]) -> None:
+        """Store those of these vectors that belong to an indexed passage."""
         with self.db.transaction():
             # The row lock keeps a vector from outliving a passage that another process is removing.
             indexed = self.db.column("SELECT hash FROM passages WHERE hash = ANY(%s) FOR KEY SHARE", list(vectors))
@@ -137,10 +159,19 @@ class Vectors:
                     self.db.execute(
                         """INSERT INTO vectors (hash, embedder, part, vector) VALUES (%s, %s, %s, %b::real[])
                            ON CONFLICT DO NOTHING""",
-                        *(key, self.embedder, part, vector.tolist()),
+                        key,
+                        self.embedder,
+                        part,
+                        vector.tolist(),
                     )
 
 
+def _best_cosine(rows: Floats, query_vector: Floats) -> np.float32:
+    best: np.float32 = (rows * query_vector).sum(axis=1).max()  # not a matrix product: BLAS sums vary with threads
+    return best
+
+
 def _unit(vectors: list[list[float]] | list[Floats]) -> Floats:
+    """The vectors as rows of length 1."""
     rows = np.array(vectors, np.float32)
     return rows / np.maximum(np.sqrt((rows * rows).sum(axis=1, keepdims=True)), 1e-12)  # type: ignore[no-any-return]
