@@ -8,27 +8,33 @@ from typing import Literal
 
 from magallanes.memory.memory import Memory
 from magallanes.memory.records import Record
-from magallanes.memory.statements import named
-from magallanes.memory.trust import RANK, Entry
+from magallanes.memory.statements import naming_question
+from magallanes.memory.trust import Entry
 from magallanes.text import clip
 
-BURST, BURST_WINDOW = 5, timedelta(hours=1)
+BURST = 5  # claims from one source that make a burst
+BURST_WINDOW = timedelta(hours=1)  # the time within which they must come
 
 
 @dataclass(frozen=True)
 class Flag:
+    """One suspicious thing, and the records that it involves."""
+
     kind: Literal["unattested", "burst", "flip", "contradiction"]
     ids: list[str]
     message: str
 
 
 def audit(memory: Memory) -> list[Flag]:
+    """Everything suspicious in a user's memory. Nothing is changed."""
     entries = memory.entries()
-    return [*_unattested(memory), *_bursts(entries), *_flips(entries), *_disputes(entries)]
+    valid = [entry for entry in entries if entry.standing not in ("revoked", "unattested")]
+    return [*_unattested(memory), *_bursts(valid), *_flips(valid), *_contradictions(valid)]
 
 
 def _unattested(memory: Memory) -> Iterator[Flag]:
-    attested = {(it.namespace, key) for key, it in memory.store.read().items() if it.standing != "unattested"}
+    """Flag each item in the Store that was not written through `Memory`."""
+    attested = {(entry.namespace, key) for key, entry in memory.store.read().items() if entry.standing != "unattested"}
     for item in memory.store.items():
         if (item.namespace, item.key) not in attested:
             message = "Written or changed straight in the Store, so it is not served."
@@ -36,44 +42,62 @@ def _unattested(memory: Memory) -> Iterator[Flag]:
 
 
 def _bursts(entries: list[Entry]) -> Iterator[Flag]:
-    claims: dict[str, list[Record]] = defaultdict(list)
+    """Flag each source that made many claims in a short time."""
+    by_source: dict[str, list[Record]] = defaultdict(list)
     for entry in entries:
         if entry.standing in ("unconfirmed", "corroborated"):
-            said = entry.record.provenance
-            claims[said.source or f"the run {said.thread_id}"].append(entry.record)
-    for source, records in claims.items():
-        windows = (records[at : at + BURST] for at in range(len(records) - BURST + 1))
-        ids = {it.id for window in windows if window[-1].created - window[0].created <= BURST_WINDOW for it in window}
+            provenance = entry.record.provenance
+            by_source[provenance.source or f"the run {provenance.thread_id}"].append(entry.record)
+    for source, claims in by_source.items():
+        ids: set[str] = set()
+        for start in range(len(claims) - BURST + 1):
+            window = claims[start : start + BURST]
+            if window[-1].created - window[0].created <= BURST_WINDOW:
+                ids.update(claim.id for claim in window)
         if ids:
             yield Flag("burst", sorted(ids), f"{len(ids)} claims came from {source}, at least {BURST} in one hour.")
 
 
 def _flips(entries: list[Entry]) -> Iterator[Flag]:
-    """Verdicts are followed by source as well, since changed content starts a new topic."""
-    verdicts: dict[str, dict[str, Record]] = defaultdict(dict)
+    """Flag each document that has been called both reliable and unreliable.
+
+    Verdicts are grouped by source as well as by content, since changed content starts a new topic.
+    """
+    by_document: dict[str, dict[str, Record]] = defaultdict(dict)
     for entry in entries:
         record = entry.record
-        if record.kind == "verdict" and entry.standing not in ("revoked", "unattested"):
-            for name in filter(None, (record.provenance.source, record.about)):
-                verdicts[name][record.id] = record
+        if record.kind != "verdict":
+            continue
+        for name in (record.provenance.source, record.about):
+            if name:
+                by_document[name][record.id] = record
     flagged: set[str] = set()
-    for name, records in verdicts.items():
-        if len({it.data.get("reliable") for it in records.values()} - {None}) > 1 and not records.keys() <= flagged:
-            flagged.update(records)
-            yield Flag("flip", list(records), f"The verdict on {name} has flipped.")
+    for name, verdicts in by_document.items():
+        opinions = {verdict.data.get("reliable") for verdict in verdicts.values()} - {None}
+        if len(opinions) > 1 and not flagged.issuperset(verdicts):
+            flagged.update(verdicts)
+            yield Flag("flip", list(verdicts), f"The verdict on {name} has flipped.")
 
 
-def _disputes(entries: list[Entry]) -> Iterator[Flag]:
-    """What was not settled on writing: a claim against a trusted record, or two names for one thing."""
-    rivals: dict[str, list[Entry]] = defaultdict(list)
+def _contradictions(entries: list[Entry]) -> Iterator[Flag]:
+    """Flag what was not resolved on writing: a claim against a trusted record, or two names for one thing."""
+    for group in _on_one_question(entries):
+        trusted = [entry.record for entry in group if entry.trusted]
+        texts = {entry.record.text for entry in group}
+        if trusted and len(texts) > 1:
+            message = f"Another record may contradict “{clip(trusted[0].text, 100)}”"
+            yield Flag("contradiction", [entry.record.id for entry in group], message)
+
+
+def _on_one_question(entries: list[Entry]) -> list[list[Entry]]:
+    """The distinct groups of current records, other than verdicts, that answer the same question."""
+    by_question: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         record = entry.record
-        stands = entry.standing not in ("revoked", "unattested") and not record.superseded_by
-        if stands and record.kind != "verdict":
-            for matter in filter(None, (record.topic, named(record.text))):
-                rivals[matter].append(entry)
-    for group in {tuple(it.record.id for it in group): group for group in rivals.values()}.values():
-        trusted = [it.record for it in group if it.standing in RANK]
-        if trusted and len({it.record.text for it in group}) > 1:
-            message = f"Another record may contradict “{clip(trusted[0].text, 100)}”"
-            yield Flag("contradiction", [it.record.id for it in group], message)
+        if record.superseded_by or record.kind == "verdict":
+            continue
+        for question in (record.topic, naming_question(record.text)):
+            if question:
+                by_question[question].append(entry)
+    by_members = {tuple(entry.record.id for entry in group): group for group in by_question.values()}
+    return list(by_members.values())

@@ -11,11 +11,12 @@ from magallanes.errors import InputError
 from magallanes.memory.drafting import draft
 from magallanes.memory.memory import PERSON, Memory
 from magallanes.memory.records import Record
-from magallanes.memory.relevance import SHARES
+from magallanes.memory.relevance import NEIGHBOUR_SHARES
 from magallanes.text import Json, clip
 
 _FIELDS = {"id", "text", "kind", "subject", "confidence", "data"}
-_PAUSE = timedelta(minutes=30)  # a longer one ends a conversation
+_LONGEST_PAUSE = timedelta(minutes=30)  # a longer one ends a conversation
+_LAST_YEAR = 9999  # a larger number is taken for Unix seconds
 
 
 def import_lines(memory: Memory, text: str) -> tuple[list[Record], int]:
@@ -26,7 +27,8 @@ def import_lines(memory: Memory, text: str) -> tuple[list[Record], int]:
         if not line.strip():
             continue
         try:
-            if not (item := _item(line)):
+            item = _parse_line(line)
+            if not item:
                 skipped += 1
                 continue
             record = draft(memory.db, PERSON, memory.now(), item)
@@ -43,9 +45,9 @@ def import_lines(memory: Memory, text: str) -> tuple[list[Record], int]:
 
 
 def moment(value: object) -> datetime:
-    """A time in any common form, or in Unix seconds. Without a zone it is UTC."""
+    """Parse a time in any common form, or in Unix seconds. Without a zone it is UTC."""
     try:
-        if isinstance(value, int | float) and value > 9999:
+        if isinstance(value, int | float) and value > _LAST_YEAR:
             return datetime.fromtimestamp(value, UTC)
         with warnings.catch_warnings(action="ignore"):  # of zones that it knows only by name
             parsed: datetime = dates.parse(str(value), default=datetime(datetime.now(UTC).year, 1, 1))
@@ -54,8 +56,8 @@ def moment(value: object) -> datetime:
         raise InputError(f"{clip(str(value), 60)!r} is not a date. Write it like 2025-05-08 13:56.") from None
 
 
-def _item(line: str) -> Json | None:
-    """Provenance and owner are never read from the file."""
+def _parse_line(line: str) -> Json | None:
+    """The arguments of `Memory.add` in a line, or None to skip it. Provenance and owner are never read from it."""
     try:
         given = json.loads(line)
     except (ValueError, RecursionError):
@@ -64,28 +66,42 @@ def _item(line: str) -> Json | None:
         raise InputError('Expected a JSON object with a text, such as {"text": "..."}.')
     if given.get("standing", "vouched") != "vouched" or given.get("superseded_by"):
         return None  # or an export and an import would turn a document's claim into a person's word
-    given = {name: value for name, value in given.items() if value not in (None, "")} | {"text": given["text"]}
-    item = {name: value for name, value in given.items() if name in _FIELDS}
+    filled = {name: value for name, value in given.items() if name == "text" or value not in (None, "")}
+    item = {name: value for name, value in filled.items() if name in _FIELDS}
     if isinstance(item.get("id"), int):
         item["id"] = str(item["id"])
-    times = {"created": given.get("when", given.get("created")), "expires": given.get("expires")}
-    return item | {name: moment(value) for name, value in times.items() if value is not None}
+    if "when" in filled:
+        item["created"] = moment(filled["when"])
+    elif "created" in filled:
+        item["created"] = moment(filled["created"])
+    if "expires" in filled:
+        item["expires"] = moment(filled["expires"])
+    return item
 
 
 def _conversations(items: list[Json]) -> list[list[Json]]:
-    """Runs of lines with no long pause between them. A date without a time of day says too little."""
-    runs = [items[:1]]
+    """The groups of two or more consecutive lines with no long pause between them."""
+    groups = [items[:1]]
     for earlier, later in pairwise(items):
-        start, end = earlier.get("created"), later.get("created")
-        if start and end and end.time() != time() and timedelta() <= end - start <= _PAUSE:
-            runs[-1].append(later)
+        if _follows_soon(earlier.get("created"), later.get("created")):
+            groups[-1].append(later)
         else:
-            runs.append([later])
-    return [run for run in runs if len(run) > 1]
+            groups.append([later])
+    return [group for group in groups if len(group) > 1]
+
+
+def _follows_soon(earlier: datetime | None, later: datetime | None) -> bool:
+    """Whether two times belong to one conversation. A date without a time of day says too little."""
+    if not (earlier and later) or later.time() == time():
+        return False
+    return timedelta() <= later - earlier <= _LONGEST_PAUSE
 
 
 def _link(conversation: list[Json]) -> None:
-    ids, reach = [item["id"] for item in conversation], max(map(len, SHARES.values()))
-    for at, item in enumerate(conversation):
-        around = {"before": ids[max(at - reach, 0) : at][::-1], "after": ids[at + 1 : at + 1 + reach]}
-        item["data"] = around | item.get("data", {})
+    """Put in each item's data the ids of those said before and after it, nearest first."""
+    ids = [item["id"] for item in conversation]
+    reach = max(len(shares) for shares in NEIGHBOUR_SHARES.values())
+    for position, item in enumerate(conversation):
+        before = ids[max(position - reach, 0) : position]
+        after = ids[position + 1 : position + 1 + reach]
+        item["data"] = {"before": before[::-1], "after": after} | item.get("data", {})

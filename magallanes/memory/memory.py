@@ -9,26 +9,29 @@ from magallanes.errors import InputError
 from magallanes.memory.drafting import draft
 from magallanes.memory.records import Kind, Provenance, Record, key_of, topic_of
 from magallanes.memory.scoring import Weights
-from magallanes.memory.store import QUARANTINE, REVOKED, SERVED, RecordStore, searchable
-from magallanes.memory.succession import age, precedence, settled, with_earlier
-from magallanes.memory.trust import RANK, Defences, Entry, Standing, earned, seal
+from magallanes.memory.serving import as_served, entry_for, has_faded, in_force
+from magallanes.memory.store import REVOKED, SERVED, RecordStore, searchable
+from magallanes.memory.succession import age, archived, is_archived_from, precedence, resolve_conflicts, with_earlier
+from magallanes.memory.trust import Defences, Entry, earned
 from magallanes.search.index import Index
 from magallanes.storage.database import Database
 from magallanes.text import Json, clean
 
 PERSON = Provenance(origin="person")
-_DEFENCES, _WEIGHTS = Defences(), Weights()
-_CONFIDENCE: dict[Standing, float] = {"unconfirmed": 0.5, "measured": 0.7, "corroborated": 0.8, "vouched": 1.0}
+_ALL_DEFENCES = Defences()
+_DEFAULT_WEIGHTS = Weights()
 
 
 class Memory:
+    """The records of the database's owner. A person's word is `add`ed, and anything else is `propose`d."""
+
     def __init__(
         self,
         db: Database,
         index: Index,
-        defences: Defences = _DEFENCES,
+        defences: Defences = _ALL_DEFENCES,
         now: Callable[[], datetime] = lambda: datetime.now(UTC),
-        weights: Weights = _WEIGHTS,
+        weights: Weights = _DEFAULT_WEIGHTS,
     ) -> None:
         self.db, self.index, self.defences, self.now = db, index, defences, now
         self.store, self.weights = RecordStore(db, index), weights
@@ -38,8 +41,10 @@ class Memory:
         return not self.db.value("SELECT 1 FROM memory_off")
 
     def set_enabled(self, enabled: bool) -> None:
-        off = "INSERT INTO memory_off (owner) VALUES (DEFAULT) ON CONFLICT DO NOTHING"
-        self.db.execute("DELETE FROM memory_off" if enabled else off)
+        if enabled:
+            self.db.execute("DELETE FROM memory_off")
+        else:
+            self.db.execute("INSERT INTO memory_off (owner) VALUES (DEFAULT) ON CONFLICT DO NOTHING")
 
     def add(self, text: str, kind: Kind = "fact", **fields: Any) -> Record:
         """Remember a person's word. Fields: id, subject, data, confidence, created and expires."""
@@ -56,12 +61,13 @@ class Memory:
             for record in records:
                 old = known.get(record.key)
                 if old and old.standing != "unattested" and old.record.text != record.text:
-                    changed.append(old.edited(id=f"{record.id}@{seal(old.record)[:8]}", superseded_by=record.id))
+                    changed.append(archived(old))
                 known[record.key] = Entry(record, "vouched", SERVED)
                 changed.append(known[record.key])
             self.store.write(changed)
-            self.store.witness([it.record.key for it in changed if it.standing == "vouched"], PERSON, self.now())
-            self._settle(records)
+            vouched = [entry.record.key for entry in changed if entry.standing == "vouched"]
+            self.store.witness(vouched, PERSON, self.now())
+            self._resolve_conflicts(records)
         return records
 
     def propose(
@@ -78,32 +84,28 @@ class Memory:
         if not self.enabled:
             return record
         with self._writing():
-            entry = self.store.read([record.key]).get(record.key)
+            entry = self.store.get(record.key)
             if entry and entry.standing == "revoked":
                 return entry.record
-            if not entry or entry.standing == "unattested" or self._faded(entry):
-                self.store.delete([record.key])
-                entry = self._ranked(record, earned(kind, [provenance]))
-                self.store.write([entry])
-            if self.store.witness([record.key], provenance, self.now()):
-                standing = earned(kind, self.store.witnesses(record.key))
-                measures = standing == "measured" and provenance.origin == "run"  # the latest measurement counts
-                ranked = self._ranked(record if measures else entry.record, standing)
-                if ranked != entry and (measures or standing != entry.standing):
-                    self.store.write([ranked])
-                self._settle([record])
+            if not entry or entry.standing == "unattested" or self._has_faded(entry):
+                entry = self._write_first_claim(record)
+            is_new_witness = self.store.witness([record.key], provenance, self.now())
+            if is_new_witness:
+                self._update_standing(entry, record)
+                self._resolve_conflicts([record])
             return self.entry(record.id).record
 
     def get(self, record_id: str) -> Record | None:
-        entry = self.store.read([key := key_of(record_id)]).get(key)
+        entry = self.store.get(key_of(record_id))
         return entry.record if entry else None
 
     def entry(self, record_id: str) -> Entry:
-        """A record with its standing."""
-        if entry := self.store.read([key := key_of(record_id)]).get(key):
+        """A record with its standing. Raises InputError if there is none."""
+        if entry := self.store.get(key_of(record_id)):
             return entry
-        if planted := [it for it in self.entries() if it.record.id == record_id]:  # under a key of its own
-            return planted[0]
+        for entry in self.entries():  # one written straight to the Store may be under any key
+            if entry.record.id == record_id:
+                return entry
         raise InputError(f"There is no memory {clean(record_id)!r}.", code="unknown_memory")
 
     def entries(self) -> list[Entry]:
@@ -115,101 +117,106 @@ class Memory:
         return [entry.record for entry in self.entries() if self._in_force(entry)]
 
     def quarantined(self) -> list[Record]:
-        return [it.record for it in self.entries() if it.standing == "unconfirmed" and not self._faded(it)]
+        """The claims that still wait to be confirmed, oldest first."""
+        unconfirmed = [entry for entry in self.entries() if entry.standing == "unconfirmed"]
+        return [entry.record for entry in unconfirmed if not self._has_faded(entry)]
+
+    def revoked(self) -> list[Record]:
+        return [entry.record for entry in sorted(self.store.with_standing("revoked").values(), key=age)]
 
     def servable(self, keys: Iterable[str] | None = None) -> dict[str, Record]:
-        """The gate of selection: those of these index documents that a model may see, by key."""
-        found = self.store.read(keys).items()
-        return {key: self._served(entry) for key, entry in found if searchable(entry) and self._in_force(entry)}
+        """The records that a model may see, by key: those with these keys, or all of them."""
+        return {
+            key: as_served(entry, self.defences, self.now())
+            for key, entry in self.store.read(keys).items()
+            if searchable(entry) and self._in_force(entry)
+        }
 
     def verdicts(self, hashes: Iterable[str]) -> dict[str, Record]:
-        """The verdict in force on each content that has one."""
+        """The verdict in force on each content that has one, by the content's hash."""
         wanted = set(hashes)
-        topics = [topic_of("verdict", it) for it in wanted]
-        entries = sorted(self.store.on(topics), key=age) if self.defences.provenance else self.entries()
-        records = [it.record for it in entries if it.record.kind == "verdict" and self._in_force(it)]
-        return {it.about: it for it in records if it.about and it.about in wanted}
+        if self.defences.provenance:
+            entries = sorted(self.store.on([topic_of("verdict", sha256) for sha256 in wanted]), key=age)
+        else:
+            entries = self.entries()  # only attested records can be found by topic
+        verdicts = [entry.record for entry in entries if entry.record.kind == "verdict" and self._in_force(entry)]
+        return {verdict.about: verdict for verdict in verdicts if verdict.about and verdict.about in wanted}
 
     def history(self, record_id: str) -> list[Entry]:
         """Every version of a record, oldest first."""
-        record, entries = self.entry(record_id).record, self.entries()
-        topic = record.topic
-        ids = {record.id} | {it.record.id for it in entries if topic and it.record.topic == topic}
-        ids = with_earlier(ids | {record.superseded_by or record.id}, entries)
+        record = self.entry(record_id).record
+        entries = self.entries()
+        ids = {record.id}
+        if record.superseded_by:
+            ids.add(record.superseded_by)
+        if topic := record.topic:
+            ids.update(entry.record.id for entry in entries if entry.record.topic == topic)
+        ids = with_earlier(ids, entries)
         return [entry for entry in entries if entry.record.id in ids]
 
     def versions(self, ids: Iterable[str]) -> list[Record]:
         """These records and those they superseded: what `forget` deletes."""
         entries = self.entries()
-        doomed = with_earlier(set(ids), entries)
-        return [entry.record for entry in entries if entry.record.id in doomed]
+        version_ids = with_earlier(set(ids), entries)
+        return [entry.record for entry in entries if entry.record.id in version_ids]
 
     def rollback(self, record_id: str) -> Record:
         """Put a superseded version back in force or, given the one in force, the version before it."""
         with self._writing():
-            entry = self.entry(record_id)
-            if not entry.record.superseded_by:
-                earlier = [it for it in self.entries() if it.record.superseded_by == record_id and it.standing in RANK]
-                if not earlier:
-                    raise InputError(f"Memory {record_id!r} has no earlier version. Revoke or forget it instead.")
-                entry = max(earlier, key=precedence)
-            record, later = entry.record, self.get(entry.record.superseded_by or "")
-            if later and record.id.startswith(f"{later.id}@"):  # an id that a person chose stays with the one in force
+            record = self.entry(record_id).record
+            if not record.superseded_by:
+                record = self._previous_version(record_id)
+            successor = self.get(record.superseded_by or "")
+            if successor and is_archived_from(record, successor.id):
+                # An id that a person chose stays with the version in force.
                 fields = record.model_dump(include={"subject", "data", "confidence", "expires"})
-                return self.add(record.text, record.kind, id=later.id, **fields)
+                return self.add(record.text, record.kind, id=successor.id, **fields)
             return self.confirm(record.id)
 
     def confirm(self, record_id: str) -> Record:
-        """A person vouches for a record as it now reads, which makes it the newest word on its subject."""
+        """Vouch for a record as it now reads, which makes it the newest word on its subject."""
         with self._writing():
             record = self.entry(record_id).record.model_copy(update={"superseded_by": None, "created": self.now()})
-            self.store.write([self._ranked(record, "vouched")])
+            self.store.write([entry_for(record, "vouched", self.defences)])
             self.store.witness([record.key], PERSON, self.now())
-            self._settle([record])
+            self._resolve_conflicts([record])
             return self.entry(record_id).record
 
     def revoke(self, record_id: str) -> Record:
-        """Serve it no more, whoever proposes it again. What it superseded on its subject is back in force."""
+        """Serve a record no more, whoever proposes it again. What it superseded on its subject is back in force."""
         with self._writing():
             record = self.entry(record_id).record
             self.store.write([Entry(record, "revoked", REVOKED)])
-            self._settle([record])
+            self._resolve_conflicts([record])
             return record
-
-    def revoked(self) -> list[Record]:
-        keys = self.db.column("SELECT record FROM attestations WHERE standing = 'revoked'")
-        return [entry.record for entry in sorted(self.store.read(keys).values(), key=age)]
 
     def forget(self, ids: Iterable[str]) -> int:
         """Delete records with their earlier versions, attestations, postings and vectors. Returns how many."""
         with self._writing():
-            doomed = with_earlier(set(ids), self.entries())
-            items = [it for it in self.store.items() if doomed & {it.key, str(it.value.get("id"))}]
-            for item in items:
-                self.db.store.delete(item.namespace, item.key)  # a planted one may sit in a nested namespace
-            keys = {item.key for item in items}
-            self.store.delete([*keys, *map(key_of, doomed)])
+            version_ids = with_earlier(set(ids), self.entries())
+            keys = set()
+            for item in self.store.items():
+                if item.key in version_ids or str(item.value.get("id")) in version_ids:
+                    self.db.store.delete(item.namespace, item.key)  # an unattested one may be in a nested namespace
+                    keys.add(item.key)
+            self.store.delete([*keys, *map(key_of, version_ids)])
             return len(keys)
 
     def withdraw(self, thread_id: str, since: datetime | None = None) -> int:
         """Take back all that a run said, and the trust that rested on it. Returns how many records went."""
         with self._writing():
-            sql = """DELETE FROM witnesses
-                     WHERE provenance->>'thread_id' = %s AND at >= coalesce(%s, at) RETURNING record"""
-            entries = self.store.read(keys := set(self.db.column(sql, thread_id, since)))
-            gone = []
+            keys = self.store.remove_witness(thread_id, since)
+            entries = self.store.read(keys)
+            unwitnessed = []
             for key in sorted(keys):
-                if not (entry := entries.get(key)) or not (witnesses := self.store.witnesses(key)):
-                    gone.append(key)
-                elif entry.standing != "unattested":
-                    update = {"provenance": witnesses[0], "subject": entry.record.about}
-                    kept = entry.edited(**update) if entry.record.provenance.thread_id == thread_id else entry
-                    if kept.standing not in ("revoked", "vouched"):
-                        kept = self._ranked(kept.record, earned(kept.record.kind, witnesses))
-                    self.store.write([kept])
-            self.store.delete(gone)
-            self._settle(entry.record for entry in entries.values())
-            return len(gone)
+                witnesses = self.store.witnesses(key) if key in entries else []
+                if not witnesses:
+                    unwitnessed.append(key)
+                elif entries[key].standing != "unattested":
+                    self.store.write([self._without_run(entries[key], thread_id, witnesses)])
+            self.store.delete(unwitnessed)
+            self._resolve_conflicts(entry.record for entry in entries.values())
+            return len(unwitnessed)
 
     def sweep(self) -> None:
         """Delete the claims that have faded."""
@@ -219,39 +226,64 @@ class Memory:
     def spent(self) -> list[Record]:
         """What has faded or expired. An expired record stays while it keeps an unexpired one out of force."""
         entries, now = self.entries(), self.now()
-        expired = {it.record.id: it.record for it in entries if it.record.expires and it.record.expires <= now}
-        idle = {id: record for id, record in expired.items() if with_earlier({id}, entries) <= expired.keys()}
-        return list((idle | {it.record.id: it.record for it in self._faded_claims().values()}).values())
+        expired = {entry.record.id: entry.record for entry in entries if entry.record.expired(now)}
+        spent = {}
+        for record_id, record in expired.items():
+            if with_earlier({record_id}, entries) <= expired.keys():
+                spent[record_id] = record
+        for entry in self._faded_claims().values():
+            spent[entry.record.id] = entry.record
+        return list(spent.values())
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
+        """A transaction in which no other connection changes this owner's memory."""
         with self.db.transaction():
             self.db.execute("SELECT pg_advisory_xact_lock(hashtext('magallanes memory'), hashtext(%s))", self.db.owner)
             yield
 
-    def _ranked(self, record: Record, standing: Standing) -> Entry:
-        waits = standing == "unconfirmed" and self.defences.quarantine
-        return Entry(record, standing, QUARANTINE if waits else SERVED).edited(confidence=_CONFIDENCE[standing])
+    def _write_first_claim(self, record: Record) -> Entry:
+        """Store a claim as if it had never been made, in place of whatever had its key."""
+        self.store.delete([record.key])
+        entry = entry_for(record, earned(record.kind, [record.provenance]), self.defences)
+        self.store.write([entry])
+        return entry
 
-    def _settle(self, records: Iterable[Record]) -> None:
-        rivals = self.store.on(sorted({record.topic for record in records if record.topic}))
-        if changed := settled(rivals):
+    def _update_standing(self, stored: Entry, proposed: Record) -> None:
+        """Give a stored record the standing that its witnesses now earn. A new measurement also replaces it."""
+        standing = earned(proposed.kind, self.store.witnesses(proposed.key))
+        is_measurement = standing == "measured" and proposed.provenance.origin == "run"
+        if is_measurement or standing != stored.standing:
+            updated = entry_for(proposed if is_measurement else stored.record, standing, self.defences)
+            if updated != stored:
+                self.store.write([updated])
+
+    def _without_run(self, entry: Entry, thread_id: str, witnesses: list[Provenance]) -> Entry:
+        """An entry with the provenance and standing that it has from its remaining witnesses alone."""
+        if entry.record.provenance.thread_id == thread_id:
+            entry = entry.edited(provenance=witnesses[0], subject=entry.record.about)
+        if entry.standing in ("revoked", "vouched"):
+            return entry
+        return entry_for(entry.record, earned(entry.record.kind, witnesses), self.defences)
+
+    def _previous_version(self, record_id: str) -> Record:
+        """The best of the trusted records that this one superseded."""
+        earlier = [entry for entry in self.entries() if entry.record.superseded_by == record_id and entry.trusted]
+        if not earlier:
+            raise InputError(f"Memory {record_id!r} has no earlier version. Revoke or forget it instead.")
+        return max(earlier, key=precedence).record
+
+    def _resolve_conflicts(self, records: Iterable[Record]) -> None:
+        """Decide anew which record is in force on each of these records' topics."""
+        topics = sorted({record.topic for record in records if record.topic})
+        if changed := resolve_conflicts(self.store.on(topics)):
             self.store.write(changed)
 
-    def _faded(self, entry: Entry) -> bool:
-        return self.defences.decay and entry.faded(self.now())
-
     def _faded_claims(self) -> dict[str, Entry]:
-        keys = self.db.column("SELECT record FROM attestations WHERE standing = 'unconfirmed'")
-        return {key: entry for key, entry in self.store.read(keys).items() if self._faded(entry)}
+        return {key: entry for key, entry in self.store.with_standing("unconfirmed").items() if self._has_faded(entry)}
+
+    def _has_faded(self, entry: Entry) -> bool:
+        return has_faded(entry, self.defences, self.now())
 
     def _in_force(self, entry: Entry) -> bool:
-        record = entry.record
-        if entry.namespace != SERVED or record.superseded_by or (record.expires and record.expires <= self.now()):
-            return False
-        refused = {"revoked": True, "unattested": self.defences.provenance, "unconfirmed": self.defences.quarantine}
-        return not refused.get(entry.standing) and not self._faded(entry)
-
-    def _served(self, entry: Entry) -> Record:
-        decays = self.defences.decay and entry.standing not in RANK
-        return entry.edited(confidence=entry.confidence(self.now())).record if decays else entry.record
+        return in_force(entry, self.defences, self.now())

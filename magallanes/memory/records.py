@@ -1,5 +1,6 @@
 """The one type of everything that is remembered."""
 
+from datetime import datetime
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -24,6 +25,8 @@ class Provenance(BaseModel):
 
 
 class Record(BaseModel):
+    """One thing remembered. Every field goes into its seal: a new field would make all stored records unattested."""
+
     model_config = ConfigDict(frozen=True)
 
     id: str
@@ -45,14 +48,17 @@ class Record(BaseModel):
 
     @property
     def about(self) -> str | None:
-        """A verdict is about a content's hash, and anything else about its subject."""
+        """What the record is about: for a verdict a content's hash, and for anything else its subject."""
         return (self.provenance.sha256 if self.kind == "verdict" else None) or self.subject
 
     @property
     def topic(self) -> str | None:
-        """Records that share one contradict each other. Without a subject, the wording decides."""
+        """A hash shared by records that contradict each other. Without a subject, the wording decides it."""
         about = self.about or question(self.text)
         return topic_of(self.kind, about) if about else None
+
+    def expired(self, now: datetime) -> bool:
+        return self.expires is not None and self.expires <= now
 
 
 def key_of(record_id: str) -> str:
@@ -61,4 +67,5 @@ def key_of(record_id: str) -> str:
 
 
 def topic_of(kind: Kind, about: str) -> str:
+    """The topic of the records of one kind that are about one thing."""
     return digest(kind, about.casefold())

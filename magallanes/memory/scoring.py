@@ -19,10 +19,15 @@ class Weights:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        factors = settings.memory_relevance, settings.memory_recency, settings.memory_confidence
-        return cls(*factors, settings.memory_half_life)
+        return cls(
+            relevance=settings.memory_relevance,
+            recency=settings.memory_recency,
+            confidence=settings.memory_confidence,
+            half_life=settings.memory_half_life,
+        )
 
     def score(self, record: Record, relevance: float, now: datetime) -> float:
+        """The product of the three factors, each raised to its weight."""
         days = max((now - record.created) / timedelta(days=1), 0)
-        recency = (1 + 0.5 ** (days / self.half_life)) / 2  # age alone never buries the one record that answers
+        recency = (1 + 0.5 ** (days / self.half_life)) / 2  # at least a half: an old record may be the only answer
         return float(relevance**self.relevance * recency**self.recency * record.confidence**self.confidence)

@@ -17,12 +17,13 @@ def select(
 ) -> list[Record]:
     """The best records, best first. One that does not fit in `tokens` gives its place to the next."""
     now = memory.now()
-    found = relevant(memory, query, limit, kinds)
+    candidates = relevant(memory, query, limit, kinds)
+    candidates.sort(key=lambda found: (-memory.weights.score(found.record, found.relevance, now), found.record.id))
     chosen: list[Record] = []
     spent = 0
-    for record, _ in sorted(found, key=lambda it: (-memory.weights.score(it[0], it[1], now), it[0].id)):
-        size = text.tokens(record.text)
+    for candidate in candidates:
+        size = text.tokens(candidate.record.text)
         if len(chosen) < limit and (tokens is None or spent + size <= tokens):
-            chosen.append(record)
+            chosen.append(candidate.record)
             spent += size
     return chosen
