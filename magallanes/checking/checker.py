@@ -32,6 +32,7 @@ class LocalRanker(Ranker):
 
 @cache
 def _model_is_installed() -> bool:
+    """Whether the embedder is on this machine, after one try at downloading it."""
     from magallanes.search.encoders import local_embeddings
     from magallanes.search.model_files import ModelUnavailableError
 

@@ -3,7 +3,7 @@
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from magallanes.checking.facts import Figure, Token, figures, names, opens, tokenize
+from magallanes.checking.facts import Figure, Token, figure_values, names, opens_sentence, spelled, tokenize
 from magallanes.search.language import STOPWORDS
 from magallanes.search.terms import stem
 
@@ -22,6 +22,9 @@ _OPPOSITES = """rose rise risen increase grew grow grown raise gain / fell fall 
 _SYMMETRIC = "and or nor with versus vs y e o u ni con"
 _DENIED = "the sentence and the passage differ by a negation"
 _REACH = 3  # words after a negation that it may deny
+_MOST_ALIGNED = 300  # tokens of each side
+_LEAST_CONTEXT = 4  # equal tokens around a replacement
+_LONGEST_REPLACEMENT = 2  # tokens
 
 
 def conflict(claim: str, sentence: str, language: str) -> str | None:
@@ -29,29 +32,43 @@ def conflict(claim: str, sentence: str, language: str) -> str | None:
     ours, theirs = tokenize(claim), tokenize(sentence)
     if _denies(ours, theirs, language) or _denies(theirs, ours, language):
         return _DENIED
-    return _opposite(ours, theirs, language) or _swapped(ours, theirs, language) or _replaced(ours, theirs, language)
+    return (
+        _opposite_word(ours, theirs, language)
+        or _swapped_names(ours, theirs, language)
+        or _replaced_fact(ours, theirs, language)
+    )
 
 
 def mistranslation(claim: str, sentence: str) -> str | None:
-    """Across languages words cannot be aligned, so only a plain negation on one side alone counts."""
+    """What `claim` changes in a sentence of another language.
+
+    Across languages words cannot be aligned, so only a plain negation on one side alone counts.
+    """
     ours, theirs = tokenize(claim), tokenize(sentence)
     for one, other in ((ours, theirs), (theirs, ours)):
-        negative = _negations(other) or any(it.key.startswith("non") for it in other)  # no violento, nonviolent
+        negative = _negations(other) or any(token.key.startswith("non") for token in other)  # as in nonviolent
         if not negative and any(one[at].key in ("not", "no", "never", "nunca") for at in _negations(one)):
             return _DENIED
     return None
 
 
-def displaced(ours: list[Figure], theirs: list[Figure]) -> str | None:
+def changed_figure(ours: list[Figure], theirs: list[Figure]) -> str | None:
     """A figure that the matching sentence lacks, where that sentence has a spare one of the same kind."""
-    said, read = (
-        [it for it in one if it.asserted and all(it.values.isdisjoint(figure.values) for figure in other)]
-        for one, other in ((ours, theirs), (theirs, ours))
-    )
-    return next((instead(old.text, new.text) for new in said for old in read if old.kind == new.kind), None)
+    for said in _unmatched(ours, theirs):
+        for read in _unmatched(theirs, ours):
+            if read.kind == said.kind:
+                return instead(read.text, said.text)
+    return None
+
+
+def _unmatched(these: list[Figure], others: list[Figure]) -> list[Figure]:
+    """The asserted figures that share no value with any of the others."""
+    known = {value for figure in others for value in figure.values}
+    return [figure for figure in these if figure.asserted and known.isdisjoint(figure.values)]
 
 
 def _negations(tokens: list[Token]) -> list[int]:
+    """The positions of the words that negate."""
     words, keys = _NEGATIONS.split(), [*(token.key for token in tokens), ""]
     return [
         at
@@ -70,14 +87,15 @@ def _denies(one: list[Token], other: list[Token], language: str) -> bool:
     for at in _negations(one):
         following = (token.text.lower() for token in one[at + 1 : at + 2 + _REACH])
         denied = next((stem(word, language) for word in following if word not in STOPWORDS.get(language, ())), None)
-        places = [place for place, it in enumerate(stems) if it == denied]
-        if places and not any(0 < place - it <= 2 * _REACH for place in places for it in negations):
+        places = [place for place, other_stem in enumerate(stems) if other_stem == denied]
+        if places and not any(0 < place - negation <= 2 * _REACH for place in places for negation in negations):
             return True
     return False
 
 
-def _opposite(ours: list[Token], theirs: list[Token], language: str) -> str | None:
-    said, read = ({stem(it.text.lower(), language): it.text for it in tokens} for tokens in (ours, theirs))
+def _opposite_word(ours: list[Token], theirs: list[Token], language: str) -> str | None:
+    """A word whose opposite the passage has instead: rose for fell."""
+    said, read = ({stem(token.text.lower(), language): token.text for token in tokens} for tokens in (ours, theirs))
     for group in _OPPOSITES.split(","):
         poles = [{stem(word, language) for word in pole.split()} for pole in group.split("/")]
         for one, other in (poles, poles[::-1]):
@@ -86,7 +104,8 @@ def _opposite(ours: list[Token], theirs: list[Token], language: str) -> str | No
     return None
 
 
-def _swapped(ours: list[Token], theirs: list[Token], language: str) -> str | None:
+def _swapped_names(ours: list[Token], theirs: list[Token], language: str) -> str | None:
+    """Two names that have changed places around the same words."""
     said, read = _relations(ours, language), _relations(theirs, language)
     for first, between, second in sorted(said - read):
         if (second, between, first) in read:
@@ -105,22 +124,30 @@ def _relations(tokens: list[Token], language: str) -> set[tuple[str, str, str]]:
     return found
 
 
-def _replaced(ours: list[Token], theirs: list[Token], language: str) -> str | None:
+def _replaced_fact(ours: list[Token], theirs: list[Token], language: str) -> str | None:
     """A number or a name in the place of another, even if the passage has it somewhere else."""
-    matcher = SequenceMatcher(None, [it.key for it in ours[:300]], [it.key for it in theirs[:300]], autojunk=False)
-    steps = matcher.get_opcodes()
+    our_keys = [token.key for token in ours[:_MOST_ALIGNED]]
+    their_keys = [token.key for token in theirs[:_MOST_ALIGNED]]
+    steps = SequenceMatcher(None, our_keys, their_keys, autojunk=False).get_opcodes()
     for at, (kind, start, end, their_start, their_end) in enumerate(steps):
         context = sum(step[2] - step[1] for step in steps[max(at - 1, 0) : at + 2] if step[0] == "equal")
-        if kind != "replace" or context < 4 or max(end - start, their_end - their_start) > 2:
+        said, read = ours[start:end], theirs[their_start:their_end]
+        if kind != "replace" or context < _LEAST_CONTEXT or max(len(said), len(read)) > _LONGEST_REPLACEMENT:
             continue
-        parts = ours[start:end], theirs[their_start:their_end]
-        said, read = (" ".join(token.text for token in part) for part in parts)
-        one, other = ({it for figure in figures(text, language) for it in figure.values} for text in (said, read))
-        named = all(token.text.istitle() and not opens(token) for part in parts for token in part)
-        if one.isdisjoint(other) if one and other else named and said[:3] != read[:3]:
-            return instead(read, said)
+        if _are_different_facts(said, read, language):
+            return instead(spelled(read), spelled(said))
     return None
 
 
+def _are_different_facts(said: list[Token], read: list[Token], language: str) -> bool:
+    """Whether these are two different figures, or two different names."""
+    our_values, their_values = figure_values(spelled(said), language), figure_values(spelled(read), language)
+    if our_values and their_values:
+        return our_values.isdisjoint(their_values)
+    are_names = all(token.text.istitle() and not opens_sentence(token) for token in (*said, *read))
+    return are_names and spelled(said)[:3] != spelled(read)[:3]
+
+
 def instead(read: str, said: str) -> str:
+    """The reason to give when the passage has one thing and the claim another."""
     return f"the passage says “{read}”, not “{said}”"

@@ -12,6 +12,7 @@ from magallanes.search.terms import fold
 
 
 def _table(rows: str, values: list[int]) -> dict[str, int]:
+    """Give each row's words, which slashes separate, the value in the same position."""
     return {word: value for row, value in zip(rows.split(), values, strict=True) for word in row.split("/")}
 
 
@@ -32,6 +33,7 @@ _SCALES = _table(
     "hundred thousand/mil/k million/millon/millones/m billion/bn/b trillion/billon/billones",
     [10**2, 10**3, 10**6, 10**9, 10**12],
 )
+_TENS = range(20, 100, 10)
 # These have other uses, so they can confirm a number but do not assert one.
 _VAGUE = frozenset(
     {"one", "un", "uno", "una", "once", "first", "primer", "primero", "primera", "second", "segundo"}
@@ -66,6 +68,8 @@ _POINT_IS_DECIMAL = frozenset({"en", "zh", "ja", "ko", "th", "hi"})
 
 @dataclass(frozen=True)
 class Token:
+    """A word or a number."""
+
     text: str
     key: str  # without case or accents
     gap: str  # what stands between it and the token before
@@ -77,7 +81,7 @@ class Figure:
 
     text: str
     values: frozenset[Decimal | str]
-    asserted: bool = True
+    asserted: bool = True  # False if the word has other uses: it can confirm a figure, but claims none
 
     @property
     def kind(self) -> str:
@@ -87,7 +91,10 @@ class Figure:
 
 
 def tokenize(text: str) -> list[Token]:
-    text, found, end = unicodedata.normalize("NFKC", _SUFFIX.sub(r" \g<0>", text)), [], 0
+    """A text's words and numbers. The first one's gap starts with a line break, so that it opens a sentence."""
+    text = unicodedata.normalize("NFKC", _SUFFIX.sub(r" \g<0>", text))
+    found = []
+    end = 0
     for match in _TOKEN.finditer(text):
         word = match[0]
         key = word if word[0].isdigit() else fold(word.casefold()).replace(".", "").replace("’", "'")
@@ -96,55 +103,104 @@ def tokenize(text: str) -> list[Token]:
     return found
 
 
+def spelled(tokens: list[Token]) -> str:
+    """Tokens as they were written, with a space between each two."""
+    return " ".join(token.text for token in tokens)
+
+
 def figures(text: str, language: str) -> list[Figure]:
-    tokens = tokenize(_ISO_DATE.sub(lambda it: f"{it[3]} {_MONTH_NAMES[int(it[2]) - 1]} {it[1]}", text))
-    found = [*_numbers(tokens, language)]
-    for at, token in enumerate(tokens):
-        if token.key in _MONTHS:
-            dated = any(near.key[0].isdigit() for near in tokens[max(at - 1, 0) : at + 3])
-            proper = token.text.istitle() and not _OPENING.search(token.gap)
-            if dated or proper or len(token.key) > 3:
-                full = len(token.key) > 3 or token.key == "may"
-                asserted = (dated and token.text.istitle()) or (full and (proper or language != "en"))
-                found.append(Figure(token.text, frozenset({f"month {_MONTHS[token.key]}"}), asserted))
-    for match in _NUMERIC_DATE.finditer(text):
-        found.append(Figure(match[0], frozenset(f"month {int(it)}" for it in match.groups()), False))
+    """The numbers in a text, and then its months."""
+    tokens = tokenize(_ISO_DATE.sub(_date_in_words, text))
+    found = [*_numbers(tokens, language), *_months(tokens, language)]
+    for date in _NUMERIC_DATE.finditer(text):  # either of its first two numbers may be the month
+        found.append(Figure(date[0], frozenset(f"month {int(number)}" for number in date.groups()), asserted=False))
     return found
 
 
+def figure_values(text: str, language: str) -> set[Decimal | str]:
+    """Every value that any figure in a text may have."""
+    return {value for figure in figures(text, language) for value in figure.values}
+
+
+def _date_in_words(iso_date: regex.Match[str]) -> str:
+    year, month, day = iso_date.groups()
+    return f"{day} {_MONTH_NAMES[int(month) - 1]} {year}"
+
+
+def _months(tokens: list[Token], language: str) -> Iterator[Figure]:
+    """The words that may be months. One is asserted only if a number beside it, or its spelling, shows that it is."""
+    for at, token in enumerate(tokens):
+        if token.key not in _MONTHS:
+            continue
+        dated = any(near.key[0].isdigit() for near in tokens[max(at - 1, 0) : at + 3])
+        proper = token.text.istitle() and not _OPENING.search(token.gap)
+        if dated or proper or len(token.key) > 3:
+            full = len(token.key) > 3 or token.key == "may"
+            asserted = (dated and token.text.istitle()) or (full and (proper or language != "en"))
+            yield Figure(token.text, frozenset({f"month {_MONTHS[token.key]}"}), asserted)
+
+
 def _numbers(tokens: list[Token], language: str) -> Iterator[Figure]:
-    at = 0
-    while at < len(tokens):
-        start, token = at, tokens[at]
-        before = tokens[at - 1].key if at else ""
-        at += 1
-        values = _values(token, before, language)
-        if token.key in _COUNTS and _COUNTS[token.key] in range(20, 100, 10):  # twenty-one, treinta y dos
-            unit = at + (at < len(tokens) and tokens[at].key == "y")
-            if unit < len(tokens) and tokens[unit].gap in (" ", "-") and 0 < _COUNTS.get(tokens[unit].key, 0) < 10:
-                values, at = {value + _COUNTS[tokens[unit].key] for value in values}, unit + 1
-        while values and at < len(tokens) and tokens[at].key in _SCALES and tokens[at].gap in ("", " ", "-"):
-            scaled = {value * _SCALES[tokens[at].key] for value in values}
-            values = scaled | values if len(tokens[at].key) == 1 else scaled  # 5m may be metres
-            at += 1
-        after = [it.key for it in tokens[at : at + 3]]
-        if len(after) == 3 and after[0] in ("to", "and", "a", "y") and after[2] in _SCALES:  # 30 to 50 thousand
-            values |= {value * _SCALES[after[2]] for value in values}
-        if after[:1] == ["s"]:  # the 1960s, los años 60
-            values |= {value - 1900 for value in values if 1920 <= value < 2000}
-        elif "anos" in (it.key for it in tokens[max(start - 3, 0) : start]):
-            values |= {value + 1900 for value in values if value in range(20, 100, 10)}
+    """The numbers, in digits or in words. One may take several tokens."""
+    start = 0
+    while start < len(tokens):
+        values, end = _read_number(tokens, start, language)
         if values:
-            text = token.text + "".join(it.gap + it.text for it in tokens[start + 1 : at])
-            yield Figure(text, frozenset(values), at > start + 1 or token.key not in _VAGUE)
+            first = tokens[start]
+            text = first.text + "".join(token.gap + token.text for token in tokens[start + 1 : end])
+            asserted = end > start + 1 or first.key not in _VAGUE
+            yield Figure(text, frozenset(_with_implied_values(values, tokens, start, end)), asserted)
+        start = end
+
+
+def _read_number(tokens: list[Token], start: int, language: str) -> tuple[set[Decimal], int]:
+    """The possible values of the number that begins at `start`, if one does, and the position after it."""
+    token, end = tokens[start], start + 1
+    values = _values(token, tokens[start - 1].key if start else "", language)
+    if _COUNTS.get(token.key) in _TENS:  # twenty-one, treinta y dos
+        unit = end + 1 if end < len(tokens) and tokens[end].key == "y" else end
+        if unit < len(tokens) and tokens[unit].gap in (" ", "-") and 0 < _COUNTS.get(tokens[unit].key, 0) < 10:
+            values = {value + _COUNTS[tokens[unit].key] for value in values}
+            end = unit + 1
+    while values and end < len(tokens) and tokens[end].key in _SCALES and tokens[end].gap in ("", " ", "-"):
+        scaled = {value * _SCALES[tokens[end].key] for value in values}
+        values = scaled | values if len(tokens[end].key) == 1 else scaled  # 5m may be metres
+        end += 1
+    return values, end
+
+
+def _with_implied_values(values: set[Decimal], tokens: list[Token], start: int, end: int) -> set[Decimal]:
+    """A number's values, and those that the words around it imply."""
+    before = [token.key for token in tokens[max(start - 3, 0) : start]]
+    after = [token.key for token in tokens[end : end + 3]]
+    if len(after) == 3 and after[0] in ("to", "and", "a", "y") and after[2] in _SCALES:  # 30 to 50 thousand
+        values = values | {value * _SCALES[after[2]] for value in values}
+    if after[:1] == ["s"]:  # the 1960s
+        return values | {value - 1900 for value in values if 1920 <= value < 2000}
+    if "anos" in before:  # los años 60
+        return values | {value + 1900 for value in values if value in _TENS}
+    return values
 
 
 def _values(token: Token, before: str, language: str) -> set[Decimal]:
+    """The numbers that one token may stand for. `before` is the key of the token before it."""
+    if token.key[0].isdecimal():
+        return _values_of_digits(token, before, language)
+    value = _value_of_word(token, before)
+    return set() if value is None else {Decimal(value)}
+
+
+def _value_of_word(token: Token, before: str) -> int | None:
+    if token.key in _ROMAN and (before in ("siglo", "siglos") or token.text[1:].isupper()):
+        return _ROMAN[token.key]
+    if token.key in ("hundred", "thousand", "mil"):
+        return _SCALES[token.key]
+    return _COUNTS.get(token.key)
+
+
+def _values_of_digits(token: Token, before: str, language: str) -> set[Decimal]:
+    """The readings of a number in digits, whose points and commas may group thousands or start decimals."""
     key = token.key
-    if not key[0].isdecimal():
-        known = _ROMAN if before in ("siglo", "siglos") or token.text[1:].isupper() else {}
-        value = known.get(key, _COUNTS.get(key, _SCALES.get(key) if key in ("hundred", "thousand", "mil") else None))
-        return set() if value is None else {Decimal(value)}
     parts = regex.split("[., ]", key)
     if grouped := _GROUPED.fullmatch(key):
         whole = Decimal(f"{''.join(parts[:-1])}.{parts[-1]}" if grouped[2] else "".join(parts))
@@ -163,7 +219,7 @@ def _values(token: Token, before: str, language: str) -> set[Decimal]:
 
 
 def names(tokens: list[Token], language: str) -> list[list[Token]]:
-    """Runs of capitalised words. One alone at the start of a sentence may be an ordinary word: see `opens`."""
+    """The runs of capitalised words. One alone at the start of a sentence may be an ordinary word."""
     runs: list[list[Token]] = []
     joined = False
     for token in tokens:
@@ -178,5 +234,6 @@ def names(tokens: list[Token], language: str) -> list[list[Token]]:
     return runs
 
 
-def opens(token: Token) -> bool:
+def opens_sentence(token: Token) -> bool:
+    """Whether a word's capital may be due only to its place at the start of a sentence."""
     return bool(_OPENING.search(token.gap)) and token.text.istitle()

@@ -1,0 +1,79 @@
+"""A claim beside its evidence: what every rule needs to know of the two, worked out once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from sentencex import segment
+
+from magallanes.checking.facts import figure_values, figures, names, tokenize
+from magallanes.search.language import detect
+from magallanes.search.ranking import Ranker
+from magallanes.search.terms import terms
+from magallanes.text import one_line
+
+NEARLY_ALL = 0.9  # the share of a claim's words with which a text all but repeats it
+RESTATED = 0.6  # with this share of a claim's words, a sentence is the one that the claim restates
+TRANSLATION = 0.6  # the cosine at which a sentence in another language supports a claim
+_EMBEDDED = 2  # sentences whose meaning is measured: those that share most words with the claim
+_EMBEDDED_IF_TRANSLATED = 40  # across languages, shared words say little
+
+
+@dataclass(frozen=True, order=True)
+class Similar:
+    """A text, and its cosine with the one that it was compared with."""
+
+    cosine: float
+    text: str
+
+
+class Comparison:
+    """A claim and the text of its evidence. What is named `their_` belongs to the evidence."""
+
+    def __init__(self, claim: str, text: str, ranker: Ranker) -> None:
+        self.claim, self.text, self._ranker = claim, text, ranker
+        self._terms_by_text: dict[str, set[str]] = {}
+
+        self.language = detect(claim)
+        self.tokens = tokenize(claim)
+        self.keys = {token.key for token in self.tokens}
+        self.names = names(self.tokens, self.language)
+        self.figures = figures(claim, self.language)
+        self.terms = set(terms(claim, self.language))
+
+        self.their_language = detect(text)
+        self.their_tokens = tokenize(text)
+        self.their_keys = {token.key for token in self.their_tokens}
+        self.their_names = names(self.their_tokens, self.their_language)
+        self.sentences = _sentences(text, self.their_language)
+
+        self.spellings = {token.text for token in (*self.tokens, *self.their_tokens)}
+        self.nearest = max(self.sentences, key=self.overlap)  # the sentence that shares most words with the claim
+        self.translated = self.language != self.their_language and self.overlap(text) < NEARLY_ALL
+
+    def overlap(self, text: str) -> float:
+        """The share of the claim's words that a part of the evidence holds."""
+        return len(self.terms & self.terms_of(text)) / (len(self.terms) or 1)
+
+    def terms_of(self, text: str) -> set[str]:
+        """The words of a part of the evidence, and the claim's spelling of each figure that the two share."""
+        if text not in self._terms_by_text:
+            known = figure_values(text, self.their_language)
+            shared = [figure.text for figure in self.figures if not known.isdisjoint(figure.values)]
+            self._terms_by_text[text] = set(terms(" ; ".join([text, *shared]), self.language))
+        return self._terms_by_text[text]
+
+    @cached_property
+    def closest(self) -> Similar:
+        """The sentence that is nearest to the claim in meaning."""
+        most = _EMBEDDED_IF_TRANSLATED if self.translated else _EMBEDDED
+        return self.most_similar(self.claim, sorted(self.sentences, key=self.overlap, reverse=True)[:most])
+
+    def most_similar(self, text: str, others: list[str]) -> Similar:
+        """The one of `others` that is nearest to a text in meaning. Without an embedder it is the first, at 0."""
+        cosines = self._ranker.similarity(text, others) or [0.0]
+        return max(map(Similar, cosines, others))
+
+
+def _sentences(text: str, language: str) -> list[str]:
+    segments = [sentence for line in text.splitlines() for sentence in segment(language, line)]
+    return [one_line(sentence) for sentence in segments if sentence.strip()]
