@@ -12,6 +12,7 @@ class RefusedError(Exception):
 
 
 def host_of(url: str) -> str:
+    """A URL's host. Raises RefusedError unless it is a well-formed http or https URL with no credentials."""
     try:
         parts = urlsplit(url)
         host, _ = parts.hostname, parts.port  # reading the port checks it
@@ -31,10 +32,12 @@ def check(host: str, addresses: Iterable[str], named: Collection[str]) -> None:
 
 
 def is_public(address: str) -> bool:
+    """Whether an IP address is on the public internet. An IPv6 address that wraps an IPv4 one is judged by that."""
     ip = ip_address(address)
     if isinstance(ip, IPv6Address):
-        if inner := IPv4Address(ip.packed[-4:]) if ip in _NAT64 else ip.ipv4_mapped or ip.sixtofour:
-            return is_public(str(inner))
+        wrapped = IPv4Address(ip.packed[-4:]) if ip in _NAT64 else (ip.ipv4_mapped or ip.sixtofour)
+        if wrapped:
+            return is_public(str(wrapped))
         if ip.is_site_local:
             return False
     return ip.is_global and not (ip.is_multicast or ip.is_reserved)

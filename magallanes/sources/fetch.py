@@ -29,7 +29,7 @@ _tls = cache(httpx.create_ssl_context)
 
 
 class UnavailableError(UnreadableError):
-    """It cannot be had now, but may be later."""
+    """A page cannot be had now, but may be later."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,13 @@ class Reply:
     body: bytes
     charset: str | None
 
+    @property
+    def is_transient_failure(self) -> bool:
+        return self.status >= 500 or self.status in (408, 429)
+
 
 def user_agent(contact: str | None) -> str:
+    """The User-Agent header, with a way to reach the operator if one is set."""
     operator = f"({contact}) " if contact else ""
     return f"Magallanes/{version('magallanes')} {operator}httpx/{httpx.__version__}"
 
@@ -65,28 +70,36 @@ def fetch(url: str, named: Collection[str], agent: str) -> Document:
 
 
 def send(request: httpx.Request, deadline: float | None = None, proxy: str | None = None) -> Reply:
-    """One request, with no redirect followed."""
+    """Make one request, within the limits of time and size. No redirect is followed."""
     deadline = deadline or time.monotonic() + SECONDS
     request.headers.update({name: value for name, value in _HEADERS.items() if name not in request.headers})
-    request.extensions["timeout"] = httpx.Timeout(min(_SILENCE, max(deadline - time.monotonic(), 0.01))).as_dict()
+    seconds_left = max(deadline - time.monotonic(), 0.01)
+    request.extensions["timeout"] = httpx.Timeout(min(_SILENCE, seconds_left)).as_dict()
     try:
         with _cut_off(request, deadline), httpx.HTTPTransport(verify=_tls(), proxy=proxy) as transport:
-            response, body = transport.handle_request(request), bytearray()
-            if response.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip", "deflate"):
-                raise UnreadableError("it is compressed in a way that was not asked for")
-            for chunk in response.iter_bytes():
-                body += chunk
-                if len(body) > MOST_BYTES:
-                    raise UnreadableError(f"it is over {MOST_BYTES / 1e6:g} MB")
+            response = transport.handle_request(request)
+            body = _body(response)
     except httpx.HTTPError as error:
         raise UnavailableError(f"the connection failed ({error or type(error).__name__})") from None
-    return Reply(response.status_code, response.headers, bytes(body), response.charset_encoding)
+    return Reply(response.status_code, response.headers, body, response.charset_encoding)
 
 
 def proxy_for(url: httpx.URL) -> str | None:
+    """The proxy that the environment names for this URL, if any."""
     proxies = getproxies()
     proxy = None if proxy_bypass(url.host) else proxies.get(url.scheme) or proxies.get("all")
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+def _body(response: httpx.Response) -> bytes:
+    if response.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip", "deflate"):
+        raise UnreadableError("it is compressed in a way that was not asked for")
+    body = bytearray()
+    for chunk in response.iter_bytes():
+        body += chunk
+        if len(body) > MOST_BYTES:
+            raise UnreadableError(f"it is over {MOST_BYTES / 1e6:g} MB")
+    return bytes(body)
 
 
 @contextmanager
@@ -123,20 +136,24 @@ def _resolve(url: httpx.URL) -> list[str]:
 
 
 def _get(url: httpx.URL, addresses: list[str], agent: str, deadline: float) -> Reply:
-    headers, name = {"Host": url.netloc.decode(), "User-Agent": agent}, {"sni_hostname": url.raw_host.decode()}
+    """Ask each of a host's addresses in turn until one answers, or ask the proxy if there is one."""
+    headers = {"Host": url.netloc.decode(), "User-Agent": agent}
     if proxy := proxy_for(url):
         return send(httpx.Request("GET", url, headers=headers), deadline, proxy)
-    *others, last = [httpx.Request("GET", url.copy_with(host=it), headers=headers, extensions=name) for it in addresses]
-    for request in others:
+    tls_name = {"sni_hostname": url.raw_host.decode()}
+    requests = [
+        httpx.Request("GET", url.copy_with(host=address), headers=headers, extensions=tls_name) for address in addresses
+    ]
+    for request in requests[:-1]:
         with suppress(UnavailableError):
             return send(request, deadline)
-    return send(last, deadline)
+    return send(requests[-1], deadline)
 
 
 def _document(url: httpx.URL, reply: Reply) -> Document:
     if reply.status != 200:
-        passing = reply.status >= 500 or reply.status in (408, 429)
-        raise (UnavailableError if passing else UnreadableError)(f"its server answered {reply.status}")
+        error = UnavailableError if reply.is_transient_failure else UnreadableError
+        raise error(f"its server answered {reply.status}")
     path = PurePosixPath(url.path)
     encoding = encoding_named(reply.charset) if reply.charset else None
     return read(f"{path.stem or url.host}{_suffix(path, reply)}", reply.body, encoding)

@@ -22,12 +22,14 @@ if TYPE_CHECKING:
     from magallanes.sources.web import Copy, Web
 
 # A snippet shows little of a page, so a service's first results are worth a read whatever theirs say.
-_VOUCHED_FOR = 3
-_WORTH_A_READ = 0.4
+_TOP_RESULTS = 3
+_LEAST_TOP_RELEVANCE = 0.4
 
 
 @dataclass(frozen=True)
 class Found:
+    """A search result: a passage of an indexed document, or the snippet of a page."""
+
     doc_id: str
     location: str
     title: str
@@ -35,7 +37,15 @@ class Found:
     relevance: float
 
 
+@dataclass(frozen=True)
+class _Ranked:
+    found: Found
+    rank: int
+
+
 class Library:
+    """Searches and opens the documents of a selection. Without an `assignment`, nothing from the web is stored."""
+
     def __init__(
         self,
         index: Index,
@@ -50,6 +60,7 @@ class Library:
 
     @property
     def collections(self) -> list[str]:
+        """The index's collections for the folders, and for the named URLs that have been read."""
         return [folder.collection for folder in self.folders] + [_page_collection(doc) for doc in self._named]
 
     @cached_property
@@ -67,7 +78,8 @@ class Library:
             if not folder.root.exists():
                 progress.notice(f"{folder.label} is not here, so its stored index is used.")
                 continue
-            outcomes.append(outcome := folder.sync(self.index, progress))
+            outcome = folder.sync(self.index, progress)
+            outcomes.append(outcome)
             if outcome.indexed:
                 progress.notice(f"Indexed {counted(outcome.indexed, 'document')} from {folder.label}.")
             for notice in outcome.notices():
@@ -92,45 +104,50 @@ class Library:
         return digest(self.locations, *self.selection.services, length=16)
 
     def search(self, query: str, limit: int, per_document: int = 1) -> list[Found]:
-        """One ranking over all the sources."""
+        """Search all the sources, and merge the results into one ranking."""
         rankings = [self._indexed(query, limit, per_document)] if self.locations else []
         if self.selection.services:
             rankings.append(self._online(query))
-        return list(heapq.merge(*rankings, key=lambda it: -it.relevance))[:limit]
+        return list(heapq.merge(*rankings, key=lambda found: -found.relevance))[:limit]
 
     def _indexed(self, query: str, limit: int, per_document: int) -> list[Found]:
         """The best passages. A document's further ones give way to other documents that are nearly as good."""
-        found: list[tuple[float, Found]] = []
+        ranked: list[_Ranked] = []
         seen: Counter[str] = Counter()
         for rank, hit in enumerate(self.index.search(self.collections, query, limit * 10), 1):
             if hit.doc in self.locations and seen[hit.doc] < per_document:
                 seen[hit.doc] += 1
-                entry = Found(hit.doc, self.locations[hit.doc], hit.title, hit.passage, hit.relevance)
-                found.append((rank * seen[hit.doc] ** 2, entry))
-        return [entry for _, entry in sorted(found, key=lambda pair: pair[0])[:limit]]
+                found = Found(hit.doc, self.locations[hit.doc], hit.title, hit.passage, hit.relevance)
+                ranked.append(_Ranked(found, rank * seen[hit.doc] ** 2))
+        ranked.sort(key=lambda entry: entry.rank)
+        return [entry.found for entry in ranked[:limit]]
 
     def _online(self, query: str) -> list[Found]:
         """The services' results, judged by their snippets on the same scale as passages."""
         from magallanes.sources.web import page_id
 
-        results = [
-            (rank, page)
-            for pages in self.web.search(query)
-            for rank, page in enumerate(pages)
-            if page.url not in self.selection.urls
-        ]
-        texts = [f"{page.title}. {page.snippet}" for _, page in results]
-        scores = self.index.ranker.relevance(query, texts) if texts else []
-        scored = [
-            (max(score, _WORTH_A_READ) if rank < _VOUCHED_FOR else score, rank, page)
-            for score, (rank, page) in zip(scores, results, strict=True)
-        ]
-        found: dict[str, Found] = {}
-        for score, _, page in sorted(scored, key=lambda it: (-it[0], it[1])):
-            found.setdefault(page.url, Found(page_id(page.url), page.url, page.title, Passage(page.snippet), score))
-        return list(found.values())
+        pages, ranks = [], []
+        for results in self.web.search(query):
+            for rank, page in enumerate(results):
+                if page.url not in self.selection.urls:
+                    pages.append(page)
+                    ranks.append(rank)
+        if not pages:
+            return []
+        scores = self.index.ranker.relevance(query, [f"{page.title}. {page.snippet}" for page in pages])
+        ranked = []
+        for page, rank, score in zip(pages, ranks, scores, strict=True):
+            relevance = max(score, _LEAST_TOP_RELEVANCE) if rank < _TOP_RESULTS else score
+            found = Found(page_id(page.url), page.url, page.title, Passage(page.snippet), relevance)
+            ranked.append(_Ranked(found, rank))
+        ranked.sort(key=lambda entry: (-entry.found.relevance, entry.rank))
+        by_url: dict[str, Found] = {}
+        for entry in ranked:
+            by_url.setdefault(entry.found.location, entry.found)
+        return list(by_url.values())
 
     def _visit(self, web: "Web", progress: Progress) -> None:
+        """Read and index the URLs that are sources themselves."""
         from magallanes.sources.fetch import UnavailableError
 
         for url in self.selection.urls:
@@ -142,19 +159,26 @@ class Library:
                 progress.notice(f"Skipped {url}: {error}.")
                 continue
             self._named.setdefault(copy.document.doc, copy)
-            with self.index.db.exclusive(collection := _page_collection(copy.document.doc)):
-                indexed = self.index.documents([collection], [copy.document.doc])
-                if [it.passages for it in indexed] != [copy.document.passages]:
-                    with self.index.db.transaction():
-                        if indexed:  # by an earlier edition of the readers
-                            self.index.remove(collection, [copy.document.doc])
-                        self.index.add(collection, [copy.document])
+            self._index_page(copy.document)
+
+    def _index_page(self, page: Document) -> None:
+        """Index a page in a collection of its own, unless it is there with the same passages."""
+        collection = _page_collection(page.doc)
+        with self.index.db.exclusive(collection):
+            indexed = self.index.documents([collection], [page.doc])
+            if indexed and indexed[0].passages == page.passages:
+                return
+            with self.index.db.transaction():
+                if indexed:  # by an earlier edition of its format
+                    self.index.remove(collection, [page.doc])
+                self.index.add(collection, [page])
 
     def sample(self, limit: int) -> list[Document]:
         """Documents from all over the local sources, to show what they hold."""
         docs = list(self.locations)
-        docs = list(dict.fromkeys(docs[place * len(docs) // limit] for place in range(limit) if docs))
-        return sorted(self.index.documents(self.collections, docs), key=lambda it: docs.index(it.doc))
+        evenly_spaced = [docs[step * len(docs) // limit] for step in range(limit)] if docs else []
+        chosen = list(dict.fromkeys(evenly_spaced))
+        return sorted(self.index.documents(self.collections, chosen), key=lambda document: chosen.index(document.doc))
 
     def open(self, doc_id: str) -> tuple[str, Document, str | None]:
         """Where a document is, what it says, and when it was retrieved if it is from the web."""

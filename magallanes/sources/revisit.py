@@ -12,6 +12,8 @@ from magallanes.sources.services.wikipedia import Wikipedia
 
 
 class Revisitor:
+    """Reads pages by URL, outside any run. Of private hosts, only `hosts` may be reached."""
+
     def __init__(self, hosts: Collection[str], settings: Settings) -> None:
         self._hosts, self._settings = hosts, settings
         site = re.escape(settings.wikipedia_url.rstrip("/")).replace(re.escape("{lang}"), "([a-z-]{2,38})", 1)
@@ -19,8 +21,9 @@ class Revisitor:
         self._wikipedias: dict[str, Wikipedia] = {}
 
     def read(self, url: str) -> Document:
-        """Wikipedia is read through its API, as a run reads it: the text of its pages is not quite the same."""
-        if not (article := self._article.match(url)):
+        """Read a page as a run would. Wikipedia's come from its API, whose text is not quite that of its site."""
+        article = self._article.match(url)
+        if not article:
             return fetch(url, self._hosts, user_agent(self._settings.contact))
         name = f"wikipedia:{''.join(article.groups())}"
         try:

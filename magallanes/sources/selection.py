@@ -21,6 +21,8 @@ _SERVICE = re.compile(r"(wikipedia|arxiv|searxng|tavily|brave)(?::(.*))?", re.S)
 
 
 class Selection(BaseModel):
+    """A run's sources, by kind."""
+
     folders: dict[str, str] = {}  # absolute path: the name as it was typed
     urls: list[str] = []
     services: list[str] = []
@@ -42,6 +44,7 @@ class Selection(BaseModel):
         return Selection(folders=folders, urls=sorted(urls), services=sorted(services))
 
     def local(self) -> list[Folder]:
+        """The folders and single files, in a fixed order."""
         return [Folder(label, Path(root)) for root, label in sorted(self.folders.items())]
 
     def hosts(self) -> frozenset[str]:
@@ -51,6 +54,7 @@ class Selection(BaseModel):
 
 
 def own_sources(sources: Sequence[Named]) -> dict[str, Source]:
+    """The sources that are Python objects, by the name under which a selection stores them."""
     own: dict[str, Source] = {}
     for source in sources:
         if isinstance(source, str | os.PathLike):
@@ -63,6 +67,7 @@ def own_sources(sources: Sequence[Named]) -> dict[str, Source]:
 
 
 def _service(kind: str, option: str) -> str:
+    """A service's name in its one stored form, such as `wikipedia:en`."""
     if kind == "searxng":
         if not option:
             raise InputError(
@@ -70,7 +75,8 @@ def _service(kind: str, option: str) -> str:
             )
         return f"searxng:{_url(option).rstrip('/').removesuffix('/search')}"
     if kind == "wikipedia":
-        if not re.fullmatch(r"[a-z]{2,12}(-[a-z]{1,12}){0,2}", language := option.lower() or "en"):
+        language = option.lower() or "en"
+        if not re.fullmatch(r"[a-z]{2,12}(-[a-z]{1,12}){0,2}", language):
             raise InputError(
                 f"{option!r} is not the code of a language. Write it as in wikipedia:es.", code="bad_source"
             )
@@ -81,8 +87,9 @@ def _service(kind: str, option: str) -> str:
 
 
 def _url(name: str) -> str:
+    name = clean(name).strip()
     try:
-        host_of(name := clean(name).strip())
+        host_of(name)
     except RefusedError as error:  # the URL is not repeated, for it may hold a password
         raise InputError(f"A URL cannot be a source: {error}.", code="bad_source") from None
     return urldefrag(name).url

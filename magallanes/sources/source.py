@@ -22,4 +22,4 @@ class Source(Protocol):
     def name(self) -> str: ...
 
     def search(self, query: str) -> Iterable[Page]:
-        """The best pages first. It may be called from several threads. If it keeps raising, the run pauses."""
+        """Return the best pages first. It may be called from several threads. If it keeps raising, the run pauses."""

@@ -21,7 +21,7 @@ from magallanes.sources.library import Library
 from magallanes.sources.readers import UnreadableError
 from magallanes.sources.selection import Selection
 from magallanes.sources.services import connect
-from magallanes.sources.services.service import Service
+from magallanes.sources.services.service import SearchService
 
 LAMP = "The Orvane lighthouse was first lit in 1871."
 FERRY = "The Tessaly ferry carries 240 passengers."
@@ -40,7 +40,7 @@ def web(isolated, monkeypatch):
     with WebServer(ARTICLES) as web:
         for name, value in (web.environment | {"MAGALLANES_RETRIES": "0", "no_proxy": "*"}).items():
             monkeypatch.setenv(name, value)
-        for service in Service.__subclasses__():
+        for service in SearchService.__subclasses__():
             monkeypatch.setattr(service, "pause", 0)
         yield web
 

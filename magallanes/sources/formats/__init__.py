@@ -23,12 +23,13 @@ class UnreadableError(Exception):
 
 
 def check_expansion(characters: int) -> None:
+    """Refuse a file that has expanded to more text than the limit."""
     if characters > MOST_CHARACTERS:
         raise UnreadableError(f"it expands to more than {MOST_CHARACTERS // MB} MB; split it into smaller files")
 
 
 class Outline:
-    """Files paragraphs under the latest heading. The first top-level heading is the title."""
+    """Collects paragraphs, each under the latest heading. The first top-level heading is the title."""
 
     def __init__(self) -> None:
         self.title, self._heading = "", ""
@@ -36,12 +37,14 @@ class Outline:
         self._characters = 0
 
     def heading(self, text: str, *, top: bool = False) -> None:
+        """Start a new heading or, if it is the first at the `top` level, set the title."""
         if top and not self.title:
             self.title, self._heading = text.strip(), ""
         elif text.strip():
             self._heading = text
 
     def extend(self, texts: Iterable[str]) -> None:
+        """Add paragraphs under the current heading."""
         for text in texts:
             self._characters += len(text)
             check_expansion(self._characters)

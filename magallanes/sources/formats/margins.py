@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass
 from itertools import pairwise
 
 from magallanes.sources.formats.layout import Line
@@ -10,36 +11,72 @@ _MARGIN_ROWS = 2  # that a header or a footer may take
 _PAGE = re.compile(r"(?i)^(?:\d+|[ivx]+)$|(?<=page )\d+|(?<=página )\d+")
 
 
+@dataclass(frozen=True)
+class _Pattern:
+    """What a header or a footer keeps from page to page."""
+
+    height: int
+    text: str  # all of it, or what stands before a number
+    offset: int | None = None  # of that number from the page's own
+    after: str = ""
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A line at the top or the foot of a page."""
+
+    place: int  # among the page's lines
+    patterns: set[_Pattern]
+    is_page_number: bool  # which goes even if no other page has one
+
+
 def without_margins(pages: list[list[Line]]) -> list[list[Line]]:
-    edges = [_edges(lines, number) for number, lines in enumerate(pages, 1)]
-    seen = Counter(mark for edge in edges for mark in set().union(*edge.values()))
+    """Remove page numbers, and the lines that many pages repeat at their top or foot."""
+    candidates = [_candidates(lines, number) for number, lines in enumerate(pages, 1)]
+    pages_with: Counter[_Pattern] = Counter()
+    for on_page in candidates:
+        pages_with.update({pattern for candidate in on_page for pattern in candidate.patterns})
     often = max(3, min(len(pages) * 0.4, 5))  # each chapter may have a header of its own
-    return [
-        [line for place, line in enumerate(lines) if not any(seen[it] >= often or not it for it in edge.get(place, ()))]
-        for lines, edge in zip(pages, edges, strict=True)
-    ]
+    repeated = {pattern for pattern, count in pages_with.items() if count >= often}
+    bodies = []
+    for lines, on_page in zip(pages, candidates, strict=True):
+        dropped = {line.place for line in on_page if line.is_page_number or line.patterns & repeated}
+        bodies.append([line for place, line in enumerate(lines) if place not in dropped])
+    return bodies
 
 
-def _edges(lines: list[Line], number: int) -> dict[int, set[tuple[object, ...]]]:
-    """What would show each line at the top or foot of a page to be repeated. The page's own number needs nothing."""
+def _candidates(lines: list[Line], number: int) -> list[_Candidate]:
+    """The lines of page `number` that may be a header, a footer or its number."""
     heights = sorted({round(line.bottom) for line in lines})
-    outer, near = heights[:1] + heights[-1:], heights[:_MARGIN_ROWS] + heights[-_MARGIN_ROWS:]
-    edges: dict[int, set[tuple[object, ...]]] = {}
+    outermost = heights[:1] + heights[-1:]
+    near_edge = heights[:_MARGIN_ROWS] + heights[-_MARGIN_ROWS:]
+    candidates = []
     for place, line in enumerate(lines):
-        if (height := round(line.bottom)) not in near or len(line.text) > 150:
+        height = round(line.bottom)
+        if height not in near_edge or len(line.text) > 150:
             continue
-        edges[place] = {(height, _PAGE.sub("", line.text))} if _in_margin(line, heights) else set()
-        if height in outer and line.text.strip("-–— ") == str(number):
-            edges[place].add(())
-        if edges[place]:
-            # A number that keeps step with the pages is theirs, wherever the count began.
-            for it in re.finditer(r"\d{1,5}", line.text):
-                edges[place].add((height, line.text[: it.start()], int(it[0]) - number, line.text[it.end() :]))
-    return edges
+        is_page_number = height in outermost and line.text.strip("-–— ") == str(number)
+        patterns = set()
+        if _in_margin(line, heights):
+            patterns.add(_Pattern(height, _PAGE.sub("", line.text)))
+        if patterns or is_page_number:
+            candidates.append(_Candidate(place, patterns | _numbered_patterns(line, number), is_page_number))
+    return candidates
+
+
+def _numbered_patterns(line: Line, page: int) -> set[_Pattern]:
+    """A pattern for each number in a line. One that keeps step with the pages is theirs, wherever the count began."""
+    patterns = set()
+    for digits in re.finditer(r"\d{1,5}", line.text):
+        before, after = line.text[: digits.start()], line.text[digits.end() :]
+        patterns.add(_Pattern(round(line.bottom), before, int(digits[0]) - page, after))
+    return patterns
 
 
 def _in_margin(line: Line, heights: list[int]) -> bool:
-    """Whether blank space parts it from the body. The first row of a table repeats too, and must stay."""
-    inward = heights if line.bottom - heights[0] < heights[-1] - line.bottom else heights[::-1]
-    steps = [abs(a - b) for a, b in pairwise(inward[inward.index(round(line.bottom)) : _MARGIN_ROWS + 1])]
-    return not steps or max(steps) > 1.6 * line.size
+    """Whether blank space parts a line from the body. The first row of a table repeats too, and must stay."""
+    at_top = line.bottom - heights[0] < heights[-1] - line.bottom
+    inward = heights if at_top else heights[::-1]
+    toward_body = inward[inward.index(round(line.bottom)) : _MARGIN_ROWS + 1]
+    gaps = [abs(outer - inner) for outer, inner in pairwise(toward_body)]
+    return not gaps or max(gaps) > 1.6 * line.size

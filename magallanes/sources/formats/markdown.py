@@ -12,21 +12,32 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n((?:#.*\n|\n)*[\w\"' -]+[:=].*\n(?:.*\n){0,200}?)(?:\1|\.\.\.) *\n")
 # Only well-known tags are markup: in "List<String>" and "<name>" the brackets are the author's own.
 _TAG = re.compile(
-    r"<!--.{0,500}?-->|</?(?:(a|b|i|u|em|strong|span|small|mark|kbd|code|sub)"
+    r"<!--.{0,500}?-->|</?(?:(?P<inline>a|b|i|u|em|strong|span|small|mark|kbd|code|sub)"
     r"|br|p|div|img|center|details|summary|picture|source|h[1-6]|ul|ol|li|table|thead|tbody|tr|td|th)"
     r"(?: +[\w-]+=[^<>]*| open)? ?/?>"
 )
-_COMMENT = re.compile(r"(^ {0,3}(```|~~~).*?(?:^ {0,3}\2|\Z))|^<!--.*?(?:-->|\Z)", re.MULTILINE | re.DOTALL)
+_CODE_OR_COMMENT = re.compile(r"(^ {0,3}(```|~~~).*?(?:^ {0,3}\2|\Z))|^<!--.*?(?:-->|\Z)", re.MULTILINE | re.DOTALL)
 _NOTE = re.compile(r"^\[\^[^\s\]]+\]: *", re.MULTILINE)
 
 
 def parse(text: str) -> Parsed:
-    title, outline = "", Outline()
-    if front := _FRONT_MATTER.match(text):
-        text = text[front.end() :]
-        title = "".join(re.findall(r"(?im)^title *[:=](.*)", front[2])[:1]).strip(" \"'>|-")
-    text = _NOTE.sub("\n", _COMMENT.sub(lambda it: it[1] or "", text))
-    tokens = _PARSER.parse(text)
+    """Read a text's paragraphs and table rows. The title is the front matter's, or else the first top heading."""
+    title = ""
+    if front_matter := _FRONT_MATTER.match(text):
+        title = _stated_title(front_matter[2])
+        text = text[front_matter.end() :]
+    text = _CODE_OR_COMMENT.sub(lambda match: match[1] or "", text)
+    outline = _outline(_PARSER.parse(_NOTE.sub("\n", text)), title)
+    return Parsed(title or outline.title, outline.paragraphs)
+
+
+def _stated_title(front_matter: str) -> str:
+    line = re.search(r"(?im)^title *[:=](.*)", front_matter)
+    return line[1].strip(" \"'>|-") if line else ""
+
+
+def _outline(tokens: list[Token], title: str) -> Outline:
+    outline = Outline()
     table: list[list[str]] = []
     for before, token in zip([None, *tokens], tokens, strict=False):
         text = _inline(token.children) if token.children else token.content
@@ -41,20 +52,25 @@ def parse(text: str) -> Parsed:
             outline.heading(text, top=before.tag == "h1" and title in ("", text))
         elif text:
             outline.extend([text])
-    return Parsed(title or outline.title, outline.paragraphs)
-
-
-def _prose(token: Token) -> str:
-    if token.type != "text":
-        return token.content
-    text = re.sub(r"<sup>([^<]*)</sup>", lambda it: it[1].translate(SUPERSCRIPTS), token.content)
-    return _TAG.sub(lambda it: "" if it[1] else " ", re.sub(r"\[\^[\w-]+\]", "", text))
+    return outline
 
 
 def _inline(tokens: list[Token]) -> str:
     """Text without its markup. A star inside a word stays: "3*4 and 5*6" must not become "34 and 56"."""
-    texts = [" " if token.type.endswith("break") else _prose(token) for token in tokens]
+    texts = [_plain(token) for token in tokens]
     for place in range(1, len(tokens) - 1):
-        if tokens[place].tag in ("em", "strong") and texts[place - 1][-1:].isalnum() and texts[place + 1][:1].isalnum():
+        inside_word = texts[place - 1][-1:].isalnum() and texts[place + 1][:1].isalnum()
+        if inside_word and tokens[place].tag in ("em", "strong"):
             texts[place] = tokens[place].markup
     return "".join(texts)
+
+
+def _plain(token: Token) -> str:
+    """One token's text, without HTML tags or the marks of footnotes. Code stays as it is."""
+    if token.type.endswith("break"):
+        return " "
+    if token.type != "text":
+        return token.content
+    text = re.sub(r"<sup>([^<]*)</sup>", lambda raised: raised[1].translate(SUPERSCRIPTS), token.content)
+    text = re.sub(r"\[\^[\w-]+\]", "", text)
+    return _TAG.sub(lambda tag: "" if tag["inline"] else " ", text)

@@ -13,7 +13,7 @@ from magallanes.sources.formats import Parsed, UnreadableError
 
 
 class _Reader:
-    """One process serves every file. It ends when its input closes, so it does not outlive a killed run."""
+    """The one process that reads every PDF. It ends when its input closes, so it does not outlive a killed run."""
 
     def __init__(self) -> None:
         self.process: subprocess.Popen[bytes] | None = None
@@ -21,10 +21,12 @@ class _Reader:
         atexit.register(self.stop)
 
     def ask(self, data: bytes) -> bytes:
+        """Send a PDF and return the line of JSON that answers it. A process that dies is started again once."""
         with self._lock:
             for _ in range(2):  # a first death may be no fault of this file
                 with suppress(BrokenPipeError):
-                    if (reply := self._exchange(data)).endswith(b"\n"):
+                    reply = self._exchange(data)
+                    if reply.endswith(b"\n"):
                         return reply
                 self.stop()
         raise UnreadableError("it is damaged, or needs too much time or memory to read")
@@ -58,7 +60,8 @@ _reader = _Reader()
 
 
 def parse(data: bytes) -> Parsed:
+    """Read a PDF's paragraphs, each with its page."""
     reply = json.loads(_reader.ask(data))
     if "problem" in reply:
         raise UnreadableError(reply["problem"])
-    return Parsed(reply["title"], [Passage(*paragraph) for paragraph in reply["paragraphs"]])
+    return Parsed(reply["title"], [Passage(**paragraph) for paragraph in reply["paragraphs"]])

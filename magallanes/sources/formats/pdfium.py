@@ -9,12 +9,13 @@ import sys
 import unicodedata
 from collections.abc import Iterable
 from contextlib import closing, suppress
+from dataclasses import asdict
 from typing import Any
 
 import pypdfium2
 from pypdfium2 import raw
 
-from magallanes.sources.formats import SUPERSCRIPTS, UnreadableError, bidi, check_expansion
+from magallanes.sources.formats import SUPERSCRIPTS, Parsed, UnreadableError, bidi, check_expansion
 from magallanes.sources.formats.layout import RIGHT_TO_LEFT, Line, paragraphs
 from magallanes.sources.formats.margins import without_margins
 from magallanes.text import Json
@@ -29,47 +30,77 @@ _SHAPES = {
 }
 
 
-def _lines(page: Any) -> list[Line]:
-    """Runs of words on one baseline, in the order they were drawn."""
-    handle, box = page.raw, raw.FS_RECTF()
-    # Character by character, because pdfium numbers its text and its boxes differently.
-    text = "".join(chr(min(raw.FPDFText_GetUnicode(handle, it), sys.maxunicode)) for it in range(page.count_chars()))
-    words = list(re.finditer(r"[^\s\x02]+\x02?", text))  # \x02 is a hyphen that ends a line
-    angles = sorted(raw.FPDFText_GetCharAngle(handle, word.start()) for word in words[:: len(words) // 9 + 1])
-    upright = 1j ** round(angles[len(angles) // 2] / (math.pi / 2)) if angles else 1
+class _TextPage:
+    """The characters of one page, and their places once the page is turned upright."""
 
-    def corners(place: int) -> list[complex]:
-        raw.FPDFText_GetLooseCharBox(handle, place, box)
-        return [complex(box.left, box.top) * upright, complex(box.right, box.bottom) * upright]
+    def __init__(self, page: Any) -> None:
+        self._handle, self._box = page.raw, raw.FS_RECTF()
+        # Character by character, because pdfium numbers its text and its boxes differently.
+        codes = (raw.FPDFText_GetUnicode(self._handle, place) for place in range(page.count_chars()))
+        self._text = "".join(chr(min(code, sys.maxunicode)) for code in codes)
+        self._words = list(re.finditer(r"[^\s\x02]+\x02?", self._text))  # \x02 is a hyphen that ends a line
+        self._rotation = self._find_rotation()
 
-    def placed(part: re.Match[str]) -> Line:
-        ends = corners(part.start()) + corners(part.end() - 1)
-        xs, ys = [it.real for it in ends], [-it.imag for it in ends]
-        bottom, size = max(ys[:2]), abs(ys[0] - ys[1]) or 1
+    def lines(self) -> list[Line]:
+        """Runs of words on one baseline, in the order they were drawn."""
+        if RIGHT_TO_LEFT.search(self._text):
+            lines = bidi.lines(self._characters())
+        else:
+            lines = _runs(word for word in map(self._placed, self._words) if word.text)
+        if self._rotation != 1:  # pdfium can return sideways text from its last line to its first
+            lines.sort(key=lambda line: (round(line.bottom), line.left))
+        return lines
 
-        def raised(digits: re.Match[str]) -> str:
-            foot = max(-it.imag for it in corners(part.start() + digits.start()))
-            return digits[0].translate(SUPERSCRIPTS) if size / 4 < bottom - foot < size * 0.8 else digits[0]
+    def _find_rotation(self) -> complex:
+        """The quarter turns that make most words upright, as a factor for points in the complex plane."""
+        sample = self._words[:: len(self._words) // 9 + 1]
+        angles = sorted(raw.FPDFText_GetCharAngle(self._handle, word.start()) for word in sample)
+        if not angles:
+            return 1
+        quarter_turns: int = round(angles[len(angles) // 2] / (math.pi / 2))
+        return 1j**quarter_turns
 
-        letters = _RAISABLE.sub(raised, part[0]).encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-        return Line(letters.translate(_SHAPES), min(xs), max(xs), bottom, size)
+    def _characters(self) -> list[Line]:
+        """Each character that was drawn, in its own box. A space counts only if it has a width."""
+        characters = []
+        for match in re.finditer("[\ud800-\udbff]?.", self._text):
+            if self._is_drawn(match):
+                character = self._placed(match)
+                if character.text.strip() or (character.text and character.right > character.left):
+                    characters.append(character)
+        return characters
 
-    def drawn(character: re.Match[str]) -> bool:
-        """Not a space that pdfium made up, nor the number of a glyph that stands for no letter."""
-        place = character.start()
-        stray = "\u02b0" <= character[0] <= "\u02ff"  # between right-to-left letters, such a number is not flagged
-        return not (stray or raw.FPDFText_IsGenerated(handle, place) or raw.FPDFText_HasUnicodeMapError(handle, place))
+    def _is_drawn(self, character: re.Match[str]) -> bool:
+        """False for a space that pdfium made up, and for the number of a glyph that stands for no letter."""
+        if "\u02b0" <= character[0] <= "\u02ff":  # between right-to-left letters, such a number is not flagged
+            return False
+        handle, place = self._handle, character.start()
+        return not (raw.FPDFText_IsGenerated(handle, place) or raw.FPDFText_HasUnicodeMapError(handle, place))
 
-    if RIGHT_TO_LEFT.search(text):
-        characters = map(placed, filter(drawn, re.finditer("[\ud800-\udbff]?.", text)))
-        lines = bidi.lines([it for it in characters if it.text.strip() or (it.text and it.right > it.left)])
-    else:
-        lines = _runs(it for it in map(placed, words) if it.text)
-    # pdfium can return sideways text from its last line to its first.
-    return lines if upright == 1 else sorted(lines, key=lambda line: (round(line.bottom), line.left))
+    def _corners(self, place: int) -> list[complex]:
+        """Two opposite corners of a character's box."""
+        box = self._box
+        raw.FPDFText_GetLooseCharBox(self._handle, place, box)
+        return [complex(box.left, box.top) * self._rotation, complex(box.right, box.bottom) * self._rotation]
+
+    def _placed(self, part: re.Match[str]) -> Line:
+        """A word or a character with its box. Digits that stand above its baseline become superscripts."""
+        first, last = self._corners(part.start()), self._corners(part.end() - 1)
+        across = [corner.real for corner in first + last]
+        down = [-corner.imag for corner in first]
+        bottom, size = max(down), abs(down[0] - down[1]) or 1
+
+        def raised(digit: re.Match[str]) -> str:
+            foot = max(-corner.imag for corner in self._corners(part.start() + digit.start()))
+            return digit[0].translate(SUPERSCRIPTS) if size / 4 < bottom - foot < size * 0.8 else digit[0]
+
+        text = _RAISABLE.sub(raised, part[0])
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")  # joins surrogate pairs
+        return Line(text.translate(_SHAPES), min(across), max(across), bottom, size)
 
 
 def _runs(words: Iterable[Line]) -> list[Line]:
+    """Join words that follow each other closely on one baseline."""
     lines: list[Line] = []
     for word in words:
         if lines and lines[-1].level_with(word) and -word.size < word.left - lines[-1].right < word.size:
@@ -79,31 +110,61 @@ def _runs(words: Iterable[Line]) -> list[Line]:
     return lines
 
 
-def _read(data: bytes) -> Json:
-    signal.setitimer(signal.ITIMER_PROF, _PAGE_SECONDS)  # nothing handles the signal, so it ends the process
-    pages, characters = [], 0
+def _read(data: bytes) -> Parsed:
+    _allow_seconds(_PAGE_SECONDS)
     with closing(pypdfium2.PdfDocument(data)) as document:
-        if len(document) > _MOST_PAGES:
-            raise UnreadableError(f"it has more than {_MOST_PAGES:,} pages; split it into smaller files")
-        for page in document:
-            signal.setitimer(signal.ITIMER_PROF, _PAGE_SECONDS)
-            with closing(page), closing(page.get_textpage()) as text:
-                check_expansion(characters := characters + text.count_chars())
-                pages.append(_lines(text))
+        pages = _pages(document)
         body = without_margins(pages)
         # Where every page says the same, that is the text, unless it is a scanner's stamp on its pictures.
-        if not any(body) and not any(any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])) for page in document):
+        if not any(body) and not _has_images(document):
             body = pages
-        title = ""
-        with suppress(UnicodeError):
-            title = document.get_metadata_value("Title").strip()
-    signal.setitimer(signal.ITIMER_PROF, _PAGE_SECONDS + len(pages) / 10)
-    headline, found = paragraphs(body)
-    if not found:
+        title = _stated_title(document)
+    _allow_seconds(_PAGE_SECONDS + len(pages) / 10)
+    parsed = paragraphs(body)
+    if not parsed.paragraphs:
         raise UnreadableError("it is scanned or holds only images; run OCR on it first")
-    if re.search(r"^untitled|^Microsoft |\.\w{3,4}$", title, re.IGNORECASE):  # left by the program that made it
-        title = ""
-    return {"title": title or headline, "paragraphs": found}
+    return Parsed(title or parsed.title, parsed.paragraphs)
+
+
+def _allow_seconds(seconds: float) -> None:
+    """End this process after so much more processor time. Nothing handles the timer's signal."""
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+
+
+def _pages(document: Any) -> list[list[Line]]:
+    if len(document) > _MOST_PAGES:
+        raise UnreadableError(f"it has more than {_MOST_PAGES:,} pages; split it into smaller files")
+    pages, characters = [], 0
+    for page in document:
+        _allow_seconds(_PAGE_SECONDS)
+        with closing(page), closing(page.get_textpage()) as text:
+            characters += text.count_chars()
+            check_expansion(characters)
+            pages.append(_TextPage(text).lines())
+    return pages
+
+
+def _has_images(document: Any) -> bool:
+    return any(any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])) for page in document)
+
+
+def _stated_title(document: Any) -> str:
+    """The title in the metadata, unless it was left there by the program that made the file."""
+    try:
+        title: str = document.get_metadata_value("Title").strip()
+    except UnicodeError:
+        return ""
+    return "" if re.search(r"^untitled|^Microsoft |\.\w{3,4}$", title, re.IGNORECASE) else title
+
+
+def _reply(data: bytes) -> Json:
+    try:
+        return asdict(_read(data))
+    except UnreadableError as error:
+        return {"problem": str(error)}
+    except pypdfium2.PdfiumError as error:
+        locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
+        return {"problem": "it is encrypted; save a copy without the password" if locked else "it is damaged"}
 
 
 def _serve() -> None:
@@ -111,14 +172,7 @@ def _serve() -> None:
     with suppress(ValueError, OSError):  # macOS has no such limit
         resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
     while length := sys.stdin.buffer.readline():
-        try:
-            reply = _read(sys.stdin.buffer.read(int(length)))
-        except UnreadableError as error:
-            reply = {"problem": str(error)}
-        except pypdfium2.PdfiumError as error:
-            locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-            reply = {"problem": "it is encrypted; save a copy without the password" if locked else "it is damaged"}
-        print(json.dumps(reply), flush=True)
+        print(json.dumps(_reply(sys.stdin.buffer.read(int(length)))), flush=True)
 
 
 if __name__ == "__main__":

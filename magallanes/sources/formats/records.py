@@ -16,28 +16,43 @@ from magallanes.sources.formats import MOST_CHARACTERS, Parsed
 
 _SAMPLE = 50  # rows that decide the delimiter and the header
 WIDEST_CELL = 64  # columns
+_NUMBER = re.compile(r"[-+$€£]?[\d.,/ :-]+%?")
+_YEAR = re.compile(r"(19|20)\d\d")
+_VALUE_START = re.compile(r"[^\s,]")
 
 
 def labelled(table: Iterable[list[str]]) -> Iterator[str]:
-    """Rows as "name: value; name: value". Sparse rows above the header are captions."""
-    rows = (row for row in ([cell.strip() for cell in row] for row in table) if any(row))
+    """Write rows as "name: value; name: value". Sparse rows above the header are captions."""
+    stripped = ([cell.strip() for cell in row] for row in table)
+    rows = (row for row in stripped if any(row))
     sample = list(islice(rows, _SAMPLE))
-    filled = [sum(map(bool, row)) for row in sample]
-    start = next((place for place, cells in enumerate(filled) if 2 * cells > median_high(filled)), 0)
-    yield from (" ".join(row) for row in sample[:start])
+    start = _count_captions(sample)
+    for caption in sample[:start]:
+        yield " ".join(caption)
     names: list[str] = []
     if len(sample) > start + 1 and _is_header(sample[start]):
-        names, start = sample[start], start + 1
+        names = sample[start]
+        start += 1
     for row in chain(sample[start:], rows):
         yield _record(zip(chain(names, repeat("")), row, strict=False))
 
 
+def _count_captions(rows: list[list[str]]) -> int:
+    """How many rows stand above the first that is more than half as full as the usual one."""
+    filled = [sum(map(bool, row)) for row in rows]
+    for place, cells in enumerate(filled):
+        if 2 * cells > median_high(filled):
+            return place
+    return 0
+
+
 def _is_header(row: list[str]) -> bool:
-    """Names are short, and no number but a year is one. "Born:" beside "Sabrosa" is a line of a form."""
-    if row[0].endswith(":") and not row[-1].endswith(":"):
+    """Whether a row names the columns. Names are short, and no number but a year is one."""
+    if row[0].endswith(":") and not row[-1].endswith(":"):  # "Born:" beside "Sabrosa" is a line of a form
         return False
-    numbers = [cell for cell in row if re.fullmatch(r"[-+$€£]?[\d.,/ :-]+%?", cell)]
-    return len(row) > 1 and max(map(len, row)) <= 200 and all(re.fullmatch(r"(19|20)\d\d", it) for it in numbers)
+    if len(row) < 2 or max(map(len, row)) > 200:
+        return False
+    return all(_YEAR.fullmatch(cell) for cell in row if _NUMBER.fullmatch(cell))
 
 
 def _record(fields: Iterable[tuple[str, str]]) -> str:
@@ -46,6 +61,7 @@ def _record(fields: Iterable[tuple[str, str]]) -> str:
 
 
 def parse_csv(text: str) -> Parsed:
+    """Read each row as a paragraph. The delimiter is the one declared, or the one that splits rows most evenly."""
     csv.field_size_limit(max(csv.field_size_limit(), MOST_CHARACTERS))
     if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's hint
         text, delimiter = text[declared.end() :], declared[1]
@@ -65,17 +81,24 @@ def _regularity(text: str, delimiter: str) -> int:
 
 
 def parse_json_lines(text: str) -> Parsed:
+    """Read each JSON value as a paragraph, with its nested fields flattened."""
     return Parsed("", (Passage(_record(_fields("", value))) for value in _values(text)))
 
 
 def _values(text: str) -> Iterator[Any]:
-    """Values may span lines, until one is broken. From there each line stands alone, and a bad one is plain text."""
+    """The JSON values in a text.
+
+    They may span lines, until one is broken. From there each line stands alone, and a bad one is plain text.
+    """
     decoder = json.JSONDecoder(strict=False, parse_float=str, parse_int=str)  # numbers are quoted as written
-    place, visible = 0, re.compile(r"[^\s,]")
+    place = 0
     with suppress(json.JSONDecodeError):
-        while start := visible.search(text, place):
+        while start := _VALUE_START.search(text, place):
             value, place = decoder.raw_decode(text, start.start())
-            yield from value if isinstance(value, list) and all(isinstance(it, dict) for it in value) else [value]
+            if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+                yield from value
+            else:
+                yield value
     for line in text[place:].split("\n"):
         try:
             yield decoder.decode(line.strip(", "))
@@ -84,6 +107,7 @@ def _values(text: str) -> Iterator[Any]:
 
 
 def _fields(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    """Flatten a value into names and texts. A nested field's name follows those of its parents."""
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _fields(f"{name} {key}".strip()[-100:], item)

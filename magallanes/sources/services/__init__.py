@@ -4,11 +4,11 @@ from magallanes.settings import Settings
 from magallanes.sources.services.arxiv import Arxiv
 from magallanes.sources.services.brave import Brave
 from magallanes.sources.services.searxng import Searxng
-from magallanes.sources.services.service import Service
+from magallanes.sources.services.service import SearchService
 from magallanes.sources.services.tavily import Tavily
 from magallanes.sources.services.wikipedia import Wikipedia
 
-_KINDS: dict[str, type[Service]] = {
+_KINDS: dict[str, type[SearchService]] = {
     "arxiv": Arxiv,
     "brave": Brave,
     "searxng": Searxng,
@@ -17,5 +17,6 @@ _KINDS: dict[str, type[Service]] = {
 }
 
 
-def connect(name: str, settings: Settings) -> Service:
+def connect(name: str, settings: Settings) -> SearchService:
+    """The adapter for a service's stored name, such as `wikipedia:es`."""
     return _KINDS[name.partition(":")[0]](name, settings)

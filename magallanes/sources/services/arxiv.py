@@ -5,17 +5,18 @@ from xml.etree import ElementTree
 
 from magallanes.errors import ToolError
 from magallanes.search.language import STOPWORDS
-from magallanes.sources.services.service import RESULTS, Service
+from magallanes.sources.services.service import RESULTS, SearchService
 from magallanes.sources.source import Page
 
 _ATOM = {"": "http://www.w3.org/2005/Atom"}
 
 
-class Arxiv(Service):
+class Arxiv(SearchService):
     pause = 3.0
 
     def search(self, query: str) -> list[Page]:
-        if not (words := [word for word in re.findall(r"\w+", query.lower()) if word not in STOPWORDS["en"]]):
+        words = [word for word in re.findall(r"\w+", query.lower()) if word not in STOPWORDS["en"]]
+        if not words:
             return []
         wanted = " OR ".join(f"all:{word}" for word in dict.fromkeys(words))
         params = {"search_query": wanted, "max_results": RESULTS, "sortBy": "relevance"}
@@ -30,6 +31,7 @@ def _paper(entry: ElementTree.Element) -> Page:
     url, title, summary = (entry.findtext(name, "", _ATOM).strip() for name in ("id", "title", "summary"))
     if "/api/errors" in url:
         raise ToolError(f"arxiv refused the query: {summary[:160]}. Try a simpler one.")
-    if (pdf := entry.find("link[@title='pdf']", _ATOM)) is None:
+    pdf = entry.find("link[@title='pdf']", _ATOM)
+    if pdf is None:
         return Page(url, title, summary, text=summary)
     return Page(pdf.get("href", url), title, summary)

@@ -3,11 +3,11 @@
 import json
 
 from magallanes.sources.fetch import Reply
-from magallanes.sources.services.service import RESULTS, Service, plain
+from magallanes.sources.services.service import RESULTS, SearchService, plain
 from magallanes.sources.source import Page
 
 
-class Brave(Service):
+class Brave(SearchService):
     pause = 1.0
     key_setting = "brave_api_key"
 
@@ -17,10 +17,10 @@ class Brave(Service):
         url = f"{self.settings.brave_url.rstrip('/')}/res/v1/web/search"
         reply = json.loads(self.request("GET", url, headers, params=params))
         results = (reply.get("web") or {}).get("results", [])
-        return [Page(it["url"], plain(it.get("title")), plain(it.get("description"))) for it in results]
+        return [Page(hit["url"], plain(hit.get("title")), plain(hit.get("description"))) for hit in results]
 
     def retry_after(self, reply: Reply) -> str:
-        """Until the longest window that is spent starts again. A limit of 0 means none."""
+        """The seconds until the longest spent rate window starts again. A limit of 0 means no limit."""
         columns = (reply.headers.get(f"x-ratelimit-{name}", "").split(",") for name in ("limit", "remaining", "reset"))
         windows = [[value.strip() for value in window] for window in zip(*columns, strict=False)]
         spent = [reset for limit, remaining, reset in windows if remaining == "0" and limit != "0"]

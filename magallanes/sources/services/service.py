@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 from pydantic import SecretStr
 
-from magallanes.errors import AccessError, InputError, ToolError, TransientError
+from magallanes.errors import AccessError, InputError, MagallanesError, ToolError, TransientError
 from magallanes.settings import Settings, variable
 from magallanes.sources.fetch import Reply, proxy_for, send, user_agent
 from magallanes.sources.readers import UnreadableError
@@ -20,14 +20,16 @@ from magallanes.text import clean, clip, one_line
 RESULTS = 10
 
 
-class Service(ABC):
+class SearchService(ABC):
+    """A search service's adapter. A subclass writes `search`, and makes its calls through `request`."""
+
     pause = 0.0  # seconds between requests
-    key_setting = ""
+    key_setting = ""  # the field of Settings that holds its key, if it needs one
     advice = "Check its address."  # when it refuses
 
     def __init__(self, name: str, settings: Settings) -> None:
         self.name, self.option, self.settings = name, name.partition(":")[2], settings
-        self._turn, self._not_before = threading.Lock(), 0.0
+        self._lock, self._not_before = threading.Lock(), 0.0
         if self.key_setting:
             key: SecretStr | None = getattr(settings, self.key_setting)
             self.key = key.get_secret_value().strip() if key else ""
@@ -36,40 +38,52 @@ class Service(ABC):
             self.advice = f"Check {variable(self.key_setting)} and its quota."
 
     @abstractmethod
-    def search(self, query: str) -> list[Page]: ...
+    def search(self, query: str) -> list[Page]:
+        """Return the best pages first."""
 
     def read(self, url: str) -> str | None:
         """A page's text as Markdown, if the service has a better way to it than a fetch."""
         return None
 
     def retry_after(self, reply: Reply) -> str:
+        """How long a reply asks to wait, in the form of a Retry-After header."""
         return str(reply.headers.get("retry-after", ""))
 
     def request(self, method: str, url: str, headers: dict[str, str] | None = None, **content: Any) -> bytes:
+        """Make a request and return the body of its reply. `content` goes to `httpx.Request`."""
         try:
             agent = {b"User-Agent": user_agent(self.settings.contact).encode()}
             request = httpx.Request(method, url, headers=agent, **content)
         except httpx.InvalidURL:
             raise AccessError(f"The address of {self.name} is malformed. Mend it.") from None
         request.headers.update(headers or {})
-        with self._turn:
+        reply = self._send_in_turn(request)
+        if reply.status != 200:
+            raise self._failure(reply)
+        return reply.body
+
+    def _send_in_turn(self, request: httpx.Request) -> Reply:
+        with self._lock:
             time.sleep(max(self._not_before - time.monotonic(), 0))
             try:
-                reply = send(request, proxy=proxy_for(request.url))
+                return send(request, proxy=proxy_for(request.url))
             except UnreadableError as error:
                 raise TransientError(f"Cannot search {self.name}: {error}.") from None
             finally:
                 self._not_before = time.monotonic() + self.pause
-        if reply.status == 200:
-            return reply.body
-        detail = clip(one_line(clean(plain(reply.body[:2000].decode(errors="replace")))), 160)
-        said = f"{self.name} answered {reply.status}{f' ({detail})' if detail else ''}."
-        if reply.status >= 500 or reply.status in (408, 429):
-            raise TransientError(said, self.retry_after(reply))
+
+    def _failure(self, reply: Reply) -> MagallanesError:
+        """The error for a reply that is not a success, chosen by who must act."""
+        body = plain(reply.body[:2000].decode(errors="replace"))
+        detail = clip(one_line(clean(body)), 160)
+        message = f"{self.name} answered {reply.status}" + (f" ({detail})." if detail else ".")
+        if reply.is_transient_failure:
+            return TransientError(message, self.retry_after(reply))
         if reply.status in (400, 414):
-            raise ToolError(f"{said} Try a simpler query.")
-        raise AccessError(f"{said} {self.advice}")
+            return ToolError(f"{message} Try a simpler query.")
+        return AccessError(f"{message} {self.advice}")
 
 
 def plain(markup: str | None) -> str:
+    """A snippet without its HTML tags and entities."""
     return html.unescape(re.sub(r"</?[a-zA-Z!][^<>]*>", "", markup or ""))

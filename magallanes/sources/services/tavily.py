@@ -2,11 +2,11 @@
 
 import json
 
-from magallanes.sources.services.service import RESULTS, Service
+from magallanes.sources.services.service import RESULTS, SearchService
 from magallanes.sources.source import Page
 
 
-class Tavily(Service):
+class Tavily(SearchService):
     pause = 0.6
     key_setting = "tavily_api_key"
 
@@ -15,6 +15,6 @@ class Tavily(Service):
         url = f"{self.settings.tavily_url.rstrip('/')}/search"
         reply = json.loads(self.request("POST", url, {"Authorization": f"Bearer {self.key}"}, json=body))
         return [
-            Page(it["url"], it.get("title") or "", it.get("content") or "", it.get("raw_content") or "")
-            for it in reply["results"]
+            Page(hit["url"], hit.get("title") or "", hit.get("content") or "", hit.get("raw_content") or "")
+            for hit in reply["results"]
         ]

@@ -6,14 +6,14 @@ from urllib.parse import quote, unquote
 
 from magallanes.errors import TransientError
 from magallanes.sources.readers import UnreadableError
-from magallanes.sources.services.service import RESULTS, Service, plain
+from magallanes.sources.services.service import RESULTS, SearchService, plain
 from magallanes.sources.source import Page
 from magallanes.text import Json
 
 _HEADING = re.compile(r"^=+ *(.+?) *=+$")
 
 
-class Wikipedia(Service):
+class Wikipedia(SearchService):
     pause = 0.3
     advice = "Check the language, and set MAGALLANES_CONTACT to your e-mail address."
 
@@ -22,15 +22,16 @@ class Wikipedia(Service):
         return self.settings.wikipedia_url.replace("{lang}", self.option).rstrip("/")
 
     def search(self, query: str) -> list[Page]:
-        """Wikipedia wants every word to match, which a question seldom does. Then any word will do."""
+        """Search for all the words and, if that finds nothing, for any. A question seldom matches in every word."""
         words = re.findall(r"\w+", query.lower())
         found: list[Json] = []
         for wanted in dict.fromkeys([" ".join(words), " OR ".join(words)]):
             if wanted and not found:
                 found = self._query(list="search", srsearch=wanted[:300], srlimit=RESULTS)["search"]
-        return [Page(self._url(it["title"]), it["title"], plain(it.get("snippet"))) for it in found]
+        return [Page(self._url(hit["title"]), hit["title"], plain(hit.get("snippet"))) for hit in found]
 
     def read(self, url: str) -> str:
+        """An article's whole text, with its headings as Markdown."""
         title = unquote(url.partition("/wiki/")[2]).replace("_", " ")
         [page] = self._query(prop="extracts", explaintext=1, redirects=1, titles=title)["pages"]
         if not page.get("extract"):
