@@ -4,13 +4,15 @@ from magallanes.report.model import Report, Section
 
 
 def changed_claims(old: Report, new: Report) -> list[str]:
-    """Under each section's title, the sentences that went (-) and those that came (+)."""
+    """List, under each section's title, the sentences that went (-) and those that came (+)."""
     before, after = _sentences(old), _sentences(new)
     lines = []
     for title in before | after:
         was, now = before.get(title, []), after.get(title, [])
-        if changes := [f"  - {it}" for it in was if it not in now] + [f"  + {it}" for it in now if it not in was]:
-            lines += [title, *changes]
+        removed = [f"  - {sentence}" for sentence in was if sentence not in now]
+        added = [f"  + {sentence}" for sentence in now if sentence not in was]
+        if removed or added:
+            lines += [title, *removed, *added]
     return lines
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from magallanes.report.model import Claim, Report
+from magallanes.report.model import Citation, Claim, Report, Section
 from magallanes.report.phrases import closing, remarks
 from magallanes.text import Json
 
@@ -12,20 +12,26 @@ _CITATION = ("source", "title", "page", "quote", "sha256", "retrieved")
 
 def render(report: Report) -> str:
     numbers = report.footnotes()
-
-    def claims(written: list[Claim]) -> list[Json]:
-        return [_fields(it, _CLAIM) | {"citations": [numbers[cited] for cited in it.citations]} for it in written]
-
     data = _fields(report, ("title", "brief", "language", "model")) | {
-        "summary": claims(report.summary),
-        "sections": [
-            {"title": it.title, "claims": claims(it.claims), "gaps": it.gaps, "remarks": remarks(report, it)}
-            for it in report.sections
-        ],
-        "closing": [{"title": it.title, "lines": it.lines or [it.otherwise]} for it in closing(report)],
-        "citations": [{"number": number} | _fields(it, _CITATION) for it, number in numbers.items()],
+        "summary": [_claim(claim, numbers) for claim in report.summary],
+        "sections": [_section(report, section, numbers) for section in report.sections],
+        "closing": [{"title": part.title, "lines": part.lines or [part.otherwise]} for part in closing(report)],
+        "citations": [{"number": number} | _fields(citation, _CITATION) for citation, number in numbers.items()],
     }
     return json.dumps(data, ensure_ascii=False, indent=2) + "\n"
+
+
+def _section(report: Report, section: Section, numbers: dict[Citation, int]) -> Json:
+    return {
+        "title": section.title,
+        "claims": [_claim(claim, numbers) for claim in section.claims],
+        "gaps": section.gaps,
+        "remarks": remarks(report, section),
+    }
+
+
+def _claim(claim: Claim, numbers: dict[Citation, int]) -> Json:
+    return _fields(claim, _CLAIM) | {"citations": [numbers[citation] for citation in claim.citations]}
 
 
 def _fields(item: object, names: tuple[str, ...]) -> Json:

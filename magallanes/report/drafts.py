@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import regex
@@ -12,6 +13,7 @@ from magallanes.text import one_line
 
 _ID = r"[0-9a-f]{12}(?:#\d+)?"
 _MARKS = regex.compile(rf"(?:[ \t]*[\[(【]\^?{_ID}(?:[,; ]+{_ID})*[\])】])+")
+_MARKED_LINE_END = regex.compile(rf"(?<={_MARKS.pattern})[ \t]*\n")  # it ends a sentence, with or without a stop
 _ITEM = regex.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+")
 _LABEL = regex.compile(r"^\W*(GAP|CONFLICT)\W*?:\**\s*")
 _BLOCK = regex.compile(r"\n\s*\n|\n(?=\s*(?:[-*•]\s|\d{1,2}[.)]\s|#|\W*(?:GAP|CONFLICT)\W*?:))")
@@ -34,31 +36,44 @@ _LEFTOVER = regex.compile(
 
 @dataclass
 class Sentence:
+    """A sentence of a draft, without its marks."""
+
     text: str
-    cites: list[str]
+    cites: list[str]  # the ids of passages or documents
     starts: Literal["paragraph", "item"] | None = None
     label: str = ""  # GAP or CONFLICT
 
 
+@dataclass(frozen=True)
+class _Mark:
+    """A run of citation marks, and where it stood in its line once all marks are taken out."""
+
+    offset: int
+    cites: list[str]
+
+
 def parse(draft: str) -> Iterator[Sentence]:
+    """Split a draft into sentences. Headings are dropped, and a block labelled GAP stays whole."""
     for block in _BLOCK.split(_HEADING.sub("", draft)):
-        label = match[1] if (match := _LABEL.match(block)) else ""
-        starts: Literal["paragraph", "item"] = "item" if _ITEM.match(block) else "paragraph"
-        block = _ITEM.sub("", _LABEL.sub("", block))
+        labelled = _LABEL.match(block)
+        label = labelled[1] if labelled else ""
+        text = _ITEM.sub("", _LABEL.sub("", block))
         if label == "GAP":
-            yield Sentence(one_line(_MARKS.sub("", block)), [], label=label)
+            yield Sentence(one_line(_MARKS.sub("", text)), [], label=label)
             continue
-        for place, sentence in enumerate(_sentences(block)):
-            sentence.starts, sentence.label = None if place else starts, label
-            yield sentence
+        found = [sentence for line in _MARKED_LINE_END.split(text) for sentence in _sentences(one_line(line), label)]
+        if found:
+            found[0].starts = "item" if _ITEM.match(block) else "paragraph"
+        yield from found
 
 
 def references(text: str) -> list[str]:
-    """What a reader would take for a citation: addresses, and marks such as [3]."""
+    """Find what a reader would take for a citation: addresses, and marks such as [3]."""
     return [match[0] for match in _REFERENCE.finditer(text)]
 
 
 def unlinked(text: str) -> str:
+    """Remove every reference from a text."""
     return without(text, references(text))
 
 
@@ -71,21 +86,30 @@ def without(text: str, unwanted: list[str]) -> str:
     return text.strip()
 
 
-def _sentences(block: str) -> Iterator[Sentence]:
-    """A mark belongs to the sentence that it stands in or after. A mark at the end of a line ends a sentence."""
-    for line in regex.split(rf"(?<={_MARKS.pattern})[ \t]*\n", block):
-        parts = _MARKS.split(line := one_line(line))
-        text = "".join(parts)
-        marks, offset = [], 0
-        for part, mark in zip(parts, _MARKS.findall(line), strict=False):
-            offset += len(part)
-            marks.append((offset, regex.findall(_ID, mark)))
-        found = sentences(text, detect(text))
-        starts, offset = [], 0
-        for sentence in found:
-            starts.append(offset := text.index(sentence, offset))
-            offset += len(sentence)
-        for sentence, start, end in zip(found, starts, [*starts[1:], len(text)], strict=False):
-            cites = [cite for at, ids in marks if start < at <= end for cite in ids]
-            if regex.search(r"\w", sentence):
-                yield Sentence(sentence, list(dict.fromkeys(cites)))
+def _sentences(line: str, label: str) -> Iterator[Sentence]:
+    """Split a line into sentences. A mark belongs to the sentence that it stands in or after."""
+    text, marks = _MARKS.sub("", line), _marks(line)
+    parts = sentences(text, detect(text))
+    bounds = pairwise([*_offsets(parts, text), len(text)])
+    for part, (start, end) in zip(parts, bounds, strict=True):
+        cites = [cite for mark in marks if start < mark.offset <= end for cite in mark.cites]
+        if regex.search(r"\w", part):
+            yield Sentence(part, list(dict.fromkeys(cites)), label=label)
+
+
+def _marks(line: str) -> list[_Mark]:
+    marks, removed = [], 0
+    for match in _MARKS.finditer(line):
+        marks.append(_Mark(match.start() - removed, regex.findall(_ID, match[0])))
+        removed += len(match[0])
+    return marks
+
+
+def _offsets(parts: list[str], text: str) -> list[int]:
+    """Where each of a text's consecutive parts starts."""
+    offsets, end = [], 0
+    for part in parts:
+        start = text.index(part, end)
+        offsets.append(start)
+        end = start + len(part)
+    return offsets

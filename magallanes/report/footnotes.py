@@ -1,6 +1,7 @@
 """Read a report's footnotes back, from what its reader sees."""
 
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import lxml.etree
@@ -25,6 +26,8 @@ _IN_A_NOTE = {
 
 
 class Footnote(BaseModel, coerce_numbers_to_str=True):
+    """A footnote as a report's file states it."""
+
     label: str = Field(validation_alias="number")
     source: str
     page: int | None = None
@@ -32,38 +35,46 @@ class Footnote(BaseModel, coerce_numbers_to_str=True):
     quote: str
 
 
-Definitions = list[tuple[str, Footnote | None]]  # by label; None if it cannot be made out
+@dataclass
+class _Found:
+    """The citations and the footnotes in a report's file."""
+
+    cited: list[str] = field(default_factory=list)  # labels
+    footnotes: list[Footnote] = field(default_factory=list)
+    incomplete: list[str] = field(default_factory=list)  # the labels of footnotes that cannot be made out
 
 
 def read_footnotes(path: Path) -> tuple[list[Footnote], dict[str, str]]:
-    """The footnotes, and what is wrong with each citation that leads to none."""
+    """Return a report's footnotes and, by label, what is wrong with each citation that leads to none."""
     parse = {".html": _html, ".htm": _html, ".json": _json}.get(path.suffix.lower(), _markdown)
     try:
-        marks, definitions = parse(path.read_text(encoding="utf-8-sig"))
+        found = parse(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Name a report's file.") from None
     except (ValueError, lxml.etree.ParserError):
         raise InputError(f"{path} is not a report.", code="not_a_report") from None
-    defined = {label for label, _ in definitions}
-    broken = {label: "it is cited, but has no footnote" for label in marks if label not in defined}
-    broken |= {label: "the footnote lacks its source, hash or quotation" for label, it in definitions if not it}
-    return [it for _, it in definitions if it], broken
+    defined = {footnote.label for footnote in found.footnotes}
+    broken = {label: "it is cited, but has no footnote" for label in found.cited if label not in defined}
+    for label in found.incomplete:
+        broken[label] = "the footnote lacks its source, hash or quotation"
+    return found.footnotes, broken
 
 
-def _markdown(text: str) -> tuple[list[str], Definitions]:
-    marks: list[str] = []
-    definitions: Definitions = []
+def _markdown(text: str) -> _Found:
+    found = _Found()
     for line in text.split("\n"):
-        if not (definition := _DEFINITION.match(line)):
-            marks += filter(None, _MARK.findall(line))
+        definition = _DEFINITION.match(line)
+        if not definition:
+            found.cited += [label for label in _MARK.findall(line) if label]
         elif parts := _FOOTNOTE.fullmatch(definition[2].strip()):
             fields = {name: unescapeAll(value) for name, value in parts.groupdict().items() if value is not None}
-            definitions.append((definition[1], Footnote.model_validate(fields | {"number": definition[1]})))
+            found.footnotes.append(Footnote.model_validate(fields | {"number": definition[1]}))
         else:
-            definitions.append((definition[1], None))
-    if not (marks or definitions or (text.lstrip().startswith("# ") and "\n\n---\n\n**" in text)):
+            found.incomplete.append(definition[1])
+    has_title_and_closing = text.lstrip().startswith("# ") and "\n\n---\n\n**" in text
+    if not (found.cited or found.footnotes or found.incomplete or has_title_and_closing):
         raise ValueError("neither a citation nor the title and closing of a report")
-    return marks, definitions
+    return found
 
 
 class _Claim(BaseModel):
@@ -80,23 +91,22 @@ class _Data(BaseModel):
     citations: list[Footnote]
 
 
-def _json(text: str) -> tuple[list[str], Definitions]:
+def _json(text: str) -> _Found:
     data = _Data.model_validate_json(text)
     claims = [*data.summary, *(claim for section in data.sections for claim in section.claims)]
-    return [str(number) for claim in claims for number in claim.citations], [(it.label, it) for it in data.citations]
+    return _Found([str(number) for claim in claims for number in claim.citations], data.citations)
 
 
-def _html(text: str) -> tuple[list[str], Definitions]:
+def _html(text: str) -> _Found:
     page = lxml.html.document_fromstring(text.encode(), lxml.html.HTMLParser(encoding="utf-8"))
     if not page.xpath("//h1 and //main"):
         raise ValueError("it is another kind of page")
-    marks = [link.removeprefix("#note-") for link in page.xpath("//a[@role='doc-noteref']/@href")]
-    definitions: Definitions = []
+    found = _Found([link.removeprefix("#note-") for link in page.xpath("//a[@role='doc-noteref']/@href")])
     for note in page.xpath("//li[starts-with(@id, 'note-')]"):
         label = note.get("id").removeprefix("note-")
-        fields = {name: it.text_content() for name, path in _IN_A_NOTE.items() for it in note.xpath(path)}
+        fields = {name: element.text_content() for name, path in _IN_A_NOTE.items() for element in note.xpath(path)}
         try:
-            definitions.append((label, Footnote.model_validate(fields | {"number": label})))
+            found.footnotes.append(Footnote.model_validate(fields | {"number": label}))
         except ValidationError:
-            definitions.append((label, None))
-    return marks, definitions
+            found.incomplete.append(label)
+    return found

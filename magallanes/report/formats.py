@@ -7,7 +7,10 @@ from magallanes.report.model import Report
 
 
 def render(report: Report, path: Path, roots: dict[str, str]) -> bytes:
-    """The content of `path`. `roots` gives each local source's absolute path the name that citations use."""
+    """Render a report in the format of `path`.
+
+    `roots` maps each local source's absolute path to the name that citations use.
+    """
     match path.suffix.lower():
         case ".html" | ".htm":
             from magallanes.report import html  # only a page pays for importing Jinja

@@ -18,7 +18,7 @@ from magallanes.text import clean
 
 
 def render(report: Report, roots: dict[str, str], folder: Path) -> str:
-    """A page to be kept in `folder`."""
+    """Render the page. Its links to local sources are relative to `folder`, where it will be kept."""
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
@@ -29,7 +29,7 @@ def render(report: Report, roots: dict[str, str], folder: Path) -> str:
         closing=closing(report),
         byline=byline(report),
         first={cited: claim for claim in reversed(report.claims) for cited in claim.citations},
-        groups=lambda claims: groupby(layout(claims), key=lambda block: block[0]),
+        groups=lambda claims: groupby(layout(claims), key=lambda block: block.listed),
         phrase=partial(phrase, report),
         remarks=partial(remarks, report),
         link=partial(_link, roots, folder),
@@ -40,14 +40,17 @@ def render(report: Report, roots: dict[str, str], folder: Path) -> str:
 
 
 def _link(roots: dict[str, str], folder: Path, citation: Citation) -> str | None:
-    """A web address or a relative path. A custom source may give any label, even `javascript:`, and gets no link."""
+    """Where a citation links to: a web address, a relative path, or nowhere.
+
+    A custom source may give any label, even `javascript:`, so it gets no link.
+    """
     cited = Path(citation.source)
-    holders = {label: root for root, label in roots.items() if cited.is_relative_to(label)}
+    containing = {label: root for root, label in roots.items() if cited.is_relative_to(label)}
     if re.match(r"https?://", citation.source, re.IGNORECASE):
         target = citation.source
-    elif citation.retrieved or not holders:
+    elif citation.retrieved or not containing:
         return None
     else:
-        label = max(holders, key=len)
-        target = quote(os.path.relpath(holders[label] / cited.relative_to(label), folder), errors="surrogateescape")
+        label = max(containing, key=len)
+        target = quote(os.path.relpath(containing[label] / cited.relative_to(label), folder), errors="surrogateescape")
     return f"{target.partition('#')[0]}#page={citation.page}" if citation.page else target

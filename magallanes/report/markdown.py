@@ -18,6 +18,7 @@ _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#>+=|~\[-]))")
 
 
 def escape(text: str) -> str:
+    """Put text on one line, and escape what Markdown would take for markup."""
     return _MARKUP.sub(r"\\\g<0>", one_line(text))
 
 
@@ -30,7 +31,7 @@ def render(report: Report) -> str:
     parts.append("---")
     for part in closing(report):
         if part.lines:
-            parts += [f"**{part.title}**", "\n".join(f"- {_block(escape(line))}" for line in part.lines)]
+            parts += [f"**{part.title}**", "\n".join(f"- {_escape_start(escape(line))}" for line in part.lines)]
         else:
             parts.append(f"**{part.title}:** {part.otherwise}")
     parts.append(escape(byline(report)))
@@ -38,26 +39,29 @@ def render(report: Report) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _block(escaped: str) -> str:
+def _escape_start(escaped: str) -> str:
+    """Escape a first character that would open a list, a heading, a quotation or another block."""
     return _BLOCK_START.sub(r"\1\\", escaped)
 
 
 def _prose(report: Report, claims: list[Claim], numbers: dict[Citation, int]) -> list[str]:
-    return [
-        ("- " if listed else "") + _block(" ".join(_sentence(report, it, numbers) for it in block))
-        for listed, block in layout(claims)
-    ]
+    paragraphs = []
+    for block in layout(claims):
+        text = _escape_start(" ".join(_sentence(report, claim, numbers) for claim in block.claims))
+        paragraphs.append(f"- {text}" if block.listed else text)
+    return paragraphs
 
 
 def _sentence(report: Report, claim: Claim, numbers: dict[Citation, int]) -> str:
     text = escape(claim.text) + "".join(f"[^{numbers[citation]}]" for citation in claim.citations)
     if claim.check != "unsupported":
         return text
-    return f"{text} **({escape(': '.join(filter(None, [phrase(report, 'mark'), claim.problem])))})**"
+    warning = phrase(report, "mark") + (f": {claim.problem}" if claim.problem else "")
+    return f"{text} **({escape(warning)})**"
 
 
 def _footnote(citation: Citation, number: int) -> str:
     page = f", p. {citation.page}" if citation.page else ""
     read = f", read {citation.retrieved[:10]}" if citation.retrieved else ""
-    source = _block(escape(citation.source))
+    source = _escape_start(escape(citation.source))
     return f"[^{number}]: {source}{page} (sha256 {citation.sha256}{read}): “{escape(citation.quote)}”"

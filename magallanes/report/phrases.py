@@ -1,7 +1,7 @@
 """The report's own words. A language that is not here gets them in English."""
 
 from collections import Counter
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from magallanes.report.model import Report, Section
 from magallanes.settings import EXTRACTIVE
@@ -78,8 +78,9 @@ _PHRASES = {
 }
 
 
-class Ending(NamedTuple):
-    """A heading with its lines or, if it has none, one short line."""
+@dataclass(frozen=True)
+class Ending:
+    """A part of a report's closing: a heading with its lines or, if it has none, one short line."""
 
     title: str
     lines: list[str]
@@ -87,6 +88,7 @@ class Ending(NamedTuple):
 
 
 def phrase(report: Report, key: str, *values: object) -> str:
+    """A phrase in the report's language, with `values` filled in."""
     return _PHRASES.get(report.language, _PHRASES["en"])[key].format(*values)
 
 
@@ -97,7 +99,7 @@ def remarks(report: Report, section: Section) -> list[str]:
     said = [phrase(report, "see", section.see)] if section.see else []
     if not (section.claims or section.see):
         said.append(phrase(report, "no evidence"))
-    if section.written_by == EXTRACTIVE != report.model:
+    if section.written_by == EXTRACTIVE and report.model != EXTRACTIVE:
         said.append(phrase(report, "quoted" if section.claims else "stood in"))
     if section.removed:
         said.append(phrase(report, "removed", section.removed))
@@ -105,36 +107,39 @@ def remarks(report: Report, section: Section) -> list[str]:
 
 
 def closing(report: Report) -> list[Ending]:
-    """How every format ends."""
-    parts = [
-        ("unanswered", _unanswered(report), "nothing open"),
-        ("disagreements", _disagreements(report), _comparison(report)),
-        ("checks", _checks(report), "nothing to check"),
+    """The parts that end a report in every format: what is unanswered, what is disputed and what was checked."""
+    return [
+        Ending(phrase(report, "unanswered"), _unanswered(report), phrase(report, "nothing open")),
+        Ending(phrase(report, "disagreements"), _disagreements(report), phrase(report, _comparison(report))),
+        Ending(phrase(report, "checks"), _checks(report), phrase(report, "nothing to check")),
     ]
-    return [Ending(phrase(report, title), lines, phrase(report, otherwise)) for title, lines, otherwise in parts]
 
 
 def _comparison(report: Report) -> str:
-    """What it means that no disagreement is listed. Only a model that writes can note one."""
+    """The key of the phrase that says how far sources were compared. The extractive model compares none."""
     quoted = [section.written_by == EXTRACTIVE for section in report.sections if section.claims]
     if not quoted:
         return "nothing to compare"
-    return "not compared" if all(quoted) else "partly compared" if any(quoted) else "no conflict"
+    if all(quoted):
+        return "not compared"
+    return "partly compared" if any(quoted) else "no conflict"
 
 
 def _unanswered(report: Report) -> list[str]:
-    return [phrase(report, "partial")] * report.partial + [
-        " — ".join([section.title, *(section.gaps if section.written_by else [phrase(report, "unwritten")])])
-        for section in report.sections
-        if section.gaps or not (section.claims or section.see)
-    ]
+    lines = [phrase(report, "partial")] if report.partial else []
+    for section in report.sections:
+        if section.gaps or not (section.claims or section.see):
+            reasons = section.gaps if section.written_by else [phrase(report, "unwritten")]
+            lines.append(" — ".join([section.title, *reasons]))
+    return lines
 
 
 def _disagreements(report: Report) -> list[str]:
-    """Sections and sources only: the sentences stand above, with their citations and marks."""
+    """Name each section whose sources disagree, and those sources. The sentences stand above, with their citations."""
     lines = []
     for section in report.sections:
-        if sources := [it.source for claim in section.claims if claim.conflict for it in claim.citations]:
+        sources = [citation.source for claim in section.claims if claim.conflict for citation in claim.citations]
+        if sources:
             lines.append(f"{section.title} — {', '.join(dict.fromkeys(sources))}")
     if lines and _comparison(report) == "partly compared":
         lines.append(phrase(report, "rest not compared"))
@@ -152,6 +157,7 @@ def _checks(report: Report) -> list[str]:
 
 
 def byline(report: Report) -> str:
+    """The line that says which model wrote the report."""
     if report.model == EXTRACTIVE:
         return phrase(report, "by extractive")
     quoted = [section.written_by == EXTRACTIVE for section in report.sections if section.written_by]

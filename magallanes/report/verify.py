@@ -20,12 +20,18 @@ from magallanes.text import clean, one_line
 Status = Literal["ok", "edited", "changed", "missing", "unreadable", "malformed"]
 
 _URL = re.compile(r"[a-zA-Z][\w+.-]*://")
+_MASKED_KEY = r"\S{8,}?"
+# A number such as 1,500 is one word.
+_WORD_START = r"(?<!\w)(?<!\d[.,](?=\d))"
+_WORD_END = r"(?!\w|(?<=\d)[.,]\d)"
 _SITES_AT_ONCE = 8
 _GONE = "the source has changed, and does not hold this quotation"
 
 
 @dataclass(frozen=True)
 class FootnoteCheck:
+    """What was found when one footnote was compared with its source."""
+
     footnote: str
     status: Status
     reason: str = ""
@@ -38,88 +44,117 @@ class FootnoteCheck:
         return self.status == "edited" or self.reason == _GONE
 
 
+@dataclass(frozen=True)
+class _Outcome:
+    status: Status
+    reason: str = ""
+
+
 def verify(report: Path, sources: Sequence[str], settings: Settings, working_folder: Path) -> list[FootnoteCheck]:
-    """One finding for each footnote. `sources` are further folders to look in, and URLs whose hosts may be private."""
+    """Check each footnote of a report.
+
+    `sources` are further folders to look in, and URLs whose hosts may be private.
+    """
     footnotes, broken = read_footnotes(report)
     named = Selection.parse(sources, working_folder) if sources else Selection()
     originals = _Originals(report, named, settings, working_folder)
-    originals.fetch({it.source for it in footnotes if _URL.match(it.source)})
-    findings = [FootnoteCheck(it.label, *originals.compare(it), it.source, it.quote) for it in footnotes]
-    findings += [FootnoteCheck(label, "malformed", reason) for label, reason in broken.items()]
-    return sorted(findings, key=lambda it: (len(it.footnote), it.footnote))
+    originals.fetch({footnote.source for footnote in footnotes if _URL.match(footnote.source)})
+    checks = []
+    for footnote in footnotes:
+        outcome = originals.compare(footnote)
+        checks.append(FootnoteCheck(footnote.label, outcome.status, outcome.reason, footnote.source, footnote.quote))
+    for label, reason in broken.items():
+        checks.append(FootnoteCheck(label, "malformed", reason))
+    return sorted(checks, key=lambda checked: (len(checked.footnote), checked.footnote))
 
 
 class _Originals:
-    """The cited documents as they are today. Each is read once."""
+    """The cited documents as they are today. Each is read once, and one that cannot be read has an outcome instead."""
 
     def __init__(self, report: Path, named: Selection, settings: Settings, working_folder: Path) -> None:
         self._named, self._settings, self._mask = named, settings, Masker(settings.secrets)
         self._bases = [working_folder, *report.resolve().parents]
-        self._documents: dict[tuple[str, str], Document | tuple[Status, str]] = {}
-        self._pages: dict[str, Document | tuple[Status, str]] = {}
-
-    def compare(self, footnote: Footnote) -> tuple[Status, str]:
-        key = (footnote.source, footnote.sha256)
-        if key not in self._documents:
-            self._documents[key] = self._pages.get(footnote.source) or self._file(*key)
-        if not isinstance(document := self._documents[key], Document):
-            return document
-        pages = [it.page for it in document.passages if quotes(footnote.quote, self._mask(it.text))]
-        if document.doc == footnote.sha256:
-            if not pages:
-                return "edited", "the source is unchanged, and does not hold this quotation"
-            if footnote.page and footnote.page not in pages:
-                return "edited", f"the quotation is not on page {footnote.page}"
-            return "ok", ""
-        if not pages:
-            return "changed", _GONE
-        # Few web pages are served twice with the same bytes, so there the quotation alone decides.
-        status: Status = "ok" if footnote.source in self._pages else "changed"
-        return status, "the source has changed, but still holds this quotation"
+        self._files: dict[tuple[str, str], Document | _Outcome] = {}  # by source and hash
+        self._pages: dict[str, Document | _Outcome] = {}  # by URL
 
     def fetch(self, urls: set[str]) -> None:
-        """Sites are visited side by side, and each site's pages one at a time."""
+        """Read the cited pages: several sites at once, and each site's pages one at a time."""
         sites: dict[str, list[str]] = {}
         for url in sorted(urls):
             sites.setdefault(url.split("/")[2], []).append(url)
         with ThreadPoolExecutor(_SITES_AT_ONCE) as pool:
-            for pages in pool.map(self._site, sites.values()):
+            for pages in pool.map(self._read_site, sites.values()):
                 self._pages |= pages
 
-    def _site(self, urls: list[str]) -> dict[str, Document | tuple[Status, str]]:
+    def compare(self, footnote: Footnote) -> _Outcome:
+        """Look for a footnote's quotation in its source."""
+        document = self._original(footnote)
+        if isinstance(document, _Outcome):
+            return document
+        pages = [passage.page for passage in document.passages if quotes(footnote.quote, self._mask(passage.text))]
+        if document.doc == footnote.sha256:
+            if not pages:
+                return _Outcome("edited", "the source is unchanged, and does not hold this quotation")
+            if footnote.page and footnote.page not in pages:
+                return _Outcome("edited", f"the quotation is not on page {footnote.page}")
+            return _Outcome("ok")
+        if not pages:
+            return _Outcome("changed", _GONE)
+        # Few web pages are served twice with the same bytes, so there the quotation alone decides.
+        status: Status = "ok" if footnote.source in self._pages else "changed"
+        return _Outcome(status, "the source has changed, but still holds this quotation")
+
+    def _original(self, footnote: Footnote) -> Document | _Outcome:
+        if footnote.source in self._pages:
+            return self._pages[footnote.source]
+        key = (footnote.source, footnote.sha256)
+        if key not in self._files:
+            self._files[key] = self._read_file(footnote)
+        return self._files[key]
+
+    def _read_site(self, urls: list[str]) -> dict[str, Document | _Outcome]:
         from magallanes.sources.revisit import Revisitor  # a report on local files skips these imports
 
         revisitor = Revisitor(self._named.hosts(), self._settings)
-        pages: dict[str, Document | tuple[Status, str]] = {}
+        pages: dict[str, Document | _Outcome] = {}
         for url in urls:
             try:
                 pages[url] = revisitor.read(url)
             except UnreadableError as error:
-                pages[url] = "unreadable", self._mask(f"the page cannot be read: {error}")
+                pages[url] = _Outcome("unreadable", self._mask(f"the page cannot be read: {error}"))
         return pages
 
-    def _file(self, source: str, sha256: str) -> Document | tuple[Status, str]:
-        """The very file that was read if it can be found, or else the first that has its name."""
-        found = list(self._candidates(source))
-        same = next((it for it in found if _hash(it) == sha256), None) or self._by_hash.get(sha256)
-        if not (file := same or next(iter(found), None)):
-            return "missing", "the file was not found"
+    def _read_file(self, footnote: Footnote) -> Document | _Outcome:
+        file = self._find_file(footnote)
+        if not file:
+            return _Outcome("missing", "the file was not found")
         try:
             return read(file.name, _content(file))
         except (UnreadableError, OSError) as error:
-            return "unreadable", f"the file cannot be read: {getattr(error, 'strerror', error)}"
+            cause = error.strerror if isinstance(error, OSError) else error
+            return _Outcome("unreadable", f"the file cannot be read: {cause}")
 
-    def _candidates(self, source: str) -> Iterator[Path]:
+    def _find_file(self, footnote: Footnote) -> Path | None:
+        """The very file that was read if it can be found, or else the first that has its name."""
+        same_name = [file for place in self._places(footnote.source) for file in _files_named_like(place)]
+        for file in same_name:
+            if _hash(file) == footnote.sha256:
+                return file
+        if footnote.sha256 in self._by_hash:
+            return self._by_hash[footnote.sha256]
+        return same_name[0] if same_name else None
+
+    def _places(self, source: str) -> list[Path]:
+        """Where a cited path may lead: any tail of it in a named folder, or all of it from a base folder."""
         path = Path(source)
         with suppress(RuntimeError):  # "~name", and nobody has that name
             path = path.expanduser()
-        tails = [Path(*path.parts[start:]) for start in range(bool(path.anchor), len(path.parts))]
-        places = [folder.root / tail for folder in self._named.local() for tail in tails]
-        for place in dict.fromkeys(places + [base / path for base in self._bases]):
-            with suppress(OSError, ValueError):
-                # A footnote tidies the spaces and accents of a name.
-                files = [place] if place.exists() else sorted(place.parent.iterdir())
-                yield from (it for it in files if _tidy(it.name) == _tidy(place.name) and it.is_file())
+        names = path.parts[1:] if path.anchor else path.parts
+        places = []
+        for folder in self._named.local():
+            places += [folder.root.joinpath(*names[start:]) for start in range(len(names))]
+        places += [base / path for base in self._bases]
+        return list(dict.fromkeys(places))
 
     @cached_property
     def _by_hash(self) -> dict[str | None, Path]:
@@ -128,13 +163,22 @@ class _Originals:
 
 def quotes(quotation: str, text: str) -> bool:
     """Whether a text holds these whole words, whatever their spacing. A masked key stands for any long word."""
-    first, *rest = parts = _tidy(quotation).split(MASK)
-    if not "".join(parts).strip() or first not in (text := one_line(text)):
+    parts, text = _tidy(quotation).split(MASK), one_line(text)
+    if not "".join(parts).strip() or parts[0] not in text:
         return False
-    *middle, last = [re.escape(first), *(rf"\S{{8,}}?{re.escape(part)}" for part in rest)]
-    start = r"(?<!\w)(?<!\d[.,](?=\d))" if first[:1].isalnum() else ""
-    end = r"(?!\w|(?<=\d)[.,]\d)" if parts[-1][-1:].isalnum() else ""
-    return bool(re.search(start + "".join(f"(?>{part})" for part in middle) + last + end, text))
+    pieces = [re.escape(parts[0])] + [_MASKED_KEY + re.escape(part) for part in parts[1:]]
+    atomic = "".join(f"(?>{piece})" for piece in pieces[:-1])  # so that many masks cannot make it backtrack for long
+    start = _WORD_START if parts[0][:1].isalnum() else ""
+    end = _WORD_END if parts[-1][-1:].isalnum() else ""
+    return bool(re.search(start + atomic + pieces[-1] + end, text))
+
+
+def _files_named_like(place: Path) -> Iterator[Path]:
+    """The file at this path or, if there is none, those whose names a footnote would write the same way."""
+    with suppress(OSError, ValueError):
+        for file in [place] if place.exists() else sorted(place.parent.iterdir()):
+            if _tidy(file.name) == _tidy(place.name) and file.is_file():
+                yield file
 
 
 def _tidy(text: str) -> str:
