@@ -15,9 +15,10 @@ def server_account() -> pwd.struct_passwd | None:
 
 
 def hand_over(folder: Path) -> None:
-    """Make a folder of ours private to the server. Copying a home changes its owners and modes."""
+    """Make a folder of ours private to the server's account. Copying a home changes its owners and modes."""
     folder.chmod(0o700)
-    if (account := server_account()) and folder.stat().st_uid != account.pw_uid:
+    account = server_account()
+    if account and folder.stat().st_uid != account.pw_uid:
         for path in (*folder.rglob("*"), folder):
             os.chown(path, account.pw_uid, account.pw_gid, follow_symlinks=path == folder)
 

@@ -51,7 +51,7 @@ def find_binaries(major: int | None, notify: Callable[[str], None]) -> Path:
             needed = f"Postgres {major}" if major else f"Postgres {OLDEST_MAJOR} or later"
             raise MagallanesError(
                 f"No database: Postgres could not be installed from conda-forge ({error}), and this machine "
-                f"has no {needed}. Connect to the network and run the command again, install {needed} with "
+                f"has no {needed}. Connect to the network and try again, install {needed} with "
                 "your package manager, or set MAGALLANES_DATABASE_URL to a running Postgres."
             ) from error
         notify(
@@ -83,6 +83,7 @@ def system_binaries() -> dict[int, Path]:
 
 
 def _major_of(program: Path) -> int:
+    """A program's major version of Postgres, or 0 if it does not run."""
     try:
         output = subprocess.check_output([program, "--version"], stderr=subprocess.DEVNULL, timeout=10)
     except (OSError, subprocess.SubprocessError):
@@ -92,37 +93,47 @@ def _major_of(program: Path) -> int:
 
 
 def _install(prefix: Path, major: int, notify: Callable[[str], None]) -> None:
+    """Download Postgres into `prefix`, or wait for the process that is doing so. Raises OSError if it fails."""
     for folder in reversed(prefix.parents):
         if not folder.exists():
             folder.mkdir(exist_ok=True)
             folder.chmod(0o755 if os.geteuid() == 0 else 0o700)
-    if is_locked(lock_file := prefix.with_suffix(".lock")):
+    lock_file = prefix.with_suffix(".lock")
+    if is_locked(lock_file):
         notify(f"Waiting for another process, which is downloading Postgres {major}.")
     with locked(lock_file) as lock:
-        if (prefix / "complete").exists():
-            return
-        notify(f"Downloading Postgres {major} from conda-forge (about 40 MB, only once).")
-        # A process of its own can be timed out, has its own umask and event loop, and takes rattler's
-        # threads away with it. It shares the lock because it outlives us if we are killed.
-        try:
-            result = subprocess.run(
-                [sys.executable, "-P", "-m", __name__, prefix, str(major), CHANNEL],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                pass_fds=[lock],
-                umask=0o022,
-                timeout=DOWNLOAD_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            raise OSError("the download timed out") from None
         if not (prefix / "complete").exists():
-            raise OSError(result.stderr.strip().rpartition("\n")[2] or f"exit status {result.returncode}")
+            notify(f"Downloading Postgres {major} from conda-forge (about 40 MB, only once).")
+            _download_in_child(prefix, major, lock)
+
+
+def _download_in_child(prefix: Path, major: int, lock: int) -> None:
+    """Run `_download` in a process of its own.
+
+    That can be timed out, has its own umask and event loop, and takes rattler's threads away with it. It shares the
+    lock because it outlives us if we are killed.
+    """
+    try:
+        result = subprocess.run(
+            [sys.executable, "-P", "-m", __name__, prefix, str(major), CHANNEL],
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            pass_fds=[lock],
+            umask=0o022,
+            timeout=DOWNLOAD_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise OSError("the download timed out") from None
+    if not (prefix / "complete").exists():
+        last_line = result.stderr.strip().rpartition("\n")[2]
+        raise OSError(last_line or f"exit status {result.returncode}")
 
 
 async def _download(prefix: Path, major: int, channel: str) -> None:
+    """Install Postgres and pgvector from a conda channel, and mark the folder complete if they run."""
     import rattler
 
     # Prefixes are written into the programs, so they cannot be built aside and renamed.

@@ -33,6 +33,7 @@ PORT = 5432  # only names the socket file
 START_SECONDS = 300  # recovery after a crash can be long
 STOP_SECONDS = 30
 POLL_SECONDS = 0.005
+_SOCKET_LINE = 4  # of postmaster.pid, counted from 0
 INITDB_OPTIONS = ("--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C")
 SERVER_OPTIONS = (
     f"--port={PORT}",
@@ -57,7 +58,7 @@ class EmbeddedServer:
 
     def __enter__(self) -> "EmbeddedServer":
         registration = ExitStack()
-        with self._control():
+        with self._control_lock():
             registration.enter_context(locked(self._clients, fcntl.LOCK_SH))
         self._registrations.append(registration)
         return self
@@ -65,34 +66,34 @@ class EmbeddedServer:
     def __exit__(self, *_: object) -> None:
         self._registrations.pop().close()
         if self._data.exists():
-            with self._control():
+            with self._control_lock():
                 if not self._pin.exists() and not is_locked(self._clients):
                     self._shut_down()
 
     def url(self) -> str:
         """Return the server's URL, after starting it if it is not up."""
-        with self._explained():
+        with self._explaining_errors():
             if self._ping() != Ping.OK:
-                with self._control():
+                with self._control_lock():
                     self._bring_up()
             return self._url
 
     def pin(self) -> None:
         """Keep the server up after its last client leaves, until `stop`."""
-        with self._control():
+        with self._control_lock():
             self._pin.touch()
 
     def stop(self) -> bool:
         """Unpin and stop the server. Return whether it was running."""
         if not self._folder.exists():
             return False
-        with self._control():
+        with self._control_lock():
             self._pin.unlink(missing_ok=True)
             return self._shut_down()
 
     @property
     def _name(self) -> str:
-        # By inode, not path: a home that is copied, or deleted and made again, is another server.
+        """The server's name, from its data's inode. A home that is copied, or deleted and made again, gets another."""
         data = self._data.stat()
         return f"magallanes-{os.geteuid()}-{data.st_dev:x}-{data.st_ino:x}"
 
@@ -106,7 +107,7 @@ class EmbeddedServer:
         return f"postgresql://postgres@{quote(str(self._sockets), safe='')}:{PORT}/postgres"
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -116,10 +117,11 @@ class EmbeddedServer:
             ) from error
 
     @contextmanager
-    def _control(self) -> Iterator[None]:
-        with self._explained():
+    def _control_lock(self) -> Iterator[None]:
+        with self._explaining_errors():
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            if (account := server_account()) and self._folder.stat().st_uid not in (0, account.pw_uid):
+            account = server_account()
+            if account and self._folder.stat().st_uid not in (0, account.pw_uid):
                 raise OSError("it belongs to another user, whom root would lock out by taking it over")
             with locked(self._folder / "control.lock"):
                 yield
@@ -131,6 +133,7 @@ class EmbeddedServer:
         return PGconn.ping(f"{self._url}?connect_timeout=10&hostaddr=&gssencmode=disable".encode())
 
     def _bring_up(self) -> None:
+        """Wait until the server answers, and launch it unless it is already starting or stopping."""
         deadline = time.monotonic() + START_SECONDS
         server = None
         while (answer := self._ping()) != Ping.OK:
@@ -138,9 +141,9 @@ class EmbeddedServer:
                 self._shut_down()
                 server = self._launch()
             elif server is not None and server.returncode is not None:
-                raise OSError(f"Postgres did not start ({self._last_words()})")
+                raise OSError(f"Postgres did not start ({self._logged_error()})")
             elif time.monotonic() > deadline:
-                raise OSError(f"Postgres is not ready after {START_SECONDS} s ({self._last_words()})")
+                raise OSError(f"Postgres is not ready after {START_SECONDS} s ({self._logged_error()})")
             time.sleep(POLL_SECONDS)
 
     def _launch(self) -> "subprocess.Popen[bytes]":
@@ -162,21 +165,25 @@ class EmbeddedServer:
         return int(version)
 
     def _create_data(self, binaries: Path) -> None:
+        """Run initdb in a folder of its own and then rename it, so that the data is never half made."""
         for abandoned in self._folder.glob("initdb-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
         # A fresh name each time, because the initdb of a killed client may still be writing.
         draft = Path(tempfile.mkdtemp(prefix="initdb-", dir=self._folder))
         if self._spawn(binaries / "initdb", draft, *INITDB_OPTIONS).wait() != 0:
-            raise OSError(f"initdb failed ({self._last_words()})")
+            raise OSError(f"initdb failed ({self._logged_error()})")
         draft.rename(self._data)
 
     def _clear_leftovers(self) -> None:
-        # Postgres takes a zombie or a reused pid for a live server; the data folder's lock knows better.
-        # A server started by hand holds no such lock, so its pid file is left for Postgres to judge.
+        """Remove a dead server's pid file, and make a fresh folder for the socket.
+
+        Postgres takes a zombie or a reused pid for a live server; the data folder's lock knows better. A server
+        started by hand holds no such lock, so its pid file is left for Postgres to judge.
+        """
         pid_file = self._data / "postmaster.pid"
         with suppress(FileNotFoundError):
             lines = pid_file.read_text(errors="replace").splitlines()
-            if len(lines) < 5 or lines[4].startswith(f"{SOCKETS}/magallanes-"):
+            if len(lines) <= _SOCKET_LINE or lines[_SOCKET_LINE].startswith(f"{SOCKETS}/magallanes-"):
                 pid_file.unlink()
         if is_private(self._sockets):
             shutil.rmtree(self._sockets)
@@ -184,6 +191,7 @@ class EmbeddedServer:
         hand_over(self._sockets)
 
     def _spawn(self, program: Path, data: Path, *options: str) -> "subprocess.Popen[bytes]":
+        """Start a Postgres program under the server's account. It holds the lock on `data` while it lives."""
         account = server_account()
         hand_over(data)
         with suppress(FileNotFoundError):
@@ -212,11 +220,11 @@ class EmbeddedServer:
         name = self._name
         postmaster = rf".*/postgres -D .* --cluster_name={name}$"
         running = is_locked(self._data) and signal_matching(postmaster, signal.SIGINT)
-        patience = time.monotonic() + (STOP_SECONDS if running else 0)
+        kill_at = time.monotonic() + (STOP_SECONDS if running else 0)
         while is_locked(self._data):
-            if time.monotonic() > patience + STOP_SECONDS:
+            if time.monotonic() > kill_at + STOP_SECONDS:
                 raise OSError("a server that cannot be reached or stopped from here is using it")
-            if time.monotonic() > patience:
+            if time.monotonic() > kill_at:
                 # A busy backend does not notice that its postmaster died. Commits are safe in the WAL.
                 signal_matching(rf"{postmaster}|postgres: {name}: ", signal.SIGKILL)
             time.sleep(POLL_SECONDS)
@@ -224,7 +232,8 @@ class EmbeddedServer:
             shutil.rmtree(self._sockets)
         return running
 
-    def _last_words(self) -> str:
+    def _logged_error(self) -> str:
+        """The first error in the server's log, or else its last line, and where the log is."""
         lines = self._log.read_text(errors="replace").splitlines()
         errors = [line for line in lines if re.search("FATAL|PANIC|error", line)] or lines[-1:]
         return "; ".join([*errors[:1], f"see {self._log}"])
