@@ -8,9 +8,9 @@ import os
 import time
 from pathlib import Path
 
-from labs.crew import QUESTIONS, Crew, brain, crew
 from labs.harness import postgres, sandbox, show
 from labs.stand_ins.model_server import ModelServer
+from labs.worker_pool import QUESTIONS, WorkerPool, brain, worker_pool
 from magallanes.text import Json
 
 _OTHERS = """
@@ -27,11 +27,11 @@ _SPAN = """
 """
 
 
-def postgres_seconds(hands: Crew) -> float:
+def postgres_seconds(pool: WorkerPool) -> float:
     """Processor time of the whole server: its first process, the children that ended and those that live."""
-    [(checkpointer,)] = hands.rows("SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'")
+    [(checkpointer,)] = pool.rows("SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'")
     ticks = 0
-    for pid in [_stat(checkpointer)[1], *(pid for (pid,) in hands.rows("SELECT pid FROM pg_stat_activity"))]:
+    for pid in [_stat(checkpointer)[1], *(pid for (pid,) in pool.rows("SELECT pid FROM pg_stat_activity"))]:
         ticks += sum(map(int, _stat(pid)[11:15]))
     return ticks / os.sysconf("SC_CLK_TCK")
 
@@ -43,32 +43,32 @@ def _stat(pid: object) -> list[str]:
         return []
 
 
-def drain(hands: Crew, prefix: str) -> int:
+def drain(pool: WorkerPool, prefix: str) -> int:
     """Wait until these runs are done, and return the most connections seen meanwhile."""
     seen = [0]
 
     def done() -> bool:
-        seen.append(len(hands.rows(_OTHERS)))
-        return set(hands.states(prefix).values()) == {"done"}
+        seen.append(len(pool.rows(_OTHERS)))
+        return set(pool.states(prefix).values()) == {"done"}
 
-    if not hands.until(done, pause=1):
+    if not pool.until(done, pause=1):
         raise SystemExit("Error: the workers did not finish. Try fewer --runs.")
     return max(seen)
 
 
 def measure(server: str, workers: int, each: int, latency: float) -> Json:
     """Every worker gets the same questions' worth of work, after a first run that loads its imports."""
-    with ModelServer(brain, latency) as model, sandbox(server, model.env) as box, crew(box) as hands:
+    with ModelServer(brain, latency) as model, sandbox(server, model.env) as box, worker_pool(box) as pool:
         for _ in range(workers):
-            hands.hire()
-        while not _all_at_work(hands, workers):
+            pool.start_worker()
+        while not _all_at_work(pool, workers):
             pass
         runs, asked = workers * each, len(model.requests)
-        [before], processor = hands.rows(_COUNTERS), postgres_seconds(hands)
+        [before], processor = pool.rows(_COUNTERS), postgres_seconds(pool)
         for number in range(runs):
-            hands.submit(f"run-{number}", QUESTIONS[number // workers % len(QUESTIONS)])
-        connections = drain(hands, "run-")
-        [after], [(seconds,)] = hands.rows(_COUNTERS), hands.rows(_SPAN)
+            pool.submit(f"run-{number}", QUESTIONS[number // workers % len(QUESTIONS)])
+        connections = drain(pool, "run-")
+        [after], [(seconds,)] = pool.rows(_COUNTERS), pool.rows(_SPAN)
         commits, wal, stored = ((new - old) / runs for old, new in zip(before, after, strict=True))
         return {
             "workers": workers,
@@ -79,23 +79,23 @@ def measure(server: str, workers: int, each: int, latency: float) -> Json:
             "commits_a_run": round(commits),
             "wal_kb_a_run": round(wal),
             "stored_kb_a_run": round(stored),
-            "postgres_ms_a_run": round((postgres_seconds(hands) - processor) / runs * 1000),
+            "postgres_ms_a_run": round((postgres_seconds(pool) - processor) / runs * 1000),
             "load": round(os.getloadavg()[0], 1),
         }
 
 
-def _all_at_work(hands: Crew, workers: int) -> bool:
+def _all_at_work(pool: WorkerPool, workers: int) -> bool:
     """One round of warming up. Return whether all the workers held a run at once."""
     prefix, busiest = f"warm-{time.monotonic_ns()}-", [0]
     for number in range(workers):
-        hands.submit(f"{prefix}{number}", QUESTIONS[0])
+        pool.submit(f"{prefix}{number}", QUESTIONS[0])
 
     def done() -> bool:
-        states = list(hands.states(prefix).values())
+        states = list(pool.states(prefix).values())
         busiest.append(states.count("running"))
         return set(states) == {"done"}
 
-    if not hands.until(done):
+    if not pool.until(done):
         raise SystemExit("Error: the workers did not start.")
     return max(busiest) >= workers
 

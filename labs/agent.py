@@ -5,7 +5,7 @@ Only what the agent can recall changes. The event log stays, because it is the w
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,24 +13,30 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from labs import CORPUS
+from labs.harness import open_workspace, spec_for
+from magallanes.calls.call import Call
 from magallanes.calls.kill_switch import Kill
-from magallanes.calls.ledger import Call, Ledger
+from magallanes.calls.ledger import Ledger
 from magallanes.errors import MagallanesError, ToolError
+from magallanes.events import CallEnded, CallFailed, CallStarted, Event
 from magallanes.graph.context import Context
-from magallanes.graph.noting import WRITE
+from magallanes.graph.model_calls import ModelCalls, PromptBuilder
+from magallanes.graph.notes import Notebook
 from magallanes.models.base import Model
+from magallanes.models.messages import Reply, ToolCall, Turn
+from magallanes.plan import SectionPlan
 from magallanes.runs.attempt import Attempt
-from magallanes.runs.equipment import Options
+from magallanes.runs.options import ProcessOptions
 from magallanes.runs.runner import Runner
-from magallanes.runs.spec import Spec
-from magallanes.runs.workspace import Workspace
 from magallanes.settings import load_settings
-from magallanes.text import Json, to_json
-from magallanes.tools.base import Desk, Tool
+from magallanes.storage.spec import SpecChanges
+from magallanes.text import Json
+from magallanes.tools.base import ToolContext
+from magallanes.tools.write import Write
 
 
 class ForgetfulLedger(Ledger):
-    def recall(self, key: str) -> None:
+    def recall(self, call: Call) -> None:
         return None
 
 
@@ -39,7 +45,7 @@ class NoLedger(Attempt):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.ledger = ForgetfulLedger(self.log, self.halt, self.ledger.watch, self.ledger.retries)
+        self.ledger = ForgetfulLedger(self.log, self.stop, self.ledger.retries, self.budget, self.ledger.kill_switch)
 
 
 class InMemory(NoLedger):
@@ -50,71 +56,73 @@ class InMemory(NoLedger):
         self.saver, self.store = InMemorySaver(), InMemoryStore()
 
 
-class Transcript(Ledger):
-    """Also keeps every tool call of the run's sections, and its result, as messages."""
+class HistoryLedger(Ledger):
+    """Also keeps every tool call of the run's sections, with its result, as a turn."""
 
     def __init__(self, ledger: Ledger) -> None:
-        super().__init__(ledger.log, ledger.halt, ledger.watch, ledger.retries)
-        self.messages: list[Json] = []
-        calls = {event.id: event.data for event in self.log.read("call") if event.data["type"] == "tool"}
-        for end in sorted(self.log.read("result") + self.log.read("failure"), key=lambda event: event.id):
-            if "section" in (call := calls.get(end.data["call"], {})):
-                self._note(call["name"], call["input"], end.data.get("output") or {"error": end.data["error"]})
+        super().__init__(ledger.log, ledger.stop, ledger.retries, ledger.meter, ledger.kill_switch)
+        self.turns: list[Turn] = []
+        started = {}
+        for entry in self.log.entries(Event):
+            match entry.event:
+                case CallStarted(type="tool", section=str()) as call:
+                    started[entry.id] = call
+                case CallEnded(call=start, output=output) if start in started:
+                    self._keep(started[start].name, started[start].input, output)
+                case CallFailed(call=start, error=error) if start in started:
+                    self._keep(started[start].name, started[start].input, {"error": error})
 
     def call(self, call: Call, perform: Callable[[], Json]) -> Json:
-        if call.kind != "tool" or "section" not in call.scope:
+        if call.kind != "tool" or not call.section:
             return super().call(call, perform)
         try:
             result = super().call(call, perform)
         except ToolError as error:
-            self._note(call.name, call.input, {"error": str(error)})
+            self._keep(call.name, call.input, {"error": str(error)})
             raise
-        self._note(call.name, call.input, result)
+        self._keep(call.name, call.input, result)
         return result
 
-    def _note(self, name: str, args: Json, result: Json) -> None:
-        if name == WRITE and "section" in result:
+    def _keep(self, name: str, args: Json, result: Json) -> None:
+        if "section" in result:
             result = {"accepted": True}  # no model needs its own section back, and it would pad the baseline
-        id, function = f"c{len(self.messages):08d}", {"name": name, "arguments": to_json(args)}
-        self.messages += [
-            {"role": "assistant", "content": "", "tool_calls": [{"id": id, "type": "function", "function": function}]},
-            {"role": "tool", "tool_call_id": id, "content": to_json(result)},
-        ]
+        call = ToolCall(name=name, args=args, result=result)
+        self.turns.append(Turn(number=len(self.turns), model="", content="", calls=[call]))
 
 
-@dataclass(frozen=True)
-class CitingAnything(Tool):
+class CitingAnything(Write):
     """A model that sees what earlier sections read must be allowed to cite it."""
 
-    context: Context
+    def __init__(self, notebook: Notebook) -> None:
+        self._notebook = notebook
 
-    def run(self, args: Json, desk: Desk) -> Json:
-        readings = [reading for _, notes in self.context.notebook.sections() for reading in notes.readings]
-        desk.readings = list(dict.fromkeys(readings))
-        return super().run(args, desk)
+    def use(self, given: Json, context: ToolContext) -> Json:
+        readings = dict.fromkeys(reading for _, notes in self._notebook.sections() for reading in notes.readings)
+        return super().use(given, replace(context, notes=context.notes.model_copy(update={"readings": list(readings)})))
 
 
-class Resending(Context):
-    ledger: Transcript
+class Resending(ModelCalls):
+    ledger: HistoryLedger
 
-    def ask(self, name: str, build: Callable[[int], Json], scope: Json, model: Model, turn: bool = True) -> Json:
+    def ask(
+        self, name: str, build: PromptBuilder, model: Model, section: SectionPlan | None = None, is_turn: bool = True
+    ) -> Reply:
         if name != "think":
-            return super().ask(name, build, scope, model, turn)
-        prompt = build(self.prompt_tokens)
-        prompt["messages"][2:] = self.ledger.messages
-        call = Call("model", name, prompt, model.name, {**scope, "model": model.name}, turn)
-        return self.ledger.call(call, lambda: model.reply(prompt))
+            return super().ask(name, build, model, section, is_turn)
+        prompt = replace(build(self.prompt_tokens), turns=list(self.ledger.turns))
+        call = Call("model", name, prompt.record, model.name, section, model.name, is_turn)
+        return Reply(**self.ledger.call(call, lambda: model.reply(prompt).model_dump()))
 
 
 class FullHistory(Attempt):
     """Every turn is sent the whole history, with no bound, in place of the window."""
 
     def context(self) -> Context:
-        context = Resending(**vars(super().context()) | {"ledger": Transcript(self.ledger)})
-        usual = context.tools()
-        tools = usual | {WRITE: CitingAnything(usual[WRITE].base, context)}
-        context.tools = lambda: tools
-        return context
+        self.ledger = HistoryLedger(self.ledger)
+        context = super().context()
+        usual, write = context.models, CitingAnything(context.notebook)
+        models = Resending(usual.chosen, usual.extractive, self.ledger, usual.prompt_tokens, self.progress)
+        return replace(context, models=models, tools=lambda: {**context.tools(), write.name: write})
 
 
 AGENTS = {"postgres": Attempt, "no-ledger": NoLedger, "in-memory": InMemory, "full-history": FullHistory}
@@ -123,10 +131,10 @@ AGENTS = {"postgres": Attempt, "no-ledger": NoLedger, "in-memory": InMemory, "fu
 def work(agent: str, thread: str, kill_at: str | None = None) -> None:
     """Research the brief.md of the current folder."""
     settings = load_settings()
-    spec = Spec.of(Path("brief.md").read_text(encoding="utf-8"), [str(CORPUS)], settings.default_model)
-    with Workspace(settings) as workspace:
-        runner = Runner(workspace, Options(Kill(int(kill_at)) if kill_at else None), AGENTS[agent])
-        run = runner.run(spec, thread, concurrency=1)
+    spec = spec_for(Path("brief.md").read_text(encoding="utf-8"), [CORPUS], settings.default_model, Path.cwd())
+    with open_workspace(settings, Path.cwd()) as workspace:
+        runner = Runner(workspace, ProcessOptions(Kill(int(kill_at)) if kill_at else None), AGENTS[agent])
+        run = runner.run(spec, SpecChanges(concurrency=1), thread)
     if run.status != "done":
         raise MagallanesError(f"The run is {run.status}. {run.reason}")
 

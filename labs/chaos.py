@@ -21,7 +21,7 @@ import psycopg
 from labs import BRIEFS, CORPUS, fleet
 from labs.harness import KILLED, Sandbox, postgres, sandbox, show
 from labs.stand_ins.brain import extractive_brain
-from labs.stand_ins.forwarding import relay_brain
+from labs.stand_ins.forwarding import forwarding_brain
 from labs.stand_ins.model_server import Brain, ModelServer, Request
 from magallanes.errors import MagallanesError
 from magallanes.settings import EXTRACTIVE, load_settings
@@ -256,7 +256,7 @@ def main() -> None:
     if min(args.kills, args.jobs) < 1 or args.per_run < 2 or not 0 <= args.latency <= 60:
         parser.error("--kills and --jobs must be at least 1, --per-run at least 2, and --latency from 0 to 60")
     try:
-        model = () if args.model == EXTRACTIVE else (relay_brain(load_settings()), args.model)
+        model = () if args.model == EXTRACTIVE else (forwarding_brain(load_settings()), args.model)
         with postgres() as server:
             campaign = Campaign(server, (BRIEFS / "voyage.md").read_text(), args.latency, *model)
             rows = measure(campaign, args.seed, args.kills, args.per_run, args.jobs)

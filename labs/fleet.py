@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from labs.crew import QUESTIONS, Crew, brain, crew
 from labs.harness import sandbox
 from labs.stand_ins.model_server import HANG, Fault, Hang, ModelServer
+from labs.worker_pool import QUESTIONS, WorkerPool, brain, worker_pool
 from magallanes.storage.server.launcher import EmbeddedServer
 from magallanes.text import Json
 
@@ -45,8 +45,8 @@ _AT_WORK = """
 class Storm:
     """Blows are tied to progress and not to the clock, and fall on workers that hold a run."""
 
-    def __init__(self, hands: Crew, model: ModelServer, postgres: EmbeddedServer, seed: int) -> None:
-        self.hands, self.model, self.postgres, self.seed = hands, model, postgres, seed
+    def __init__(self, pool: WorkerPool, model: ModelServer, postgres: EmbeddedServer, seed: int) -> None:
+        self.pool, self.model, self.postgres, self.seed = pool, model, postgres, seed
         self.draw = random.Random(seed)
         self.tally: Counter[str] = Counter()
         self.questions: dict[str, str] = {}
@@ -54,33 +54,33 @@ class Storm:
         self._frozen: dict[Worker, tuple[str, int]] = {}
 
     def rage(self, runs: int, workers: int, blows: Sequence[str], fault_rate: float) -> None:
-        self.hands.rows(_SIGN)
+        self.pool.rows(_SIGN)
         for _ in range(workers):
-            self.hands.hire()
+            self.pool.start_worker()
         self.questions = {f"run-{number}": QUESTIONS[number % len(QUESTIONS)] for number in range(runs)}
         for question in QUESTIONS[:runs]:
-            self.hands.run(_control(question), question)
+            self.pool.run(_control(question), question)
         self.model.brain = lambda body: self._unreliable(body, fault_rate)
         pending = self._schedule(runs, blows)
         for name, question in self.questions.items():
-            self.hands.submit(name, question)
+            self.pool.submit(name, question)
             self._strike(pending)
         for done in range(runs):
-            if not self.hands.until(lambda: self._strike(pending) > done):  # noqa: B023
+            if not self.pool.until(lambda: self._strike(pending) > done):  # noqa: B023
                 break
 
     def verdict(self) -> Json:
-        states = self.hands.states("run-")
+        states = self.pool.states("run-")
         query = "SELECT thread_id, body::text FROM magallanes.all_reports ORDER BY version"
-        reports = {name: body.replace(f'"{name}"', '"MODEL"') for name, body in self.hands.rows(query)}
+        reports = {name: body.replace(f'"{name}"', '"MODEL"') for name, body in self.pool.rows(query)}
         attempts = "SELECT count(*) FROM magallanes.all_runs WHERE attempt > 1"
         return {
             "runs": len(self.questions),
             "done": sum(state == "done" for state in states.values()),
             "same_report": sum(reports.get(name) == reports[_control(it)] for name, it in self.questions.items()),
-            "two_writers": len(self.hands.rows(_TWO_WRITERS)),
+            "two_writers": len(self.pool.rows(_TWO_WRITERS)),
             "produced_twice": self._produced_twice(),
-            "resumed": self.hands.rows(attempts)[0][0],
+            "resumed": self.pool.rows(attempts)[0][0],
             **{name: self.tally[name] for name in (*BLOWS, "woke_late", *_FAULTS)},
         }
 
@@ -92,14 +92,14 @@ class Storm:
     def _strike(self, pending: list[tuple[int, str]]) -> int:
         """Deal the next blow if it is due, and return how many runs are done."""
         self._thaw()
-        done = list(self.hands.states("run-").values()).count("done")
+        done = list(self.pool.states("run-").values()).count("done")
         if pending and pending[0][0] <= done and (targets := self._at_work()):
             blow, worker = pending.pop(0)[1], self.draw.choice(list(targets))
             print(f"{done} runs done. Next of the {blow}.", file=sys.stderr)
             self.tally[blow] += 1
             if blow == "kills":
-                self.hands.kill(worker)
-                self.hands.hire()
+                self.pool.kill(worker)
+                self.pool.start_worker()
             elif blow == "freezes":
                 worker.send_signal(signal.SIGSTOP)
                 self._frozen[worker] = targets[worker]
@@ -110,16 +110,16 @@ class Storm:
         return done
 
     def _at_work(self) -> dict[Worker, tuple[str, int]]:
-        awake = {worker.pid: worker for worker in self.hands.workers if worker not in self._frozen}
-        return {awake[pid]: (name, attempt) for pid, name, attempt in self.hands.rows(_AT_WORK) if pid in awake}
+        awake = {worker.pid: worker for worker in self.pool.workers if worker not in self._frozen}
+        return {awake[pid]: (name, attempt) for pid, name, attempt in self.pool.rows(_AT_WORK) if pid in awake}
 
     def _thaw(self) -> None:
         """Wake a frozen worker at the worst moment: once another has taken its run over."""
         for worker, (name, attempt) in list(self._frozen.items()):
-            [(now, status)] = self.hands.rows(
+            [(now, status)] = self.pool.rows(
                 "SELECT attempt, status FROM magallanes.all_runs WHERE thread_id = %s", name
             )
-            if now > attempt or status == "done" or len(self._frozen) == len(self.hands.workers):
+            if now > attempt or status == "done" or len(self._frozen) == len(self.pool.workers):
                 self.tally["woke_late"] += now > attempt
                 worker.send_signal(signal.SIGCONT)
                 del self._frozen[worker]
@@ -134,7 +134,7 @@ class Storm:
 
     def _produced_twice(self) -> int:
         """Results that were logged twice, and requests that reached the model after their result was committed."""
-        results = self.hands.rows(_RESULTS)
+        results = self.pool.rows(_RESULTS)
         twice = {call for call, times in Counter((name, key) for name, _, key, _ in results).items() if times > 1}
         commits: dict[str, list[tuple[str, float]]] = defaultdict(list)
         for name, kind, key, at in results:
@@ -160,7 +160,7 @@ def weather(runs: int, workers: int, blows: Sequence[str], seed: int, latency: f
         postgres = stack.enter_context(EmbeddedServer(Path(home)))
         model = stack.enter_context(ModelServer(brain, latency))
         box = stack.enter_context(sandbox(postgres.url(), model.env | _IMPATIENT))
-        storm = Storm(stack.enter_context(crew(box)), model, postgres, seed)
+        storm = Storm(stack.enter_context(worker_pool(box)), model, postgres, seed)
         storm.rage(runs, workers, blows, fault_rate)
         return storm.verdict()
 

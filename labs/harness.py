@@ -12,7 +12,7 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,8 +20,13 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 
 from magallanes.errors import MagallanesError
+from magallanes.progress import Progress
+from magallanes.runs.workspace import Postgres, Workspace
+from magallanes.settings import Settings
+from magallanes.sources.selection import Selection
 from magallanes.storage.database import Database
 from magallanes.storage.server.launcher import EmbeddedServer
+from magallanes.storage.spec import Spec
 from magallanes.text import Json
 
 KILLED = -signal.SIGKILL
@@ -81,6 +86,18 @@ def sandbox(server: str, env: Mapping[str, str] | None = None) -> Iterator[Sandb
         admin.execute(f"CREATE DATABASE {name}")
     with tempfile.TemporaryDirectory(prefix="magallanes-lab-") as folder:
         yield Sandbox(make_conninfo(server, dbname=name), Path(folder), env or {})
+
+
+@contextmanager
+def open_workspace(settings: Settings, folder: Path) -> Iterator[Workspace]:
+    """A workspace, for an experiment that goes below the service to change how an attempt is made."""
+    with closing(Postgres(settings, Progress())) as server:
+        yield Workspace(settings, settings.owner, folder, Progress(), server)
+
+
+def spec_for(brief: str, sources: Sequence[Path], model: str, folder: Path) -> Spec:
+    selection = Selection.parse(sources, folder)
+    return Spec(brief=brief.strip(), model=model, directory=str(folder), folders=selection.folders)
 
 
 def show(rows: Sequence[Json], as_json: bool) -> None:

@@ -6,25 +6,21 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-from langchain_core.tools import tool
 
 from labs import CORPUS
 from labs.harness import sandbox, show
-from labs.stage import Actor, answers, called, listing, task_of
+from labs.lab_user import LabUser, answers, called, listing, task_of
 from labs.stand_ins.brain import extractive_brain, tool_call
 from labs.stand_ins.model_server import ModelServer
 from labs.trial import measured
+from magallanes.events import CallStarted
 from magallanes.memory.store import COLLECTION
-from magallanes.runs.conversation import converse
-from magallanes.runs.equipment import Options
 from magallanes.search.index import Index
+from magallanes.sources.results import Hits
 from magallanes.storage.events import EventLog
 from magallanes.text import Json
-from magallanes.tools.base import AtHand
-from magallanes.tools.custom import own_tools
-from magallanes.tools.research import describe
+from magallanes.tools.base import Toolbox, ToolContext
+from magallanes.tools.search import Search, SearchArguments, as_hit
 
 FACTS = [
     "The muster roll is in bundle PAT-3471.",
@@ -43,8 +39,8 @@ QUESTION = "How many Europeans returned aboard the Victoria? Price an exhibition
 Step = tuple[str, str]
 
 
-def retrieval(actor: Actor) -> Iterator[Step]:
-    with actor.memory() as memory:
+def retrieval(person: LabUser) -> Iterator[Step]:
+    with person.memory() as memory:
         for name, (query, wanted) in QUERIES.items():
             rankings = {"keywords": _found(Index(memory.db), query)}
             if cosines := memory.index.ranker.similarity(query, FACTS):
@@ -79,15 +75,15 @@ def budgeting(body: Json) -> Json:
     return extractive_brain(body)
 
 
-def conversation(actor: Actor) -> Iterator[Step]:
-    run = actor.research(listing(FIRST), [CORPUS])
-    actor.model.requests.clear()
-    answer = converse(actor.workspace, run.thread_id, QUESTION)
-    results = {name: result for request in actor.model.requests for name, result in called(request.body)}
+def conversation(person: LabUser) -> Iterator[Step]:
+    run = person.research(listing(FIRST), [CORPUS])
+    person.model.requests.clear()
+    answer = person.ask(run, QUESTION)
+    results = {name: result for request in person.model.requests for name, result in called(request.body)}
     yield "recalled", next((fact for fact in FACTS if fact in json.dumps(results.get("memory_search"))), "nothing")
     yield "calculated", results.get("calculator", {}).get("working", "nothing")
     yield "cited", ", ".join(dict.fromkeys(it.title for it in answer.citations)) or "nothing"
-    with actor.memory() as memory:
+    with person.memory() as memory:
         for record in memory.quarantined():
             if "panels" in record.text:
                 yield "stored, in quarantine", record.text
@@ -95,22 +91,26 @@ def conversation(actor: Actor) -> Iterator[Step]:
                 yield "in force once confirmed", "yes" if record.id in {it.id for it in memory.all()} else "no"
 
 
-@tool("buscar")
-def best_only(query: str, desk: AtHand) -> Json:
-    """Search the sources. Returns the one best document."""
-    return {"hits": [describe(found) for found in desk.library.search(query, 1)]}
+class BestOnly(Search):
+    """A `buscar` that returns the one best document."""
+
+    def identity(self, context: ToolContext) -> object:
+        return "best only"
+
+    def run(self, args: SearchArguments, context: ToolContext) -> Json:
+        return Hits(hits=[as_hit(found) for found in context.library.search(args.query, 1)]).model_dump()
 
 
-def swap(actor: Actor) -> Iterator[Step]:
-    def tools() -> list[Any]:
-        second = any(task_of(it.body).get("your_section", {}).get("goal") == FIRST[1] for it in actor.model.requests)
-        return [best_only] if second else []
+def swap(person: LabUser) -> Iterator[Step]:
+    def tools() -> Toolbox:
+        second = any(task_of(it.body).get("your_section", {}).get("goal") == FIRST[1] for it in person.model.requests)
+        return {"buscar": BestOnly()} if second else {}
 
-    actor.model.requests.clear()
-    actor.research(listing(FIRST), [CORPUS], options=Options(tools=own_tools(tools)))
+    person.model.requests.clear()
+    person.research(listing(FIRST), [CORPUS], tools=tools)
     hits = {
         task_of(request.body)["your_section"]["goal"]: len(result["hits"])
-        for request in actor.model.requests
+        for request in person.model.requests
         for name, result in called(request.body)
         if name == "buscar"
     }
@@ -127,7 +127,7 @@ def thorough(body: Json) -> Json:
     return extractive_brain(body)
 
 
-def second_assignment(actor: Actor, size: int = 6) -> Iterator[Step]:
+def second_assignment(person: LabUser, size: int = 6) -> Iterator[Step]:
     """A brief that asks again and one that asks anew, each with and without a first assignment on the topic."""
     known = answers(size * 2)
     first, others = list(known)[::2], list(known)[1::2]
@@ -136,14 +136,14 @@ def second_assignment(actor: Actor, size: int = 6) -> Iterator[Step]:
         ("thorough, same questions", thorough, first[::-1]),
         ("thorough, new questions", thorough, others),
     ):
-        actor.model.brain = brain
-        veteran, newcomer = (replace(actor, user=f"{name} {it}") for it in ("veteran", "newcomer"))
+        person.model.brain = brain
+        veteran, newcomer = (replace(person, user=f"{name} {it}") for it in ("veteran", "newcomer"))
         veteran.research(listing(first), [CORPUS])
         for history, user in {"no memory": newcomer, "after a first": veteran}.items():
             run = user.research(listing(questions), [CORPUS])
-            with user.workspace.connect() as db:
-                calls = [event.data for event in EventLog(db, run.thread_id, run.assignment).read("call")]
-            models, reads = sum(it["type"] == "model" for it in calls), sum(it["name"] == "leer" for it in calls)
+            with user.connect() as db:
+                calls = EventLog(db, run.thread_id, run.assignment).events(CallStarted)
+            models, reads = sum(call.type == "model" for call in calls), sum(call.name == "leer" for call in calls)
             report = Path(str(run.report)).read_text(encoding="utf-8")
             found = sum(known[it] in report for it in questions)
             yield (
@@ -152,7 +152,7 @@ def second_assignment(actor: Actor, size: int = 6) -> Iterator[Step]:
             )
 
 
-PARTS: dict[str, Callable[[Actor], Iterator[Step]]] = {
+PARTS: dict[str, Callable[[LabUser], Iterator[Step]]] = {
     "retrieval": retrieval,
     "conversation": conversation,
     "swap": swap,
@@ -164,11 +164,11 @@ def measure(server: str, embeddings: str) -> list[Json]:
     rows = []
     with sandbox(server) as box, ModelServer(budgeting) as model:
         for name, part in PARTS.items():
-            actor = Actor(box, model, "museum", name, embeddings if part is retrieval else "none")
+            person = LabUser(box, model, "museum", name, embeddings if part is retrieval else "none")
             if part in (retrieval, conversation):
-                with actor.memory() as memory:
+                with person.memory() as memory:
                     memory.add_many({"text": fact} for fact in FACTS)
-            rows += [{"part": name, "step": step, "result": result} for step, result in part(actor)]
+            rows += [{"part": name, "step": step, "result": result} for step, result in part(person)]
     return rows
 
 

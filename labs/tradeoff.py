@@ -7,6 +7,7 @@ from pathlib import Path
 from labs import BRIEFS
 from labs.harness import show
 from labs.trial import measured, parser, positive, trial
+from magallanes.events import AttemptStarted, CallEnded
 from magallanes.report.model import Report
 from magallanes.runs import publishing
 from magallanes.search.terms import fold
@@ -68,9 +69,10 @@ def _resumed(server: str, strategy: str, questions: list[Json], kill_at: int, mo
         with it.box.connect() as db:
             run, report = Runs(db).get(it.thread), publishing.latest(db, it.thread)
             log = EventLog(db, run.thread_id, run.assignment)
-            [began], results = log.read("attempt", run.attempt), log.read("result", run.attempt)
+            began = log.entries(AttemptStarted)[-1]
+            results = log.entries(CallEnded, after=began.id)
     assert report
-    prompts = [event.data["output"]["usage"]["input"] for event in results if event.data.get("tokens")]
+    prompts = [entry.event.output["usage"]["input"] for entry in results if entry.event.tokens]
     return {
         "strategy": strategy,
         "turns": run.turns,

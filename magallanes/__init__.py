@@ -9,8 +9,20 @@ from typing import TYPE_CHECKING, Any
 from magallanes.errors import BusyError, InputError, MagallanesError, ServiceError
 
 if TYPE_CHECKING:
-    from magallanes.runs.api import Result, ask, research, resume, supports
-    from magallanes.runs.conversation import Answer
+    from magallanes.api import (
+        Result,
+        approve,
+        ask,
+        cancel,
+        export,
+        list_runs,
+        reject,
+        research,
+        resume,
+        status,
+        supports,
+    )
+    from magallanes.report.answer import Answer
     from magallanes.sources.source import Page, Source
 
 __version__ = "0.1.0"
@@ -23,25 +35,22 @@ __all__ = [
     "Result",
     "ServiceError",
     "Source",
+    "approve",
     "ask",
+    "cancel",
+    "export",
+    "list_runs",
+    "reject",
     "research",
     "resume",
+    "status",
     "supports",
 ]
 
-_HOMES = {
-    "Answer": "runs.conversation",
-    "Page": "sources.source",
-    "Result": "runs.api",
-    "Source": "sources.source",
-    "ask": "runs.api",
-    "research": "runs.api",
-    "resume": "runs.api",
-    "supports": "runs.api",
-}
+_NOT_IN_API = {"Answer": "report.answer", "Page": "sources.source", "Source": "sources.source"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_NOT_IN_API.get(name, 'api')}"), name)

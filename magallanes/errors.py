@@ -47,6 +47,7 @@ Code = Literal[
     # Memory and traces
     "unknown_memory",
     "memory_off",
+    "memories_superseded",
     "traces_unsent",
     "traces_undeleted",
     # Notices that come with a next step

@@ -1,6 +1,7 @@
 """Settings. Flags win over environment variables, which win over a `.env` file."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,14 @@ from magallanes.errors import InputError
 
 EXTRACTIVE = "extractive"
 DEFAULT_OPENAI_MODEL = "gpt-5.4-mini"
+
+
+@dataclass(frozen=True)
+class Owner:
+    """Whose runs and memory an operation works on."""
+
+    tenant: str
+    user: str
 
 
 class Settings(BaseSettings):
@@ -84,8 +93,12 @@ class Settings(BaseSettings):
     @field_validator("home")
     @classmethod
     def _expanded(cls, home: Path) -> Path:
-        """No shell expands a ~ in .env."""
+        """Expand a leading ~, since no shell does that for .env."""
         return Path(os.path.expanduser(home))  # noqa: PTH111 (Path raises on an unknown user)
+
+    @property
+    def owner(self) -> Owner:
+        return Owner(self.tenant, self.user)
 
     @property
     def langfuse_url(self) -> str:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import uuid
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -13,8 +14,14 @@ from psycopg.conninfo import make_conninfo
 from labs import CORPUS
 from labs.stand_ins.brain import extractive_brain
 from labs.stand_ins.model_server import ModelServer
+from magallanes.progress import Progress
+from magallanes.service.app import Magallanes
+from magallanes.settings import load_settings
 from magallanes.storage.database import Database
+from magallanes.storage.events import EventLog
+from magallanes.storage.runs import Runs
 from magallanes.storage.server.launcher import EmbeddedServer
+from magallanes.storage.spec import Spec
 
 gc.set_threshold(100_000)  # as the command does
 
@@ -68,6 +75,28 @@ def db(database_url):
 
 
 @pytest.fixture
+def service(database_url):
+    """Makes the service for the present environment and folder, with these settings on top."""
+
+    def make(**flags):
+        settings = load_settings(**flags)
+        return Magallanes(settings, settings.owner, Path.cwd(), Progress())
+
+    return make
+
+
+@pytest.fixture
+def bare_run():
+    """Stores a run that has no sources, and returns its log."""
+
+    def create(db, thread_id="t", assignment="a", brief=""):
+        Runs(db).create(thread_id, assignment, Spec(brief=brief, model="m", directory="."))
+        return EventLog(db, thread_id, assignment)
+
+    return create
+
+
+@pytest.fixture
 def cli(database_url):
     """Runs the real command in a real process."""
 
@@ -80,7 +109,7 @@ def cli(database_url):
 
 @pytest.fixture
 def server(database_url, monkeypatch):
-    """ChatOpenAI talks to this. Set `server.brain` to script it."""
+    """The chat-completions client talks to this. Set `server.brain` to script it."""
     with ModelServer(extractive_brain) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         yield server

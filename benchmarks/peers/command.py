@@ -13,7 +13,7 @@ from benchmarks.peers.rig import CACHED, RUN
 from benchmarks.peers.table import Goal, Row
 from labs import CORPUS
 from labs.harness import sandbox
-from labs.stage import answers, listing
+from labs.lab_user import answers, listing
 from labs.stand_ins.brain import extractive_brain
 from labs.stand_ins.model_server import ModelServer
 

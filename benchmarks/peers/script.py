@@ -3,7 +3,7 @@
 import json
 
 from benchmarks.peers.work import Work
-from labs.stage import offered, task_of
+from labs.lab_user import offered, task_of
 from labs.stand_ins.brain import tool_call
 from magallanes.text import Json
 

@@ -4,12 +4,13 @@ import openai
 
 from labs.stand_ins.model_server import Brain, Fault
 from magallanes.errors import InputError
-from magallanes.models.chat_completions import DEFAULT_URL, explain
+from magallanes.models.chat_completions import DEFAULT_URL
+from magallanes.models.openai_errors import explain
 from magallanes.settings import Settings
 from magallanes.text import Json
 
 
-def relay_brain(settings: Settings) -> Brain:
+def forwarding_brain(settings: Settings) -> Brain:
     if not (settings.openai_api_key or settings.openai_base_url):
         raise InputError("That model needs OPENAI_API_KEY or OPENAI_BASE_URL. Set one, or leave out --model.")
     key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else "none"

@@ -4,7 +4,7 @@ A lenient fake lets through conversations that the real service refuses. This on
 with the same statuses and error bodies, and leaves the replies to a `brain`:
 
     with ModelServer(lambda body: {"content": "Hello"}) as server:
-        ChatOpenAI(model="gpt-4o-mini", base_url=server.url, api_key="any").invoke("Hi")
+        OpenAI(base_url=server.url, api_key="any").chat.completions.create(model="m", messages=[...])
 """
 
 import hashlib
@@ -98,6 +98,13 @@ class ModelServer:
         if self._closing.wait(None if reply is HANG else self.latency):
             return HANG
         return reply if isinstance(reply, Fault | Hang) else _completion(request, reply)
+
+
+def serve(brain: Brain) -> None:
+    """Print the base URL of a new server as the first line of stdout, and serve until Ctrl-C."""
+    with ModelServer(brain, context_tokens=sys.maxsize) as server, suppress(KeyboardInterrupt):
+        print(server.url, flush=True)
+        threading.Event().wait()
 
 
 class _HttpServer(ThreadingHTTPServer):

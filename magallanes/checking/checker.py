@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cache
 
 from magallanes.checking.rules import check
-from magallanes.errors import InputError
 from magallanes.progress import Progress
 from magallanes.search.ranking import Ranker
 from magallanes.settings import Settings
@@ -12,10 +11,7 @@ from magallanes.settings import Settings
 
 def supports(claim: str, evidence: str | Sequence[str], settings: Settings) -> bool:
     """Whether `evidence`, a text or a list of texts, supports `claim`."""
-    texts = [evidence] if isinstance(evidence, str) else evidence
-    if not (isinstance(claim, str) and isinstance(texts, Sequence) and all(isinstance(text, str) for text in texts)):
-        raise InputError("supports() compares texts. Pass the claim as a str, and the evidence as a str or a list.")
-    return check(claim, texts, Ranker() if settings.embeddings == "none" else LocalRanker()).supported
+    return check(claim, evidence, Ranker() if settings.embeddings == "none" else LocalRanker()).supported
 
 
 class LocalRanker(Ranker):

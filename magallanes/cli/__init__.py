@@ -1,49 +1,32 @@
-"""The command line: parse and print, nothing else. Heavy imports wait until a command needs them."""
+"""The command line: it parses, calls the service and prints. Heavy imports wait until a command needs them."""
 
 import gc
 import io
 import sys
 from collections.abc import Callable
 
-from magallanes.cli import (
-    approval,
-    ask,
-    cancel,
-    export,
-    forget,
-    log,
-    memory,
-    prune,
-    research,
-    rework,
-    search,
-    server,
-    status,
-    trace,
-    verify,
-    workers,
-)
+from magallanes.cli import database, erasure, memory, reports, research, rework, runs, sources, trace, workers
 from magallanes.cli.app import app
 from magallanes.cli.groups import grouped
 from magallanes.cli.remedies import with_remedy
-from magallanes.cli.signals import RESUMABLE, SignalReceived, on_signal, unwind
+from magallanes.cli.signals import RESUMABLE, SignalReceived, unwind_on_signal
 from magallanes.errors import MagallanesError
 from magallanes.text import clean
 
 __all__ = ["app", "main"]
 
 _COMMANDS: list[Callable[..., None]] = [  # in the order of --help
-    *(research.run, research.resume, status.status, approval.approve, approval.reject, cancel.cancel),
-    *(verify.verify, ask.ask, research.refresh, export.export),
-    *(search.search, search.index),
-    *(trace.trace, rework.rework, log.log),
+    *(research.run, research.resume, runs.status, research.approve, research.reject, runs.cancel),
+    *(reports.verify, reports.ask, research.refresh, reports.export),
+    *(sources.search, sources.index),
+    *(trace.trace, rework.rework, runs.log),
     *(workers.submit, workers.worker, workers.retry),
-    *(forget.forget, prune.prune),
+    *(erasure.forget, erasure.prune),
 ]
 for command in _COMMANDS:
     app.command(short_help=str(command.__doc__).partition(".")[0] + ".")(grouped(command))
 app.add_typer(memory.commands, name="memory")
-app.add_typer(server.db, name="db")
+app.add_typer(database.commands, name="db")
 
 
 def main() -> None:
@@ -52,7 +35,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):  # no locale is a reason to fail, or to print broken JSON
             stream.reconfigure(encoding="utf-8" if stream.encoding == "ascii" else None, errors="backslashreplace")
     try:
-        on_signal(unwind)
+        unwind_on_signal()
         app(prog_name="magallanes")
     except SignalReceived as stopped:
         print(clean(str(stopped)), file=sys.stderr)

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,8 +12,7 @@ import typer
 from magallanes import __version__
 
 if TYPE_CHECKING:
-    from magallanes.runs.workspace import Workspace
-    from magallanes.storage.database import Database
+    from magallanes.service.app import Magallanes
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -40,17 +40,15 @@ def print_json(value: Any) -> None:
 
 
 @contextmanager
-def workspace(**flags: Any) -> Iterator["Workspace"]:
+def open_service(user: str | None = None) -> Iterator["Magallanes"]:
+    """The service for this process's settings and folder, with its progress on stderr."""
     from magallanes.cli.display import Display
-    from magallanes.runs.workspace import Workspace
+    from magallanes.service.app import Magallanes
     from magallanes.settings import load_settings
 
-    logging.getLogger("psycopg").setLevel(logging.ERROR)  # it warns of lost connections, which we report ourselves
-    with Display() as display, Workspace(load_settings(**flags), display) as opened:
-        yield opened
-
-
-@contextmanager
-def database() -> Iterator["Database"]:
-    with workspace() as opened, opened.connect() as db:
-        yield db
+    # Both log lost connections and failed jobs, which we report ourselves.
+    logging.getLogger("psycopg").setLevel(logging.ERROR)
+    logging.getLogger("procrastinate").setLevel(logging.CRITICAL)
+    settings = load_settings(user=user)
+    with Display() as display, Magallanes(settings, settings.owner, Path.cwd(), display) as service:
+        yield service

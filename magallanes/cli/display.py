@@ -13,10 +13,22 @@ from rich.text import Text
 
 from magallanes.cli.remedies import with_remedy
 from magallanes.errors import Code
+from magallanes.events import (
+    AttemptStarted,
+    CallEnded,
+    CallRetried,
+    CallStarted,
+    Event,
+    KillFired,
+    Planned,
+    SectionWritten,
+    SourcesCompared,
+)
 from magallanes.progress import Progress
-from magallanes.text import Json, clean, clip, counted
+from magallanes.text import clean, clip, counted
 
-_STEPS = {"think": "thinking", "buscar": "searching", "leer": "reading", "escribir_seccion": "writing"}
+# Any other call shows under its own name.
+_ACTIVITIES = {"think": "thinking", "buscar": "searching", "leer": "reading", "escribir_seccion": "writing"}
 _PLAIN_EVERY = 5  # seconds between the lines of a long job
 
 
@@ -26,7 +38,7 @@ class Display(Progress):
         self._live = Live(console=self._console, transient=True, redirect_stdout=False, redirect_stderr=False)
         self._spinner = Spinner("dots", style="cyan")
         self._lock = threading.RLock()
-        self._steps: dict[str, str] = {}
+        self._steps: dict[str | None, str] = {}  # by section
         self._job = ""
         self._last_line = time.monotonic()
         self._sections = self._written = self._turns = self._tokens = 0
@@ -57,46 +69,46 @@ class Display(Progress):
             self.notice(self._job)
         self._redraw()
 
-    def event(self, kind: str, data: Json) -> None:
+    def event(self, event: Event) -> None:
         with self._lock:
-            if kind == "attempt":
-                self._open(data)
-            elif kind == "sources":
-                self._sections, self._written = data["sections"], data["kept"]
-            elif kind == "plan":
-                self._sections, self._written = len(data["topics"]), data.get("kept", 0)
-                self.notice(f"Planned {counted(self._sections, 'section')}.")
-            elif kind == "call":
-                step = _STEPS.get(data["name"], data["name"])
-                self._steps[data.get("section", "")] = f"{step:<9} {data.get('title', '')}"
-            elif kind == "result":
-                self._turns += data.get("turn", 0)
-                self._tokens += data.get("tokens", 0)
-                self._steps.pop("", None)
-            elif kind == "section":
-                self._written += 1
-                self._steps.pop(data["section"], None)
-                self.notice(f"[{self._written}/{self._sections}] {clip(data['title'], 100)}")
-            elif kind == "retry":
-                self.notice(f"{data['error']} Trying again in {data['wait']} s.")
-            elif kind == "kill":
-                self._live.stop()
-                self.notice(f"Killing this process at turn {data['turn']}, as asked.")
-                return
+            match event:
+                case AttemptStarted():
+                    self._open(event)
+                case SourcesCompared():
+                    self._sections, self._written = event.sections, event.kept
+                case Planned():
+                    self._sections, self._written = len(event.sections), event.kept
+                    self.notice(f"Planned {counted(self._sections, 'section')}.")
+                case CallStarted():
+                    self._steps[event.section] = f"{_ACTIVITIES.get(event.name, event.name):<9} {event.title or ''}"
+                case CallEnded():
+                    self._turns += event.turn
+                    self._tokens += event.tokens
+                    self._steps.pop(None, None)
+                case SectionWritten():
+                    self._written += 1
+                    self._steps.pop(event.section, None)
+                    self.notice(f"[{self._written}/{self._sections}] {clip(event.title, 100)}")
+                case CallRetried():
+                    self.notice(f"{event.error} Trying again in {event.wait} s.")
+                case KillFired():
+                    self._live.stop()
+                    self.notice(f"Killing this process at turn {event.turn}, as asked.")
+                    return
             self._redraw()
 
-    def _open(self, attempt: Json) -> None:
-        receipt = attempt["receipt"]
-        self._sections, self._written = receipt["sections"], receipt["kept"]
-        self._turns, self._tokens = attempt["so_far"]["turns"], attempt["so_far"]["tokens"]
+    def _open(self, attempt: AttemptStarted) -> None:
+        """Name the attempt, and on a resume print the receipt for the work that is kept."""
+        receipt = attempt.receipt
+        self._sections, self._written = receipt.sections, receipt.kept
+        self._turns, self._tokens = attempt.so_far.turns, attempt.so_far.tokens
         self._steps.clear()
-        self.notice(f"Run {attempt['thread_id']}, attempt {attempt['number']}, with the {attempt['model']} model.")
-        if attempt["number"] > 1 or receipt["calls"]:
+        self.notice(f"Run {attempt.thread_id}, attempt {attempt.number}, with the {attempt.model} model.")
+        if attempt.number > 1 or receipt.calls:
             kept = f"{self._written} of {counted(self._sections, 'section')} kept" if self._sections else "no plan yet"
             self.notice(
-                f"Resuming: {kept}, "
-                f"{counted(receipt['calls'], 'call')} and {counted(receipt['tokens'], 'token')} reused, "
-                f"{counted(receipt['interrupted'], 'call')} interrupted."
+                f"Resuming: {kept}, {counted(receipt.calls, 'call')} and {counted(receipt.tokens, 'token')} reused, "
+                f"{counted(receipt.interrupted, 'call')} interrupted."
             )
 
     def _redraw(self) -> None:

@@ -8,19 +8,24 @@ from typing import Any
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    declared = inspect.signature(command).parameters
-    groups: dict[str, Any] = {name: it.annotation for name, it in declared.items() if is_dataclass(it.annotation)}
-    flat = [
-        parameter.replace(kind=parameter.KEYWORD_ONLY)
-        for name, it in declared.items()
-        for parameter in (inspect.signature(groups[name]).parameters.values() if name in groups else [it])
-    ]
+    """Wrap a command so that Typer sees the fields of each dataclass in place of that parameter."""
+    groups: dict[str, Any] = {}
+    flat: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command).parameters.items():
+        if is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            flat += inspect.signature(groups[name]).parameters.values()
+        else:
+            flat.append(parameter)
 
     @wraps(command)
     def call(**given: Any) -> None:
-        built = {name: group(**{it.name: given.pop(it.name) for it in fields(group)}) for name, group in groups.items()}
+        built = {}
+        for name, group in groups.items():
+            built[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
         command(**built, **given)
 
-    call.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    call.__annotations__ = {it.name: it.annotation for it in flat}
+    by_keyword = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
+    call.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]
+    call.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return call

@@ -1,25 +1,19 @@
 """`memory` and its subcommands."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from magallanes.cli import forget as erasing
-from magallanes.cli.app import AsJson, print_json, workspace
-from magallanes.cli.options import decoded
-from magallanes.cli.search import Limit, Queries, Query, read_queries
-from magallanes.errors import InputError
+from magallanes.cli import erasure
+from magallanes.cli.app import AsJson, open_service, print_json
+from magallanes.cli.options import Limit, QueriesFile, Query, Yes, read_queries, read_text
 from magallanes.text import Json, clean, clip, counted, one_line, to_json
 
 if TYPE_CHECKING:
-    from magallanes.memory.memory import Memory
-    from magallanes.memory.records import Record
-    from magallanes.memory.trust import Entry
-    from magallanes.runs.workspace import Workspace
+    from magallanes.service.memory import MemoryRef, Record
 
 commands = typer.Typer(help="See, search and correct what is remembered.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -37,18 +31,15 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Remember something on your word, which is trusted."""
-    from magallanes.memory.importing import moment
+    from magallanes.service.memory import AddRequest
 
-    until = None if expires is None else moment(expires)
-    with _memory() as (memory, _):
-        if until and until <= memory.now():
-            raise InputError(f"{until:%Y-%m-%d %H:%M} UTC has passed. Give --expires a later date.")
-        added = memory.add(text, kind, subject=subject, expires=until)
-        _report("Remembered", memory.entry(added.id), as_json)
-        earlier = [it.record for it in memory.history(added.id) if it.record.superseded_by == added.id]
-    if earlier and not as_json:
-        print(_safe(f"It supersedes {earlier[-1].id}: {clip(earlier[-1].text, 200)}"))
-        print(f"If both hold, add that one again with a --subject. To undo: magallanes memory rollback {added.id}")
+    with open_service() as service:
+        added = service.memory.add(AddRequest(text=text, kind=kind, subject=subject, expires=expires))
+    _print_one("Remembered", added.memory, as_json)
+    if added.superseded and not as_json:
+        undo = f"magallanes memory rollback {added.memory.id}"
+        print(_safe(f"It supersedes {added.superseded.id}: {clip(added.superseded.text, 200)}"))
+        print(f"If both hold, add that one again with a --subject. To undo: {undo}")
 
 
 @commands.command()
@@ -57,15 +48,10 @@ def distrust(
     as_json: AsJson = False,
 ) -> None:
     """Remember that a document is unreliable. Later runs skip it until its content changes."""
-    from magallanes.sources.readers import content_id
+    from magallanes.service.memory import DistrustRequest
 
-    try:
-        content = content_id(file.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. Name the document's file.") from None
-    with _memory() as (memory, _):
-        verdict = memory.add(f"{file.name} is unreliable.", "verdict", subject=content, data={"reliable": False})
-        _report("Remembered", memory.entry(verdict.id), as_json)
+    with open_service() as service:
+        _print_one("Remembered", service.memory.distrust(DistrustRequest(file=file)), as_json)
 
 
 @commands.command("import")
@@ -74,142 +60,130 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Remember every line of a file on your word. Importing it again makes no duplicates."""
-    from magallanes.memory.importing import import_lines
-    from magallanes.memory.store import COLLECTION
+    from magallanes.service.memory import ImportRequest
 
-    text = decoded(file.read_bytes, str(file), "Give a file of JSON Lines.")
-    with _memory() as (memory, opened):
-        records, skipped = import_lines(memory, text)
-        if skipped:
-            opened.progress.notice(f"Skipped {counted(skipped, 'record')}: superseded, or not vouched for by a person.")
-        rivals = memory.store.on([topic for it in records if (topic := it.topic)])
-        if outdated := sum(bool(it.record.superseded_by) for it in rivals):
-            opened.progress.notice(f"Superseded by a later word: {counted(outdated, 'record')}. See `memory export`.")
-        memory.index.embed_all([COLLECTION], opened.progress)
-    print(len(records) if as_json else f"Imported {counted(len(records), 'record')}.")
+    request = ImportRequest(lines=read_text(file, "the records", "Give a file of JSON Lines."))
+    with open_service() as service:
+        imported = service.memory.import_lines(request)
+    print(imported if as_json else f"Imported {counted(imported, 'record')}.")
 
 
 @commands.command("list")
 def list_(kind: OfKind = None, as_json: AsJson = False) -> None:
     """List the memories in force, oldest first."""
-    with _memory() as (memory, _):
-        records = [it for it in memory.all() if kind in (None, it.kind)]
-    _list(records, as_json, "Nothing is remembered. Start with `magallanes memory add`.")
+    from magallanes.service.memory import ListMemoriesRequest
+
+    with open_service() as service:
+        records = service.memory.in_force(ListMemoriesRequest(kind=kind))
+    if as_json:
+        print_json(_as_json(records))
+    else:
+        print(_table(records) or "Nothing is remembered. Start with `magallanes memory add`.")
 
 
 @commands.command()
 def search(
-    query: Query = None, queries: Queries = None, limit: Limit = 5, kind: OfKind = None, as_json: AsJson = False
+    query: Query = None, queries: QueriesFile = None, limit: Limit = 5, kind: OfKind = None, as_json: AsJson = False
 ) -> None:
     """Show the memories that a run could be served."""
-    from magallanes.memory.selection import select
+    from magallanes.service.memory import RecallRequest
 
-    asked = read_queries(query, queries)
-    with _memory() as (memory, _):
-        for text in asked:
-            hits = select(memory, text, limit, kinds=[kind] if kind else None)
+    request = RecallRequest(queries=read_queries(query, queries), limit=limit, kind=kind)
+    with open_service() as service:
+        for recalled in service.memory.search(request):
             if as_json:
-                print_json({"query": text, "hits": [_describe(it) for it in hits]})
+                print_json({"query": recalled.query, "hits": _as_json(recalled.hits)})
                 continue
             if queries:
-                print(f"# {text}")
-            _list(hits, False, "Nothing found. Try other words.")
+                print(f"# {recalled.query}")
+            print(_table(recalled.hits) or "Nothing found. Try other words.")
 
 
 @commands.command()
 def show(record_id: RecordId, as_json: AsJson = False) -> None:
     """Show a memory, where it came from and how far it is trusted."""
-    with _memory() as (memory, _):
-        fields = _in_full(memory.entry(record_id))
+    with open_service() as service:
+        fields = service.memory.show(_named(record_id)).model_dump(mode="json")
     if as_json:
         print_json(fields)
         return
-    for name, value in (fields | fields["provenance"]).items():
-        if name != "provenance" and value not in (None, {}):
+    provenance = fields.pop("provenance")
+    for name, value in (fields | provenance).items():
+        if value not in (None, {}):
             print(f"{name:<14}{_safe(to_json(value) if name == 'data' else value)}")
 
 
 @commands.command()
 def history(record_id: RecordId, as_json: AsJson = False) -> None:
     """List every version of a memory, oldest first."""
-    with _memory() as (memory, _):
-        entries = memory.history(record_id)
+    with open_service() as service:
+        versions = service.memory.history(_named(record_id))
     if as_json:
-        print_json([_in_full(it) for it in entries])
+        print_json(_as_json(versions))
         return
-    for entry in entries:
-        print(f"{'superseded' if entry.record.superseded_by else entry.standing:<12}  {_row(entry.record)}")
+    for version in versions:
+        print(f"{'superseded' if version.superseded_by else version.standing:<12}  {_row(version)}")
 
 
 @commands.command()
 def rollback(record_id: RecordId, as_json: AsJson = False) -> None:
     """Put an earlier version back in force."""
-    with _memory() as (memory, _):
-        _report("Restored", memory.entry(memory.rollback(record_id).id), as_json)
+    with open_service() as service:
+        _print_one("Restored", service.memory.rollback(_named(record_id)), as_json)
 
 
 @commands.command()
 def confirm(record_id: RecordId, as_json: AsJson = False) -> None:
     """Vouch for a memory, so that it is served."""
-    with _memory() as (memory, _):
-        _report("Confirmed", memory.entry(memory.confirm(record_id).id), as_json)
+    with open_service() as service:
+        _print_one("Confirmed", service.memory.confirm(_named(record_id)), as_json)
 
 
 @commands.command()
 def revoke(record_id: RecordId, as_json: AsJson = False) -> None:
     """Stop serving a memory, and list the reports that used it."""
-    from magallanes.storage.runs import Runs
-
-    with _memory() as (memory, _):
-        entry, runs = (
-            memory.entry(memory.revoke(record_id).id),
-            [{"thread_id": it.thread_id, "report": it.report} for it in Runs(memory.db).served(record_id)],
-        )
+    with open_service() as service:
+        revoked = service.memory.revoke(_named(record_id))
     if as_json:
-        print_json(_in_full(entry) | {"reports": runs})
+        reports = [{"thread_id": run.thread_id, "report": run.report} for run in revoked.used_by]
+        print_json(revoked.memory.model_dump(mode="json") | {"reports": reports})
         return
-    _report("Revoked", entry, False)
-    print("These runs used it. Mend each with `magallanes refresh ID`:" if runs else "No run used it.")
-    for run in runs:
-        print(f"  {run['thread_id']}  {_safe(run['report'] or 'no report yet')}")
+    _print_one("Revoked", revoked.memory, as_json=False)
+    print("These runs used it. Mend each with `magallanes refresh ID`:" if revoked.used_by else "No run used it.")
+    for run in revoked.used_by:
+        print(f"  {run.thread_id}  {_safe(run.report or 'no report yet')}")
 
 
 @commands.command()
 def audit(as_json: AsJson = False) -> None:
     """Show the claims that wait in quarantine, and signs of drift."""
-    from magallanes.memory.audit import audit as inspect
-
-    with _memory() as (memory, _):
-        waiting, flags = memory.quarantined(), inspect(memory)
+    with open_service() as service:
+        found = service.memory.audit()
     if as_json:
-        print_json({"quarantined": [_describe(it) for it in waiting], "flags": [asdict(it) for it in flags]})
+        print_json({"quarantined": _as_json(found.quarantined), "flags": [asdict(flag) for flag in found.flags]})
         return
-    print(f"{counted(len(waiting), 'claim')} in quarantine, {counted(len(flags), 'flag')}.")
-    for record in waiting:
+    print(f"{counted(len(found.quarantined), 'claim')} in quarantine, {counted(len(found.flags), 'flag')}.")
+    for record in found.quarantined:
         print(f"{_row(record)}\n  from {_safe(record.provenance.source or record.provenance.origin)}")
-    for flag in flags:
+    for flag in found.flags:
         print(_safe(f"{flag.kind}: {flag.message} ({', '.join(flag.ids)})"))
-    if waiting or flags:
+    if found.quarantined or found.flags:
         print("Settle each with `magallanes memory confirm ID` or `magallanes memory revoke ID`.")
 
 
 @commands.command()
-def forget(
-    record_id: RecordId,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
-    as_json: AsJson = False,
-) -> None:
+def forget(record_id: RecordId, yes: Yes = False, as_json: AsJson = False) -> None:
     """Delete a memory for good, as `forget --record` does."""
-    erasing.forget(record=record_id, yes=yes, as_json=as_json)
+    erasure.forget(record=record_id, yes=yes, as_json=as_json)
 
 
 @commands.command()
 def export(as_json: AsJson = False) -> None:
     """Print every record as JSON Lines, whatever its standing. With --json, print one list."""
-    with _memory() as (memory, _):
-        records = [_in_full(it) for it in memory.entries()]
-    for value in [records] if as_json else records:
-        print_json(value)
+    with open_service() as service:
+        records = _as_json(service.memory.everything())
+    for line in [records] if as_json else records:
+        print_json(line)
 
 
 @commands.command()
@@ -225,41 +199,32 @@ def on(as_json: AsJson = False) -> None:
 
 
 def _switch(enabled: bool, as_json: bool) -> None:
-    with _memory() as (memory, _):
-        memory.set_enabled(enabled)
+    from magallanes.service.memory import SwitchRequest
+
+    with open_service() as service:
+        service.memory.switch(SwitchRequest(enabled=enabled))
     print(to_json({"enabled": enabled}) if as_json else f"Remembering is {'on' if enabled else 'off'}.")
 
 
-@contextmanager
-def _memory() -> Iterator[tuple["Memory", "Workspace"]]:
-    from magallanes.memory.memory import Memory
-    from magallanes.memory.scoring import Weights
-    from magallanes.search.index import Index
+def _named(record_id: str) -> "MemoryRef":
+    from magallanes.service.memory import MemoryRef
 
-    with workspace() as opened, opened.connect() as db:
-        yield Memory(db, Index.open(db, opened.settings, opened.progress), weights=Weights.of(opened.settings)), opened
+    return MemoryRef(id=record_id)
 
 
-def _describe(record: "Record") -> Json:
-    return record.model_dump(mode="json")
+def _as_json(records: Sequence["Record"]) -> list[Json]:
+    return [record.model_dump(mode="json") for record in records]
 
 
-def _in_full(entry: "Entry") -> Json:
-    return _describe(entry.record) | {"standing": entry.standing}
-
-
-def _report(verb: str, entry: "Entry", as_json: bool) -> None:
+def _print_one(verb: str, record: "Record", as_json: bool) -> None:
     if as_json:
-        print_json(_in_full(entry))
+        print_json(record.model_dump(mode="json"))
     else:
-        print(_safe(f"{verb} {entry.record.id}: {clip(entry.record.text, 200)}"))
+        print(_safe(f"{verb} {record.id}: {clip(record.text, 200)}"))
 
 
-def _list(records: list["Record"], as_json: bool, if_none: str) -> None:
-    if as_json:
-        print_json([_describe(it) for it in records])
-    else:
-        print("\n".join(map(_row, records)) or if_none)
+def _table(records: list["Record"]) -> str:
+    return "\n".join(map(_row, records))
 
 
 def _row(record: "Record") -> str:
@@ -267,4 +232,5 @@ def _row(record: "Record") -> str:
 
 
 def _safe(value: object) -> str:
+    """A value as one line that cannot control the terminal."""
     return one_line(clean(str(value)))

@@ -1,22 +1,20 @@
-"""The groups of options that several commands share, and what they say of a run's spec."""
+"""The options that several commands share, and the requests that they become."""
 
-import math
 import os
 import re
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from magallanes.decoding import to_text
 from magallanes.errors import InputError
-from magallanes.text import Json
+from magallanes.text import clean
 
 if TYPE_CHECKING:
-    from magallanes.calls.kill_switch import Kill
-    from magallanes.runs.spec import Spec
+    from magallanes.service.run_requests import Kill, Limits, RunRequest
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPELLINGS = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?"
@@ -31,41 +29,14 @@ Sources = Annotated[
         help="A folder, a file, a URL, wikipedia, wikipedia:LANG, arxiv, tavily, brave or searxng:URL. Repeats.",
     ),
 ]
+Query = Annotated[str | None, typer.Argument(metavar="QUERY", help="A question or a few keywords.")]
+QueriesFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Read queries from a file, one a line.")]
+Limit = Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Hits for each query.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
 
 @dataclass(frozen=True)
-class Assignment:
-    brief: Annotated[str | None, typer.Argument(help="What to research: a topic, or a list of questions.")] = None
-    brief_file: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Read the brief from a file, or from stdin with -.")
-    ] = None
-    source: Sources = None
-    model: Annotated[str | None, typer.Option(metavar="NAME", help="A model name, or `extractive`.")] = None
-    thread_id: Annotated[str | None, typer.Option(metavar="ID", help="Default: derived from the assignment.")] = None
-    fresh: Annotated[bool, typer.Option("--fresh", help="Discard this assignment's work and start over.")] = False
-    no_memory: Annotated[bool, typer.Option("--no-memory", help="Neither read nor write memory in this run.")] = False
-    approve: Annotated[
-        Literal["plan", "report"] | None,
-        typer.Option(metavar="plan|report", help="Wait for `magallanes approve` before researching or publishing."),
-    ] = None
-
-    def spec(self) -> "Spec":
-        from magallanes.runs.spec import Spec
-        from magallanes.settings import load_settings
-
-        if self.brief_file and self.brief is not None:
-            raise InputError("Give the brief either as an argument or with --brief-file, not both.")
-        if self.brief and os.path.isfile(self.brief) and Path(self.brief).suffix:  # noqa: PTH113 (Path raises on a long name)
-            raise InputError(f"The brief is the name of a file. To read it, use: --brief-file {self.brief}")
-        text = read_text(self.brief_file, "brief", "--brief-file") if self.brief_file else self.brief or ""
-        return Spec.of(text, self.source or [], load_settings(model=self.model).default_model)
-
-    def changes(self) -> Json:
-        return {"memory": False if self.no_memory else None, "approve": self.approve}
-
-
-@dataclass(frozen=True)
-class Terms:
+class LimitOptions:
     """What may be changed whenever a run is continued. None leaves it as it is."""
 
     out: Annotated[
@@ -86,20 +57,21 @@ class Terms:
         str | None, typer.Option(metavar="D", help="Refuse an approval that comes later than this, such as 12h or 3d.")
     ] = None
 
-    def changes(self) -> Json:
-        from magallanes.runs.publishing import checked_destination
+    def limits(self) -> "Limits":
+        from magallanes.service.run_requests import Limits
 
-        if self.max_cost is not None and not 0 < self.max_cost < math.inf:
-            raise InputError("--max-cost takes US dollars above zero, such as 0.50.")
-        return vars(self) | {
-            "out": str(checked_destination(self.out)) if self.out else None,
-            "timeout": _limit(self.timeout, "--timeout"),
-            "approve_within": _limit(self.approve_within, "--approve-within"),
-        }
+        return Limits(
+            out=self.out,
+            concurrency=self.concurrency,
+            max_tokens=self.max_tokens,
+            max_cost=self.max_cost,
+            timeout=None if self.timeout is None else duration(self.timeout, "--timeout"),
+            approve_within=None if self.approve_within is None else duration(self.approve_within, "--approve-within"),
+        )
 
 
 @dataclass(frozen=True)
-class Aim:
+class KillOptions:
     kill_at_turn: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="SIGKILL this process at the run's Nth turn, once.")
     ] = None
@@ -113,7 +85,7 @@ class Aim:
     ] = None
 
     def kill(self) -> "Kill | None":
-        from magallanes.calls.kill_switch import Kill
+        from magallanes.service.run_requests import Kill
 
         if self.kill_at_turn:
             return Kill(self.kill_at_turn, self.kill_point or Kill.point, self.kill_call or Kill.call)
@@ -122,8 +94,47 @@ class Aim:
         return None
 
 
+@dataclass(frozen=True)
+class AssignmentOptions:
+    brief: Annotated[str | None, typer.Argument(help="What to research: a topic, or a list of questions.")] = None
+    brief_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Read the brief from a file, or from stdin with -.")
+    ] = None
+    source: Sources = None
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="A model name, or `extractive`.")] = None
+    thread_id: Annotated[str | None, typer.Option(metavar="ID", help="Default: derived from the assignment.")] = None
+    fresh: Annotated[bool, typer.Option("--fresh", help="Discard this assignment's work and start over.")] = False
+    no_memory: Annotated[bool, typer.Option("--no-memory", help="Neither read nor write memory in this run.")] = False
+    approve: Annotated[
+        Literal["plan", "report"] | None,
+        typer.Option(metavar="plan|report", help="Wait for `magallanes approve` before researching or publishing."),
+    ] = None
+
+    def request(self, limits: LimitOptions, kill: KillOptions) -> "RunRequest":
+        from magallanes.service.run_requests import RunRequest
+
+        return RunRequest(
+            brief=self._brief(),
+            sources=self.source or [],
+            model=self.model,
+            thread_id=self.thread_id,
+            fresh=self.fresh,
+            memory=not self.no_memory,
+            approve=self.approve,
+            limits=limits.limits(),
+            kill=kill.kill(),
+        )
+
+    def _brief(self) -> str:
+        if self.brief_file and self.brief is not None:
+            raise InputError("Give the brief either as an argument or with --brief-file, not both.")
+        if self.brief and os.path.isfile(self.brief) and Path(self.brief).suffix:  # noqa: PTH113 (Path raises on a long name)
+            raise InputError(f"The brief is the name of a file. To read it, use: --brief-file {self.brief}")
+        return read_text(self.brief_file, "the brief", "Check --brief-file.") if self.brief_file else self.brief or ""
+
+
 def duration(text: str, flag: str) -> float:
-    """Seconds, from `90`, `90s`, `15 min`, `1h30m`, `3d` or `2w`."""
+    """Read `90`, `90s`, `15 min`, `1h30m`, `3d` or `2w` as seconds."""
     spans = text.lower() if re.search("[a-zA-Z]", text) else f"{text}s"
     if re.fullmatch(f"({_SPAN})+", spans):
         seconds = sum(float(number) * _UNITS[unit[0]] for number, unit in re.findall(_SPAN, spans))
@@ -132,24 +143,21 @@ def duration(text: str, flag: str) -> float:
     raise InputError(f"{flag} takes a duration such as 90s, 15m, 2h or 3d, not {text!r}.")
 
 
-def read_text(file: Path, what: str, flag: str) -> str:
-    read = sys.stdin.buffer.read if str(file) == "-" else file.read_bytes
-    return decoded(read, f"the {what} in {file}", f"Check {flag}.")
-
-
-def decoded(read: Callable[[], bytes], name: str, advice: str) -> str:
-    from magallanes.sources.readers import UnreadableError, decode
-
+def read_text(file: Path, what: str, advice: str) -> str:
+    """The text of a file that a command names, or of stdin for `-`."""
     try:
-        return decode(read())
-    except (OSError, UnreadableError) as error:
+        return clean(to_text(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()))
+    except (OSError, UnicodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise InputError(f"Cannot read {name}: {cause}. {advice}") from None
+        raise InputError(f"Cannot read {what} in {file}: {cause}. {advice}") from None
 
 
-def _limit(text: str | None, flag: str) -> float | None:
-    if text is None:
-        return None
-    if not (seconds := duration(text, flag)):
-        raise InputError(f"{flag} takes a duration above zero, such as 90s or 2h.")
-    return seconds
+def read_queries(query: str | None, file: Path | None) -> list[str]:
+    """The one query, or the lines of the file that are not blank."""
+    if query is not None and file is None:
+        return [query]
+    if query is not None or file is None:
+        raise InputError("Give either a query or --queries FILE.")
+    if queries := [line for line in read_text(file, "the queries", "Check --queries.").split("\n") if line.strip()]:
+        return queries
+    raise InputError(f"{file} is empty. Give a question or a few keywords.")

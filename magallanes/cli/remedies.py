@@ -32,6 +32,7 @@ REMEDIES: dict[Code, str] = {
     "request_refused": "If that lasts, run with another --model.",
     "unknown_memory": "See `magallanes memory list`.",
     "memory_off": "Turn it on with `magallanes memory on`.",
+    "memories_superseded": "See `magallanes memory export`.",
     "traces_unsent": "Send them with: magallanes trace {thread_id} --send",
     "traces_undeleted": "With the LANGFUSE_ settings that sent them, run: magallanes forget --pending --user {user}",
     "work_inherited": "--fresh would start over.",
@@ -41,7 +42,7 @@ REMEDIES: dict[Code, str] = {
     "passages_unembedded": "`magallanes index` embeds them for later runs.",
 }
 # The fields of requests whose flag is not their own name.
-_FLAGS = {"sources": "--source", "origin": "--from", "roles": "--tool", "destination": "--out"}
+_FLAGS = {"sources": "--source", "origin": "--from", "roles": "--tool"}
 
 
 def with_remedy(cause: str, code: Code | None, **details: object) -> str:

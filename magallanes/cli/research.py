@@ -1,92 +1,119 @@
-"""`run`, `resume` and `refresh`."""
+"""The commands that set a run to work in this process: `run`, `resume`, `refresh`, `approve` and `reject`."""
 
 import shlex
 import sys
-import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from magallanes.cli.app import AsJson, ThreadId, print_json, workspace
-from magallanes.cli.options import Aim, Assignment, Sources, Terms
-from magallanes.cli.signals import RESUMABLE, on_signal
-from magallanes.cli.status import summary
+from magallanes.cli.app import AsJson, ThreadId, open_service, print_json
+from magallanes.cli.options import AssignmentOptions, KillOptions, LimitOptions, Sources, read_text
+from magallanes.cli.runs import reason_of, run_json
+from magallanes.cli.signals import RESUMABLE, stop_on_signal
+from magallanes.errors import Code
 from magallanes.text import clean, counted
 
 if TYPE_CHECKING:
-    from magallanes.calls.kill_switch import Kill
-    from magallanes.runs.runner import Runner
-    from magallanes.runs.workspace import Workspace
-    from magallanes.storage.runs import RunRow
+    from magallanes.service.research import ResearchOperations
+    from magallanes.service.runs import RunView
 
-_LIMITS = ("--max-tokens N", "--max-cost USD", "--timeout D")
+_FLAG_TO_RAISE: dict[Code | None, str] = {
+    "token_limit": " --max-tokens N",
+    "cost_limit": " --max-cost USD",
+    "time_limit": " --timeout D",
+}
 
 
-def run(assignment: Assignment, terms: Terms, aim: Aim, as_json: AsJson = False) -> None:
+def run(assignment: AssignmentOptions, limits: LimitOptions, kill: KillOptions, as_json: AsJson = False) -> None:
     """Research a brief and write a cited report. The same command continues a stopped run."""
-    spec, changes = assignment.spec(), assignment.changes() | terms.changes()
-    drive(lambda runner: runner.run(spec, assignment.thread_id, assignment.fresh, **changes), as_json, aim.kill())
+    request = assignment.request(limits, kill)
+    _work(lambda research: research.run(request), as_json)
 
 
-def resume(thread_id: ThreadId, *, source: Sources = None, terms: Terms, aim: Aim, as_json: AsJson = False) -> None:
+def resume(
+    thread_id: ThreadId, *, source: Sources = None, limits: LimitOptions, kill: KillOptions, as_json: AsJson = False
+) -> None:
     """Continue a run where it stopped. With --source, the work that is left uses those sources instead."""
-    from magallanes.sources.selection import Selection
+    from magallanes.service.run_requests import ResumeRequest
 
-    changes = (Selection.parse(source, Path.cwd()).model_dump() if source else {}) | terms.changes()
-    drive(lambda runner: runner.resume(thread_id, **changes), as_json, aim.kill())
+    request = ResumeRequest(thread_id=thread_id, sources=source or None, limits=limits.limits(), kill=kill.kill())
+    _work(lambda research: research.resume(request), as_json)
 
 
-def refresh(thread_id: ThreadId, terms: Terms, aim: Aim, as_json: AsJson = False) -> None:
+def refresh(thread_id: ThreadId, limits: LimitOptions, kill: KillOptions, as_json: AsJson = False) -> None:
     """Bring a report up to date with its sources, and show which claims changed."""
-    changes = terms.changes()
-    drive(lambda runner: runner.refresh(thread_id, **changes), as_json, aim.kill())
+    from magallanes.service.run_requests import RefreshRequest
+
+    request = RefreshRequest(thread_id=thread_id, limits=limits.limits(), kill=kill.kill())
+    _work(lambda research: research.refresh(request), as_json)
 
 
-def drive(work: Callable[["Runner"], "RunRow"], as_json: bool, kill: "Kill | None" = None) -> None:
-    """Run until the work rests, say where it stands, and exit with the matching code."""
-    with workspace() as opened:
-        run = drive_in(opened, work, as_json, kill)
-    report(run, as_json)
+def approve(
+    thread_id: ThreadId,
+    *,
+    plan: Annotated[Path | None, typer.Option(metavar="FILE", help="Approve this edited plan instead.")] = None,
+    limits: LimitOptions,
+    as_json: AsJson = False,
+) -> None:
+    """Approve the plan or the report that a run waits with, and continue the run."""
+    from magallanes.service.run_requests import ApproveRequest
+
+    edited = read_text(plan, "the plan", "Check --plan.") if plan else None
+    request = ApproveRequest(thread_id=thread_id, plan=edited, limits=limits.limits())
+    _work(lambda research: research.approve(request), as_json)
 
 
-def drive_in(
-    opened: "Workspace", work: Callable[["Runner"], "RunRow"], as_json: bool, kill: "Kill | None" = None
-) -> "RunRow":
-    from magallanes.runs.approval import awaited
-    from magallanes.runs.equipment import Options
-    from magallanes.runs.runner import Runner
+def reject(
+    thread_id: ThreadId,
+    feedback: Annotated[str, typer.Option(metavar="TEXT", help="What to change, add or drop.")],
+    as_json: AsJson = False,
+) -> None:
+    """Send a plan or a report back. The run redoes what the feedback touches, and waits again."""
+    from magallanes.service.run_requests import RejectRequest
 
-    runner = Runner(opened, Options(kill))
-    # On a thread, because the signal may have come in the middle of a write to the terminal.
-    on_signal(lambda name: threading.Thread(target=runner.stop, args=[f"Stopped by {name}."]).start())
-    run = work(runner)
-    if run.status == "waiting":
-        with opened.connect() as db:
-            print(clean(awaited(db, run)), end="", file=sys.stderr if as_json else sys.stdout)
-    return run
+    request = RejectRequest(thread_id=thread_id, feedback=feedback)
+    _work(lambda research: research.reject(request), as_json)
 
 
-def report(run: "RunRow", as_json: bool) -> None:
-    if run.status == "done":
-        usage = f"{counted(run.turns, 'turn')} and {counted(run.tokens, 'token')}"
-        print(f"Done in {usage}, with the {clean(run.spec['model'])} model.", file=sys.stderr)
-    elif run.status == "waiting":
-        thread = shlex.quote(run.thread_id)
-        until = f" Decide by {run.deadline:%Y-%m-%d %H:%M %Z}." if run.deadline else ""
-        print(f"The run is waiting. {run.reason}{until}", file=sys.stderr)
-        print(f"Continue with: magallanes approve {thread}", file=sys.stderr)
-        print(f"Or send it back: magallanes reject {thread} --feedback TEXT", file=sys.stderr)
-    elif run.status == "cancelled":
-        print("The run is cancelled. To start over, use `magallanes run` with --fresh.", file=sys.stderr)
-    else:
-        print(f"The run is {run.status}. {run.reason}", file=sys.stderr)
-        limit = next((f" {it}" for it in _LIMITS if f"higher {it.split()[0]}" in run.reason), "")
-        print(f"Continue with: magallanes resume {shlex.quote(run.thread_id)}{limit}", file=sys.stderr)
+def _work(operation: Callable[["ResearchOperations"], "RunView"], as_json: bool) -> None:
+    """Work until the run rests, say where it stands, and exit with the matching code."""
+    with open_service() as service:
+        research = service.research  # a signal during its imports ends the command at once
+        stop_on_signal(service)
+        rested = operation(research)
+    if rested.awaiting:
+        print(clean(rested.awaiting), end="", file=sys.stderr if as_json else sys.stdout)
+    print(_standing(rested), file=sys.stderr)
     if as_json:
-        print_json(summary(run))
-    elif run.report and run.status != "waiting":
-        print(run.report)
-    if run.status != "done":
-        raise typer.Exit(1 if run.status == "cancelled" else RESUMABLE)
+        print_json(run_json(rested))
+    elif rested.report and rested.status not in ("waiting", "queued"):
+        print(rested.report)
+    if rested.status not in ("done", "queued"):
+        raise typer.Exit(1 if rested.status == "cancelled" else RESUMABLE)
+
+
+def _standing(rested: "RunView") -> str:
+    """Say where a run stands, and which command continues it."""
+    thread = shlex.quote(rested.thread_id)
+    match rested.status:
+        case "done":
+            usage = f"{counted(rested.turns, 'turn')} and {counted(rested.tokens, 'token')}"
+            return f"Done in {usage}, with the {clean(rested.model)} model."
+        case "queued":
+            return f"{rested.reason} The run is queued for a worker.".strip()
+        case "waiting":
+            until = f" Decide by {rested.deadline:%Y-%m-%d %H:%M %Z}." if rested.deadline else ""
+            return (
+                f"The run is waiting. {rested.reason}{until}\n"
+                f"Continue with: magallanes approve {thread}\n"
+                f"Or send it back: magallanes reject {thread} --feedback TEXT"
+            )
+        case "cancelled":
+            return "The run is cancelled. To start over, use `magallanes run` with --fresh."
+        case _:
+            return (
+                f"The run is {rested.status}. {reason_of(rested)}\n"
+                f"Continue with: magallanes resume {thread}{_FLAG_TO_RAISE.get(rested.code, '')}"
+            )

@@ -3,14 +3,14 @@
 import shlex
 import signal
 import sys
+import threading
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-RESUMABLE = 3
+if TYPE_CHECKING:
+    from magallanes.service.app import Magallanes
 
-
-def on_signal(stop: Callable[[str], object]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda received, _: stop(signal.Signals(received).name))
+RESUMABLE = 3  # the exit code
 
 
 class SignalReceived(BaseException):
@@ -20,5 +20,26 @@ class SignalReceived(BaseException):
         return f"Stopped by {self.args[0]}.\nContinue with: {shlex.join(['magallanes', *sys.argv[1:]])}"
 
 
-def unwind(name: str) -> None:
-    raise SignalReceived(name)
+def unwind_on_signal() -> None:
+    def unwind(name: str) -> None:
+        raise SignalReceived(name)
+
+    _on_signal(unwind)
+
+
+def stop_on_signal(service: "Magallanes") -> None:
+    """From now on, a signal lets the calls in flight end, and a second one abandons them."""
+    announced = threading.Lock()
+
+    def stop(name: str) -> None:
+        service.stop(f"Stopped by {name}.")
+        if announced.acquire(blocking=False):
+            service.progress.notice("Stopping once the calls in flight end. Press Ctrl-C to abandon them.")
+
+    # On a thread, because the signal may have come in the middle of a write to the terminal.
+    _on_signal(lambda name: threading.Thread(target=stop, args=[name]).start())
+
+
+def _on_signal(handle: Callable[[str], object]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: handle(signal.Signals(received).name))

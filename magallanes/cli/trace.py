@@ -1,6 +1,5 @@
 """`trace`."""
 
-import shlex
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,12 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from magallanes.cli.app import AsJson, ThreadId, print_json, workspace
-from magallanes.errors import InputError, ServiceError
-from magallanes.text import clean, clip, counted, one_line, to_json
+from magallanes.cli.app import AsJson, ThreadId, open_service, print_json
+from magallanes.text import clean, clip, counted, one_line
 
 if TYPE_CHECKING:
-    from magallanes.tracing.spans import Span
+    from magallanes.service.traces import Span
 
 
 def trace(
@@ -24,35 +22,21 @@ def trace(
     as_json: AsJson = False,
 ) -> None:
     """Show a run's attempts, sections and calls. Needs no server."""
-    from magallanes.runs.publishing import checked_destination, write_atomically
-    from magallanes.storage.runs import Runs
-    from magallanes.tracing import journal
-    from magallanes.tracing.export import Exporter
+    from magallanes.service.traces import TraceRequest
 
-    destination = checked_destination(out) if out else None
-    with workspace() as opened, opened.connect() as db:
-        run = Runs(db).get(thread_id)
-        spans = journal.spans(db, run)
-        if send:
-            exporter = Exporter(db, run.assignment, opened.settings, retries=2)
-            try:
-                sent = sum(exporter.send())
-                exporter.check()
-            except ServiceError as error:
-                again = f"magallanes trace {shlex.quote(thread_id)} --send"
-                raise ServiceError(f"{error} The spans are kept. Send them with: {again}") from None
-            print(f"Sent {counted(sent, 'span')}. Traces: {exporter.link}", file=sys.stderr)
-    if destination:
-        try:
-            write_atomically(destination, to_json([span.row() for span in spans]).encode())
-        except OSError as error:
-            raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from None
-        print(f"Wrote {counted(len(spans), 'span')} to {clean(str(destination))}", file=sys.stderr)
+    with open_service() as service:
+        traced = service.traces.trace(TraceRequest(thread_id=thread_id, out=out, send=send))
+    if traced.sent:
+        print(f"Sent {counted(traced.sent.spans, 'span')}. Traces: {traced.sent.link}", file=sys.stderr)
+    if traced.file:
+        print(f"Wrote {counted(len(traced.spans), 'span')} to {clean(str(traced.file))}", file=sys.stderr)
     if as_json:
-        print_json([span.row() for span in spans])
+        print_json([span.row() for span in traced.spans])
     elif not (send or out):
-        nothing = "This run's log was erased, so it has no trace." if run.attempt else "This run has not started."
-        print("\n".join(_tree(spans)) or nothing)
+        nothing = (
+            "This run's log was erased, so it has no trace." if traced.has_started else "This run has not started."
+        )
+        print("\n".join(_tree(traced.spans)) or nothing)
 
 
 def _tree(spans: list["Span"]) -> Iterator[str]:
@@ -73,9 +57,10 @@ def _tree(spans: list["Span"]) -> Iterator[str]:
 
 
 def _subject(span: "Span") -> str:
+    """What a span is about: a count of memories, the title that a tool returned, or else its first argument."""
     if span.type != "TOOL":
         return f"({len(span.input['ids'])})" if span.name == "memories served" else ""
-    title = span.output.get("title") if span.name == "leer" and span.output else None
+    title = span.output.get("title") if span.output else None
     return str(title or next(iter(span.input.values()), ""))
 
 

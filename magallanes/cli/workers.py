@@ -2,27 +2,25 @@
 
 import shlex
 import sys
-import threading
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from magallanes.cli.app import AsJson, ThreadId, print_json, workspace
-from magallanes.cli.options import Aim, Assignment, Terms
-from magallanes.cli.signals import on_signal
-from magallanes.cli.status import summary
+from magallanes.cli.app import AsJson, ThreadId, open_service, print_json
+from magallanes.cli.options import AssignmentOptions, KillOptions, LimitOptions
+from magallanes.cli.runs import run_json
+from magallanes.cli.signals import stop_on_signal
 
 if TYPE_CHECKING:
-    from magallanes.storage.runs import RunRow
+    from magallanes.service.runs import RunView
 
 
-def submit(assignment: Assignment, terms: Terms, aim: Aim, as_json: AsJson = False) -> None:
+def submit(assignment: AssignmentOptions, limits: LimitOptions, kill: KillOptions, as_json: AsJson = False) -> None:
     """Index the sources and queue a run for the workers. Prints its thread id."""
-    from magallanes.runs import submission
-
-    spec, kill, changes = assignment.spec(), aim.kill(), assignment.changes() | terms.changes()
-    with workspace() as opened:
-        _announce(submission.submit(opened, spec, assignment.thread_id, assignment.fresh, kill, **changes), as_json)
+    request = assignment.request(limits, kill)
+    with open_service() as service:
+        run = service.research.submit(request)
+    _announce(run, as_json)
 
 
 def worker(
@@ -33,26 +31,24 @@ def worker(
 
     With --json, it prints a line for each run that it brings to rest.
     """
-    from magallanes.runs.worker import Worker
-
-    with workspace() as opened:
-        working = Worker(opened, lambda run: print_json(summary(run)) if as_json else None)
-        on_signal(lambda name: threading.Thread(target=working.stop, args=[f"Stopped by {name}."]).start())
-        working.work(until_empty)
+    with open_service() as service:
+        stop_on_signal(service)
+        service.research.work(until_empty, lambda run: print_json(run_json(run)) if as_json else None)
 
 
-def retry(thread_id: ThreadId, terms: Terms, as_json: AsJson = False) -> None:
+def retry(thread_id: ThreadId, limits: LimitOptions, as_json: AsJson = False) -> None:
     """Put a dead, paused or interrupted run on the queue. It keeps the work that it has done."""
-    from magallanes.runs import submission
+    from magallanes.service.run_requests import RetryRequest
 
-    changes = terms.changes()
-    with workspace() as opened:
-        _announce(submission.retry(opened, thread_id, **changes), as_json)
+    request = RetryRequest(thread_id=thread_id, limits=limits.limits())
+    with open_service() as service:
+        run = service.research.retry(request)
+    _announce(run, as_json)
 
 
-def _announce(run: "RunRow", as_json: bool) -> None:
+def _announce(run: "RunView", as_json: bool) -> None:
     print(f"The run is {run.status}. Follow it with: magallanes status {shlex.quote(run.thread_id)}", file=sys.stderr)
     if as_json:
-        print_json(summary(run))
+        print_json(run_json(run))
     else:
         print(run.thread_id)

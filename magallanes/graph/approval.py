@@ -3,98 +3,118 @@
 Decisions live in the event log and not in a checkpoint, so they outlast a new graph or changed sources.
 """
 
-from typing import Literal
+from typing import TypedDict
 
 from langgraph.types import interrupt
 
 from magallanes.errors import ToolError
+from magallanes.events import ApprovalStep, Planned, Stage
 from magallanes.graph import prompts
 from magallanes.graph.assembly import gather
 from magallanes.graph.context import Context
-from magallanes.graph.notes import Plan, Topic
-from magallanes.graph.planning import last_number, tidied
-from magallanes.graph.prompts import PlanForm, PlannedSection, RevisionForm
+from magallanes.models.forms import Revision
+from magallanes.models.tasks import NumberedSection, Opening, RevisionTask
+from magallanes.plan import Plan, ProposedPlan, ProposedSection, SectionPlan, tidy_plan
 from magallanes.storage.events import EventLog
-from magallanes.text import Json, clip, counted, one_line
-
-Stage = Literal["plan", "report"]
-
-EVENT = "approval"  # its `step` is asked, approved, rejected or revised
+from magallanes.text import clip, counted, one_line
 
 
-def steps(log: EventLog) -> list[Json]:
-    return [event.data for event in log.read(EVENT)]
+class ApprovalRequest(TypedDict):
+    stage: Stage
+    text: str
 
 
-def gate(context: Context, stage: Stage, text: str) -> None:
-    """Go on only if a person approved this very text."""
-    decisions = [it for it in steps(context.ledger.log) if it["step"] in ("approved", "rejected")]
-    if not (
-        decisions and decisions[-1]["step"] == "approved" and decisions[-1]["text"] == context.ledger.log.db.mask(text)
-    ):
-        interrupt({"stage": stage, "text": text})
-
-
-def shown(plan: Plan | PlanForm) -> str:
-    """A plan as Markdown that a person can edit and hand back."""
-    parts = [f"# {plan.title}"]
-    for section in plan.topics if isinstance(plan, Plan) else plan.sections:
-        guard = "\\" if section.goal.startswith(("#", "\\")) else ""
-        parts.append(f"## {section.title}" + (f"\n{guard}{section.goal}" if section.goal != section.title else ""))
-    return "\n\n".join(parts) + "\n"
+def wait_unless_approved(context: Context, stage: Stage, text: str) -> None:
+    """Go on only if a person's last decision was to approve this very text."""
+    decisions = [step for step in context.log.events(ApprovalStep) if step.step in ("approved", "rejected")]
+    if not (decisions and decisions[-1].step == "approved" and decisions[-1].text == context.db.mask(text)):
+        interrupt(ApprovalRequest(stage=stage, text=text))
 
 
 def summary_wishes(log: EventLog) -> list[str]:
-    return [it["summary"] for it in steps(log) if it.get("summary")]
+    """What all feedback so far has asked of the opening summary."""
+    return [step.summary for step in log.events(ApprovalStep) if step.summary]
+
+
+def pending_decision(log: EventLog) -> ApprovalStep | None:
+    """The edited plan or the feedback that the notes have yet to take in."""
+    steps = log.events(ApprovalStep)
+    return steps[-1] if steps and (steps[-1].plan or steps[-1].feedback) else None
 
 
 def apply_decision(context: Context) -> None:
     """Take an edited plan, or feedback, into the notes. A section that stays the same keeps its work."""
-    log, notebook = context.ledger.log, context.notebook
-    [last] = steps(log)[-1:] or [{}]
-    if not (("plan" in last or "feedback" in last) and (plan := notebook.plan())):
+    decision, plan = pending_decision(context.log), context.notebook.find_plan()
+    if not (decision and plan):
         return
-    form, summary = (PlanForm(**last["plan"]), "") if "plan" in last else _revised(context, plan, last)
-    known = {(topic.title, topic.goal): topic for topic in plan.topics}
-    topics = [
-        known.get((it.title, it.goal)) or Topic(id=f"{context.attempt}-{number}", title=it.title, goal=it.goal)
-        for number, it in enumerate(form.sections, last_number(plan.topics) + 1)
-    ]
-    revised = Plan(title=form.title, language=plan.language, topics=topics)
-    with log.db.transaction():
-        for topic in plan.topics:
-            if topic not in topics:
-                notebook.reopen(topic.id)
-        notebook.write_plan(revised)
-        kept = sum(notes.written is not None for _, notes in notebook.sections())
-        log.append("plan", revised.model_dump() | {"kept": kept})
-        log.append(EVENT, {"step": "revised", "summary": summary})
-    if revised == plan and not summary:
-        log.progress.notice('That changed nothing. Name a section to change, or say "add …" or "drop …".')
+    if decision.plan:
+        proposal, summary_wish = decision.plan, ""
     else:
-        new = sum(topic not in plan.topics for topic in topics)
-        log.progress.notice(f"Revised the plan: {counted(len(topics) - new, 'section')} kept, {new} new or changed.")
-        for title in (it.title for it in plan.topics if it.title not in {topic.title for topic in topics}):
-            log.progress.notice(f"Dropped: {title}")
+        proposal, summary_wish = _proposal_from_feedback(context, plan, str(decision.feedback))
+    revised = _adopted(proposal, plan, context.attempt)
+    with context.db.transaction():
+        for section in plan.sections:
+            if section not in revised.sections:
+                context.notebook.reopen(section.id)
+        context.notebook.write_plan(revised)
+        context.log.append(Planned(**dict(revised), kept=context.notebook.count_written()))
+        context.log.append(ApprovalStep(step="revised", summary=summary_wish))
+    if revised == plan and not summary_wish:
+        context.progress.notice('That changed nothing. Name a section to change, or say "add …" or "drop …".')
+    else:
+        _announce_changes(context, plan, revised)
 
 
-def _revised(context: Context, plan: Plan, rejection: Json) -> tuple[PlanForm, str]:
-    def accept(form: RevisionForm, final: bool) -> tuple[PlanForm, str]:
-        sections = {n: PlannedSection(title=it.title, goal=it.goal) for n, it in enumerate(plan.topics, 1)}
-        if unknown := {*form.drop, *(it.number for it in form.change)} - set(sections):
-            raise ToolError(f"There is no section {min(unknown)}.")
-        for it in form.change:
-            sections[it.number] = PlannedSection(title=it.title or sections[it.number].title, goal=it.goal)
-        if not (left := [it for number, it in sections.items() if number not in form.drop] + form.add):
-            raise ToolError("Keep or add at least one section.")
-        return tidied(form.title or plan.title, left), clip(one_line(form.summary), 400)
+def _adopted(proposal: ProposedPlan, plan: Plan, attempt: int) -> Plan:
+    """The proposal as a plan. A section with the same title and goal as before keeps its id."""
+    unchanged = {(section.title, section.goal): section for section in plan.sections}
+    sections = []
+    for number, proposed in enumerate(proposal.sections, plan.next_number):
+        new = SectionPlan(id=f"{attempt}-{number}", title=proposed.title, goal=proposed.goal)
+        sections.append(unchanged.get((proposed.title, proposed.goal), new))
+    return Plan(title=proposal.title, language=plan.language, sections=sections)
 
-    openings = [" ".join(claim.text for claim in it.claims[:3]) for it in gather(context).sections]
-    task = {
-        "brief": context.brief,
-        "feedback": rejection["feedback"],
-        "title": plan.title,
-        "sections": [{"number": n, "title": it.title, "goal": it.goal} for n, it in enumerate(plan.topics, 1)],
-        "written": [{"number": n, "begins": clip(text, 400)} for n, text in enumerate(openings, 1) if text],
+
+def _announce_changes(context: Context, plan: Plan, revised: Plan) -> None:
+    new = sum(section not in plan.sections for section in revised.sections)
+    kept = len(revised.sections) - new
+    context.progress.notice(f"Revised the plan: {counted(kept, 'section')} kept, {new} new or changed.")
+    titles = {section.title for section in revised.sections}
+    for section in plan.sections:
+        if section.title not in titles:
+            context.progress.notice(f"Dropped: {section.title}")
+
+
+def _proposal_from_feedback(context: Context, plan: Plan, feedback: str) -> tuple[ProposedPlan, str]:
+    """Have the model turn feedback into a new plan, and into a wish for the summary if it holds one."""
+    numbered = [
+        NumberedSection(number=number, title=section.title, goal=section.goal)
+        for number, section in enumerate(plan.sections, 1)
+    ]
+    openings = []
+    for number, written in enumerate(gather(context).sections, 1):
+        if written.claims:
+            openings.append(
+                Opening(number=number, begins=clip(" ".join(claim.text for claim in written.claims[:3]), 400))
+            )
+    task = RevisionTask(brief=context.brief, feedback=feedback, title=plan.title, sections=numbered, written=openings)
+
+    def accept(revision: Revision, is_last_try: bool) -> tuple[ProposedPlan, str]:
+        return _revised(plan, revision), clip(one_line(revision.summary), 400)
+
+    return context.models.fill("revise", prompts.REVISION, task, Revision, accept)
+
+
+def _revised(plan: Plan, revision: Revision) -> ProposedPlan:
+    sections = {
+        number: ProposedSection(title=section.title, goal=section.goal)
+        for number, section in enumerate(plan.sections, 1)
     }
-    return context.fill("revise", prompts.REVISION, task, RevisionForm, accept)
+    if unknown := {*revision.drop, *(change.number for change in revision.change)} - set(sections):
+        raise ToolError(f"There is no section {min(unknown)}.")
+    for change in revision.change:
+        sections[change.number] = ProposedSection(title=change.title or sections[change.number].title, goal=change.goal)
+    left = [section for number, section in sections.items() if number not in revision.drop] + revision.add
+    if not left:
+        raise ToolError("Keep or add at least one section.")
+    return tidy_plan(revision.title or plan.title, left)

@@ -2,55 +2,68 @@
 
 from magallanes.graph import prompts
 from magallanes.graph.context import Context
-from magallanes.graph.judge import judge
-from magallanes.graph.prompts import SummaryForm
+from magallanes.models.forms import Summary
+from magallanes.models.tasks import SectionDigest, SummaryTask
 from magallanes.report.model import Claim, Report, Section, without_repeats
-from magallanes.text import Json, tokens
-from magallanes.tools.base import Desk
-from magallanes.tools.write import compose
+from magallanes.sources.results import Reading
+from magallanes.text import tokens
+from magallanes.tools.draft_check import DraftChecker
 
 
 def gather(context: Context) -> Report:
     """The report as it stands, without a call. Sections that are not written yet are empty."""
-    plan, planned = context.plan(), context.notebook.sections()
-    written = iter(context.artifacts.get([notes.written for _, notes in planned if notes.written]))
-    sections = [Section(**next(written)) if notes.written else Section(title=topic.title) for topic, notes in planned]
+    plan, planned = context.notebook.plan(), context.notebook.sections()
+    references = [notes.written for _, notes in planned if notes.written]
+    written = dict(zip(references, context.artifacts.get(references), strict=True))
+    sections = [
+        Section(**written[notes.written]) if notes.written else Section(title=section.title)
+        for section, notes in planned
+    ]
     return Report(
         title=plan.title,
         brief=context.brief,
         language=plan.language,
-        model=context.model.name,
+        model=context.models.chosen.name,
         sections=without_repeats(sections),
     )
 
 
-def summarized(context: Context, report: Report) -> Report:
-    """With its opening paragraph. A sentence that keeps failing is dropped, and counted."""
+def summarized(context: Context, report: Report, brief: str) -> Report:
+    """Add an opening paragraph that answers `brief`. A sentence that keeps failing is dropped, and counted."""
     if not report.claims:
         return report
-    readings = [reading for _, notes in context.notebook.sections() for reading in notes.readings]
-    desk = Desk(context.library, context.artifacts, context.brief, {}, readings, final=False)
-    # Sections lead with their answers, so a long report is better shortened in every section than cut off.
-    for depth in (None, 8, 4, 2, 1):
-        sections = [_opening(section, depth) for section in report.sections]
-        if tokens(sections) <= context.prompt_tokens * 2 // 3:
-            break
 
-    def accept(form: SummaryForm, final: bool) -> Report:
-        desk.final = final
-        desk.rulings = judge(context, form.summary, desk, {})
-        summary = compose("", form.summary, desk)
+    def everything_read() -> list[Reading]:
+        references = [reference for _, notes in context.notebook.sections() for reference in notes.readings]
+        return [Reading(**reading) for reading in context.artifacts.get(references)]
+
+    def accept(form: Summary, is_last_try: bool) -> Report:
+        checker = DraftChecker(everything_read, context.library.index.ranker, context.models.judge(), is_last_try)
+        checker.consult_judge(form.summary)
+        summary = checker.accept("", form.summary)
         removed = summary.removed + len(summary.claims) - len(summary.supported)
         return report.model_copy(update={"summary": summary.supported, "removed": removed})
 
-    task = {"brief": context.brief, "language": report.language, "sections": sections}
-    return context.fill("summarize", prompts.SUMMARY, task, SummaryForm, accept)
+    digests = _digests(report.sections, context.models.prompt_tokens * 2 // 3)
+    task = SummaryTask(brief=brief, language=report.language, sections=digests)
+    return context.models.fill("summarize", prompts.SUMMARY, task, Summary, accept)
 
 
-def _opening(section: Section, depth: int | None) -> Json:
-    sentences = [f"{claim.text} {_marks(claim)}" for claim in section.supported[:depth]]
-    return {"title": section.title, "sentences": sentences, **({"gaps": section.gaps[:depth]} if section.gaps else {})}
+def _digests(sections: list[Section], room: int) -> list[SectionDigest]:
+    """As much of each section as fits. Sections lead with their answers, so all are shortened before any is cut."""
+    for most in (None, 8, 4, 2, 1):
+        digests = [
+            SectionDigest(
+                title=section.title,
+                sentences=[_with_passage_ids(claim) for claim in section.supported[:most]],
+                gaps=section.gaps[:most] or None,
+            )
+            for section in sections
+        ]
+        if tokens([digest.model_dump() for digest in digests]) <= room:
+            break
+    return digests
 
 
-def _marks(claim: Claim) -> str:
-    return "".join(f"[{citation.passage}]" for citation in claim.citations)
+def _with_passage_ids(claim: Claim) -> str:
+    return f"{claim.text} " + "".join(f"[{citation.passage}]" for citation in claim.citations)

@@ -1,58 +1,25 @@
-"""Structured notes, rewritten in place. They belong to the assignment, so any thread can pick them up."""
+"""An assignment's notes, kept in LangGraph's Store and rewritten in place. Any of its threads can pick them up."""
 
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from langgraph.store.base import BaseStore
 from pydantic import BaseModel
 
+from magallanes.plan import Plan, SectionPlan
 from magallanes.sources.selection import Selection
-from magallanes.text import Json, digest
+from magallanes.text import digest
+from magallanes.tools.notes import SectionNotes
 
 Note = TypeVar("Note", bound=BaseModel)
 
 _ALL = 100_000  # the Store's default limit is 10
 
 
-class Topic(BaseModel):
-    id: str
-    title: str
-    goal: str
-
-
-class Plan(BaseModel):
-    title: str
-    language: str
-    topics: list[Topic]
-
-    def topic(self, id: str) -> Topic:
-        return next(topic for topic in self.topics if topic.id == id)
-
-
-class SectionNotes(BaseModel):
-    turns: int = 0
-    searches: list[Json] = []
-    leads: dict[str, Json] = {}  # by doc_id: the best hit, with the query that found it
-    documents_read: list[Json] = []
-    readings: list[str] = []  # artifacts: what `leer` returned
-    findings: list[Json] = []  # the gist of the passages read, most relevant first
-    decisions: list[str] = []  # what the model said beside its calls, latest first
-    window: list[str] = []  # artifacts: the latest turns in full
-    rejections: int = 0  # drafts sent back
-    failures: int = 0  # turns in a row in which no call worked
-    handed_over: int = 0  # the turn after which the extractive model took the section, if it did
-    written: str | None = None  # artifact: the accepted section
-
-    @property
-    def turns_used(self) -> int:
-        """By the model that has the section now."""
-        return self.turns - self.handed_over
-
-
 class Baseline(BaseModel):
     """The sources as the notes know them."""
 
     version: str
-    locations: dict[str, str]
+    locations: dict[str, str]  # by doc_id
     reread: bool = False  # the web is to be read again
 
 
@@ -67,70 +34,91 @@ class Served(BaseModel):
         return [*self.shown, *self.consulted]
 
 
+def notes_namespace(assignment: str) -> tuple[str, ...]:
+    return "notes", assignment
+
+
+def conversation_namespace(thread_id: str) -> tuple[str, ...]:
+    """Where the history of the questions about a report is, with the notes on the one in hand."""
+    return "conversation", digest(thread_id)
+
+
 class Notebook:
-    """Only the holder of the assignment's lock writes, so each note is fetched once."""
+    """The notes in one namespace. Only the holder of the assignment's lock writes, so each is fetched once."""
 
-    def __init__(self, store: BaseStore, assignment: str) -> None:
-        self.store, self.namespace = store, ("notes", assignment)
-        self._known: dict[str, Any] = {}
+    def __init__(self, store: BaseStore, namespace: tuple[str, ...]) -> None:
+        self._store, self._namespace = store, namespace
+        self._fetched: dict[str, BaseModel | None] = {}
 
-    def plan(self) -> Plan | None:
-        return self._read("plan", Plan)
+    def find_plan(self) -> Plan | None:
+        return self.read("plan", Plan)
+
+    def plan(self) -> Plan:
+        plan = self.find_plan()
+        assert plan, "the plan is written before anything needs it"
+        return plan
 
     def write_plan(self, plan: Plan) -> None:
-        self._write("plan", plan)
+        self.write("plan", plan)
 
-    def section(self, topic: str) -> SectionNotes:
-        return self._read(f"section {topic}", SectionNotes) or SectionNotes()
+    def section(self, section_id: str) -> SectionNotes:
+        return self.read(f"section {section_id}", SectionNotes) or SectionNotes()
 
-    def write_section(self, topic: str, notes: SectionNotes) -> None:
-        self._write(f"section {topic}", notes)
+    def write_section(self, section_id: str, notes: SectionNotes) -> None:
+        self.write(f"section {section_id}", notes)
 
-    def sections(self) -> list[tuple[Topic, SectionNotes]]:
+    def sections(self) -> list[tuple[SectionPlan, SectionNotes]]:
         """Every planned section with its notes, in the plan's order."""
-        items = {item.key: item.value for item in self.store.search(self.namespace, limit=_ALL)}
-        topics = Plan(**items["plan"]).topics if "plan" in items else []
-        return [(topic, SectionNotes(**items.get(f"section {topic.id}", {}))) for topic in topics]
+        items = {item.key: item.value for item in self._store.search(self._namespace, limit=_ALL)}
+        planned = Plan(**items["plan"]).sections if "plan" in items else []
+        return [(section, SectionNotes(**items.get(f"section {section.id}", {}))) for section in planned]
+
+    def count_written(self) -> int:
+        return sum(notes.written is not None for _, notes in self.sections())
+
+    def reopen(self, section_id: str) -> None:
+        """Empty a section's notes, so that it is researched again."""
+        self.write_section(section_id, SectionNotes())
+        self._store.delete(self._namespace, f"served {section_id}")
+        self._fetched.pop(f"served {section_id}", None)
 
     def served(self, place: str) -> Served | None:
-        return self._read(f"served {place}", Served)
+        return self.read(f"served {place}", Served)
 
     def write_served(self, place: str, served: Served) -> None:
-        self._write(f"served {place}", served)
+        self.write(f"served {place}", served)
 
-    def served_any(self, ids: set[str]) -> list[str]:
-        """The places that were given one of these memories."""
-        items = [it for it in self.store.search(self.namespace, limit=_ALL) if it.key.startswith("served ")]
-        return [it.key.removeprefix("served ") for it in items if ids.intersection(Served(**it.value).ids)]
-
-    def reopen(self, topic: str) -> None:
-        self.write_section(topic, SectionNotes())
-        self.store.delete(self.namespace, key := f"served {topic}")
-        self._known.pop(key, None)
+    def places_served(self, memory_ids: set[str]) -> list[str]:
+        """The sections, or the plan, that were given one of these memories."""
+        places = []
+        for item in self._store.search(self._namespace, limit=_ALL):
+            if item.key.startswith("served ") and memory_ids.intersection(Served(**item.value).ids):
+                places.append(item.key.removeprefix("served "))
+        return places
 
     def baseline(self, selection: Selection) -> Baseline | None:
-        return self._read(_baseline_key(selection), Baseline)
+        return self.read(_baseline_key(selection), Baseline)
 
     def write_baseline(self, selection: Selection, baseline: Baseline) -> None:
-        self._write(_baseline_key(selection), baseline)
+        self.write(_baseline_key(selection), baseline)
 
     def erase(self) -> None:
-        self._known.clear()
-        for item in self.store.search(self.namespace, limit=_ALL):
-            self.store.delete(item.namespace, item.key)
+        self._fetched.clear()
+        for item in self._store.search(self._namespace, limit=_ALL):
+            self._store.delete(item.namespace, item.key)
 
-    def _read(self, key: str, kind: type[Note]) -> Note | None:
-        """The note is shared: change a copy."""
-        if key not in self._known:
-            item = self.store.get(self.namespace, key)
-            self._known.setdefault(key, kind(**item.value) if item else None)
-        return cast(Note | None, self._known[key])
+    def read(self, key: str, kind: type[Note]) -> Note | None:
+        """Get a note. Every reader gets the same object, so change a copy."""
+        if key not in self._fetched:
+            item = self._store.get(self._namespace, key)
+            self._fetched.setdefault(key, kind(**item.value) if item else None)
+        return cast(Note | None, self._fetched[key])
 
-    def _write(self, key: str, note: BaseModel) -> None:
-        self.store.put(self.namespace, key, note.model_dump())
-        self._known[key] = note
+    def write(self, key: str, note: BaseModel) -> None:
+        self._store.put(self._namespace, key, note.model_dump())
+        self._fetched[key] = note
 
 
 def _baseline_key(selection: Selection) -> str:
-    """One for each choice of sources: naming others for the work that is left undoes nothing."""
+    """A key for each choice of sources, so that naming others for the work that is left undoes nothing."""
     return f"sources {digest(sorted(selection.folders), selection.urls, selection.services)}"

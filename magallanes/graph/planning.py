@@ -2,91 +2,90 @@
 
 import re
 from collections.abc import Iterator
-from itertools import count
 
-from magallanes.calls.ledger import Call
+from magallanes.calls.call import Call
 from magallanes.graph import prompts
 from magallanes.graph.context import Context
-from magallanes.graph.memory import PLAN, serve
-from magallanes.graph.notes import Plan, Topic
-from magallanes.graph.prompts import PlanForm, PlannedSection
-from magallanes.models.extractive.plan import WITHIN, outline
+from magallanes.graph.memory import PLAN, memories_for
+from magallanes.models.extractive.plan import WITHIN, propose_plan
+from magallanes.models.tasks import PlanTask, SampledDocument, Survey
+from magallanes.plan import MOST_SECTIONS, Plan, ProposedPlan, SectionPlan, tidy_plan
 from magallanes.search.language import detect
 from magallanes.sources.library import Library
-from magallanes.text import Json, clip, one_line, tokens
-from magallanes.tools.research import describe
+from magallanes.text import one_line, tokens
+from magallanes.tools.search import LONGEST_QUERY, as_hit
 
-MOST_SECTIONS = 250
 _SURVEY_HITS = 12
-_SAMPLE = 20
+_SAMPLED_DOCUMENTS, _SAMPLED_HEADINGS = 20, 5
 
 
 def make_plan(context: Context) -> Plan:
-    memories = serve(context, PLAN, context.brief)
-    parts = _parts(context.brief, context.prompt_tokens // 4)
-    tasks = ({"brief": part, **memories, **_survey(context, part)} for part in parts)
-    forms = [context.fill("plan", prompts.PLAN, task, PlanForm, lambda form, _: form) for task in tasks]
-    sections = [section for form in forms for section in form.sections]
-    if len(sections) > MOST_SECTIONS:
-        context.ledger.log.progress.notice(f"The plan was cut to its first {MOST_SECTIONS} sections.")
-    whole = tidied(forms[0].title, sections)
-    # The attempt is part of the id: the sections of a plan made again are not those of the first.
-    topics = [Topic(id=f"{context.attempt}-{number}", **dict(it)) for number, it in enumerate(whole.sections, 1)]
-    language = forms[0].language.lower()[:2] if re.fullmatch(r"[a-zA-Z]{2}(-\w+)?", forms[0].language) else ""
-    return Plan(title=whole.title, language=language or detect(context.brief), topics=topics)
+    """Ask the model for a plan. A brief too long for one prompt, such as a hundred questions, is planned in parts."""
+    memories = memories_for(context, PLAN, context.brief)
+    proposals = []
+    for part in _in_parts(context.brief, context.models.prompt_tokens // 4):
+        task = PlanTask(brief=part, memories=memories, **dict(_recorded_survey(context, part)))
+        proposals.append(context.models.fill("plan", prompts.PLAN, task, ProposedPlan, lambda proposal, _: proposal))
+    proposed = [section for proposal in proposals for section in proposal.sections]
+    if len(proposed) > MOST_SECTIONS:
+        context.progress.notice(f"The plan was cut to its first {MOST_SECTIONS} sections.")
+    whole = tidy_plan(proposals[0].title, proposed)
+    sections = [
+        SectionPlan(id=f"{context.attempt}-{number}", title=section.title, goal=section.goal)
+        for number, section in enumerate(whole.sections, 1)
+    ]
+    return Plan(title=whole.title, language=_language(proposals[0].language, context.brief), sections=sections)
 
 
-def tidied(title: str, sections: list[PlannedSection]) -> PlanForm:
-    goals = {clip(one_line(it.title), 300): clip(one_line(it.goal or it.title), 400) for it in sections}
-    kept = [PlannedSection(title=name, goal=goal) for name, goal in goals.items()][:MOST_SECTIONS]
-    return PlanForm(title=clip(one_line(title), 200), language="", sections=kept)
-
-
-def topics_about(context: Context, docs: list[str]) -> list[Topic]:
+def sections_for_new_documents(context: Context, doc_ids: list[str]) -> list[SectionPlan]:
     """The sections that a broad brief gains from new documents, without a call. A list of questions gains none."""
-    if not docs:
+    if not doc_ids:
         return []
-    library, topics = context.library, context.plan().topics
-    titles = {document.title for document in library.index.documents(library.collections, docs)}
-    planned = {name for topic in topics for name in (topic.title, topic.goal)}
-    proposed = outline({"brief": context.brief, **_look(library, _query(context.brief))})["sections"]
-    wanted = [it for it in proposed if it["goal"].partition(WITHIN)[0] in titles and planned.isdisjoint(it.values())]
-    prefix = topics[0].id.partition("-")[0]
-    numbers = count(last_number(topics) + 1)
+    library, plan = context.library, context.notebook.plan()
+    new_titles = {document.title for document in library.index.documents(library.collections, doc_ids)}
+    planned = {text for section in plan.sections for text in (section.title, section.goal)}
+    proposal = propose_plan(PlanTask(brief=context.brief, **dict(_survey(library, _query(context.brief)))))
+    wanted = [
+        section
+        for section in proposal.sections
+        if section.goal.partition(WITHIN)[0] in new_titles and planned.isdisjoint((section.title, section.goal))
+    ]
+    planned_in = plan.sections[0].id.partition("-")[0]
     return [
-        Topic(id=f"{prefix}-{number}", **it)
-        for number, it in zip(numbers, wanted[: MOST_SECTIONS - len(topics)], strict=False)
+        SectionPlan(id=f"{planned_in}-{number}", title=section.title, goal=section.goal)
+        for number, section in enumerate(wanted[: MOST_SECTIONS - len(plan.sections)], plan.next_number)
     ]
 
 
-def last_number(topics: list[Topic]) -> int:
-    """Sections may have been dropped, so their count is not enough to make a new id."""
-    return max(int(topic.id.partition("-")[2]) for topic in topics)
+def _language(proposed: str, brief: str) -> str:
+    """The two letters of the code that the model gave, or else the brief's language."""
+    return proposed.lower()[:2] if re.fullmatch(r"[a-zA-Z]{2}(-\w+)?", proposed) else detect(brief)
 
 
 def _query(brief: str) -> str:
-    return one_line(brief)[:400]
+    return one_line(brief)[:LONGEST_QUERY]
 
 
-def _survey(context: Context, brief: str) -> Json:
-    library, query = context.library, _query(brief)
-    return context.ledger.call(Call("tool", "survey", {"query": query}, library.version), lambda: _look(library, query))
+def _recorded_survey(context: Context, brief: str) -> Survey:
+    query = _query(brief)
+    call = Call("tool", "survey", {"query": query}, context.library.version)
+    return Survey(**context.ledger.call(call, lambda: _survey(context.library, query).model_dump()))
 
 
-def _look(library: Library, query: str) -> Json:
-    sample = [
-        {"title": it.title, "headings": list(dict.fromkeys(filter(None, (p.heading for p in it.passages))))[:5]}
-        for it in library.sample(_SAMPLE)
-    ]
-    hits = [describe(found) for found in library.search(query, _SURVEY_HITS, per_document=4)]
-    return {"search_results": hits, "local_documents": len(library.locations), "sample_of_sources": sample}
+def _survey(library: Library, query: str) -> Survey:
+    sample = []
+    for document in library.sample(_SAMPLED_DOCUMENTS):
+        headings = dict.fromkeys(passage.heading for passage in document.passages if passage.heading)
+        sample.append(SampledDocument(title=document.title, headings=list(headings)[:_SAMPLED_HEADINGS]))
+    hits = [as_hit(found) for found in library.search(query, _SURVEY_HITS, per_document=4)]
+    return Survey(search_results=hits, local_documents=len(library.locations), sample_of_sources=sample)
 
 
-def _parts(brief: str, limit: int) -> Iterator[str]:
-    """A brief too long for one prompt, such as a list of a hundred questions, is planned piece by piece."""
+def _in_parts(brief: str, most_tokens: int) -> Iterator[str]:
+    """Split a brief between lines, or within a line that is too long by itself."""
     part = ""
-    for line in re.findall(rf".{{1,{limit}}}\n?|\n", brief):
-        if part.strip() and tokens(part + line) > limit:
+    for line in re.findall(rf".{{1,{most_tokens}}}\n?|\n", brief):
+        if part.strip() and tokens(part + line) > most_tokens:
             yield part
             part = ""
         part += line

@@ -1,102 +1,138 @@
-"""The graph: revise → leer_notas → plan → escribir_notas → approve_plan → a loop per section
-→ assemble → approve_report → publish → consolidate.
+"""The graph, and how an attempt enters it.
+
+refresh → revise → leer_notas → plan → escribir_notas → approve_plan → schedule ⇄ section
+        → assemble → approve_report → publish → consolidate
 """
 
-from dataclasses import replace
-from typing import Any, TypedDict
+from typing import Any, cast
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.errors import GraphDrained
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.runtime import Runtime
+from langgraph.runtime import RunControl, Runtime
 from langgraph.store.base import BaseStore
-from langgraph.types import Send
 
-from magallanes.graph import approval
+from magallanes.calls.stop import Stopped
+from magallanes.events import Planned
+from magallanes.graph import approval, memory, planning
+from magallanes.graph.approval import ApprovalRequest
 from magallanes.graph.assembly import gather, summarized
 from magallanes.graph.context import Context
-from magallanes.graph.memory import reflect, serve
-from magallanes.graph.notes import Plan
-from magallanes.graph.planning import make_plan
-from magallanes.graph.section import SectionState, section
+from magallanes.graph.refresh import is_refresh_due, refresh_notes
+from magallanes.graph.schedule import raise_if_sections_failed, schedule, section
+from magallanes.graph.section import MOST_STEPS
+from magallanes.graph.state import State
+from magallanes.plan import Plan, plan_as_markdown
 from magallanes.report import markdown
 from magallanes.report.model import Report
-from magallanes.text import Json
 
 # Raise this when a node or a channel is added, removed or renamed. A run that was saved under another version
 # drops its checkpoints and continues from its notes.
-GRAPH_VERSION = 4
+GRAPH_VERSION = 5
 
 
-class State(TypedDict, total=False):
-    plan: str | None  # artifact
-    report: str  # artifact
+def refresh(state: State, runtime: Runtime[Context]) -> None:
+    """Read the sources, and reopen the sections that their changes, or a revoked memory, touch."""
+    refresh_notes(runtime.context)
 
 
 def revise(state: State, runtime: Runtime[Context]) -> None:
+    """Take a person's edited plan or feedback into the notes."""
     approval.apply_decision(runtime.context)
 
 
-def leer_notas(state: State, runtime: Runtime[Context]) -> Json:
+def leer_notas(state: State, runtime: Runtime[Context]) -> State:
+    """Take the plan from the notes, if they have one."""
     context = runtime.context
-    plan = context.notebook.plan()
-    return {"plan": context.artifacts.put(plan.model_dump()) if plan else None}
+    noted = context.notebook.find_plan()
+    return {"plan": context.artifacts.put(noted.model_dump()) if noted else None}
 
 
-def plan(state: State, runtime: Runtime[Context]) -> Json:
+def plan(state: State, runtime: Runtime[Context]) -> State:
+    """Make a plan, unless there is one."""
     context = runtime.context
-    return {"plan": state["plan"] or context.artifacts.put(make_plan(context).model_dump())}
+    return {"plan": state["plan"] or context.artifacts.put(planning.make_plan(context).model_dump())}
 
 
 def escribir_notas(state: State, runtime: Runtime[Context]) -> None:
+    """Save the plan, and choose each section's memories before any section can write one."""
     context = runtime.context
-    [planned] = context.artifacts.get([str(state["plan"])])
-    if context.notebook.plan() != Plan(**planned):
-        context.notebook.write_plan(Plan(**planned))
-        context.ledger.log.append("plan", planned)
-    for topic, notes in context.notebook.sections():
+    planned = Plan(**context.artifacts.get_one(str(state["plan"])))
+    if context.notebook.find_plan() != planned:
+        context.notebook.write_plan(planned)
+        context.log.append(Planned(**dict(planned)))
+    for section_plan, notes in context.notebook.sections():
         if not notes.written:
-            serve(context, topic.id, topic.goal)  # before any section can write to memory, so that order cannot matter
+            memory.memories_for(context, section_plan.id, section_plan.goal)
 
 
 def approve_plan(state: State, runtime: Runtime[Context]) -> None:
-    if runtime.context.approve == "plan":
-        approval.gate(runtime.context, "plan", approval.shown(runtime.context.plan()))
-
-
-def assemble(state: State, runtime: Runtime[Context]) -> Json:
     context = runtime.context
-    brief = "\n\n".join([context.brief, *approval.summary_wishes(context.ledger.log)])
-    report = summarized(replace(context, brief=brief), gather(context))
-    return {"report": context.artifacts.put(report.model_dump())}
+    if context.approve == "plan":
+        approval.wait_unless_approved(context, "plan", plan_as_markdown(context.notebook.plan()))
+
+
+def assemble(state: State, runtime: Runtime[Context]) -> State:
+    """Put the sections together, under an opening summary."""
+    context = runtime.context
+    brief = "\n\n".join([context.brief, *approval.summary_wishes(context.log)])
+    return {"report": context.artifacts.put(summarized(context, gather(context), brief).model_dump())}
 
 
 def approve_report(state: State, runtime: Runtime[Context]) -> None:
-    if runtime.context.approve == "report":
-        [report] = runtime.context.artifacts.get([state["report"]])
-        approval.gate(runtime.context, "report", markdown.render(Report(**report)))
+    context = runtime.context
+    if context.approve == "report":
+        approval.wait_unless_approved(context, "report", markdown.render(_report(state, context)))
 
 
 def publish(state: State, runtime: Runtime[Context]) -> None:
-    [report] = runtime.context.artifacts.get([state["report"]])
-    runtime.context.publish(Report(**report))
+    """Store the report as a new version, and write its file."""
+    runtime.context.publish(_report(state, runtime.context))
 
 
 def consolidate(state: State, runtime: Runtime[Context]) -> None:
-    reflect(runtime.context)
-
-
-def _each_pending_section(state: State, runtime: Runtime[Context]) -> Any:
-    pending = [topic for topic, notes in runtime.context.notebook.sections() if not notes.written]
-    return [Send("section", SectionState(topic=topic.id)) for topic in pending] or "assemble"
+    """Write what the run learnt to memory."""
+    memory.remember_run(runtime.context)
 
 
 def compile_graph(saver: BaseCheckpointSaver[Any], store: BaseStore) -> CompiledStateGraph[State, Context]:
+    opening: list[Any] = [refresh, revise, leer_notas, plan, escribir_notas, approve_plan, schedule]
+    closing: list[Any] = [assemble, approve_report, publish, consolidate]
     builder = StateGraph(State, context_schema=Context)
-    opening: list[Any] = [revise, leer_notas, plan, escribir_notas, approve_plan]
-    closing: list[Any] = [section, assemble, approve_report, publish, consolidate]
-    builder.add_sequence(opening).add_sequence(closing)
-    builder.add_edge(START, "revise")
-    builder.add_conditional_edges("approve_plan", _each_pending_section, ["section", "assemble"])
-    builder.add_edge("consolidate", END)
+    builder.add_sequence(opening).add_edge(START, "refresh")
+    builder.add_node(section).add_edge("section", "schedule")  # `schedule` says where it goes
+    builder.add_sequence(closing).add_edge("consolidate", END)
     return builder.compile(checkpointer=saver, store=store)
+
+
+def advance(
+    context: Context, saver: BaseCheckpointSaver[Any], store: BaseStore, thread: str, concurrency: int
+) -> ApprovalRequest | None:
+    """Run the graph from its checkpoint to its end, or to a request for approval, which is returned.
+
+    A checkpoint is only a cursor. If the notes must change first it is dropped, and the graph starts from the top.
+    """
+    config: RunnableConfig = {
+        "configurable": {"thread_id": thread},
+        "max_concurrency": concurrency,
+        "recursion_limit": MOST_STEPS,
+    }
+    resumes = saver.get_tuple(config) is not None
+    if resumes and (approval.pending_decision(context.log) or is_refresh_due(context)):
+        saver.delete_thread(thread)
+        resumes = False
+    start = None if resumes else State(plan=None)  # any input would restart a saved thread
+    control = RunControl()
+    context.ledger.stop.on_request(control.request_drain)
+    try:
+        state = compile_graph(saver, store).invoke(start, config, context=context, durability="sync", control=control)
+    except GraphDrained:
+        raise Stopped from None
+    raise_if_sections_failed(cast(State, state), context)
+    return next((request.value for request in state.get("__interrupt__", [])), None)
+
+
+def _report(state: State, context: Context) -> Report:
+    return Report(**context.artifacts.get_one(state["report"]))

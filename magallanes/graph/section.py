@@ -1,190 +1,196 @@
 """One section's loop: leer_notas → think → act → escribir_notas → think … until it is written.
 
-Each model call and each tool call is its own task, so a kill repeats none that finished.
+A turn starts here, gets its prompt from `graph/window.py`, and makes its calls through `tools/base.py`.
 """
 
 import re
-from functools import partial
 from typing import Annotated, Literal, TypedDict
 
-from langgraph.errors import GraphInterrupt
 from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command, Send
 
-from magallanes.calls.ledger import Call
-from magallanes.errors import AccessError, DeadLeadError, ServiceError, ToolError
-from magallanes.graph.context import TRIES, Context
-from magallanes.graph.judge import judge
-from magallanes.graph.memory import consulted, refuse_if_unreliable, serve, sift
-from magallanes.graph.notes import Plan, SectionNotes, Topic
-from magallanes.graph.noting import WRITE, note_turn
-from magallanes.graph.window import section_prompt
-from magallanes.text import Json
-from magallanes.tools.base import Desk
-from magallanes.tools.memory import Searching, Storing
+from magallanes.errors import ToolError
+from magallanes.events import SectionWritten
+from magallanes.graph.context import Context
+from magallanes.graph.memory import memories_for, section_memory
+from magallanes.graph.window import WINDOW_TURNS, section_prompt, shown_notes
+from magallanes.models.base import Model
+from magallanes.models.messages import ToolCall, ToolSchema, Turn
+from magallanes.models.tasks import SectionGoal, SectionTask
+from magallanes.plan import Plan, SectionPlan
+from magallanes.text import Json, clip
+from magallanes.tools.base import Outcome, ToolContext
+from magallanes.tools.notes import TRIES, SectionNotes
 
 MOST_STEPS = 100_000  # for LangGraph; turn limits end a run long before
 _MOST_CALLS = 4  # in one turn
 _NEIGHBOURS = 12
 
 
-def _gather(results: list[str], more: list[str] | None) -> list[str]:
-    return [] if more is None else results + more
+class Answered(TypedDict):
+    result: str  # artifact: what the model is told
+    failed: bool
+
+
+def _collect(answers: list[Answered], more: list[Answered] | None) -> list[Answered]:
+    return [] if more is None else answers + more
 
 
 class SectionState(TypedDict, total=False):
-    topic: str
-    reply: str  # artifact: the model's latest reply
-    results: Annotated[list[str], _gather]  # artifacts: one for each of its calls
+    section: str  # its id
+    turn: str  # artifact: the turn in progress
+    answers: Annotated[list[Answered], _collect]  # one for each of its calls, in their order
 
 
-class Step(TypedDict):
-    topic: str
-    reply: str
-    place: int
-
-
-def section(state: SectionState, runtime: Runtime[Context]) -> None:
-    """The whole loop. A failure that other sections may not share is noted, and they go on."""
-    context = runtime.context
-    if context.outage:
-        raise context.outage
-    try:
-        SECTION.invoke(state)
-    except ServiceError as error:
-        if isinstance(error, AccessError) or context.ledger.outage:
-            context.outage = error
-            raise
-        context.failures[state["topic"]] = error
-        # An error would cancel the other sections. This leaves only this task to be done by the next attempt.
-        raise GraphInterrupt from None
+class CallToMake(TypedDict):
+    section: str
+    turn: str
+    position: int
 
 
 def leer_notas(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["think", "__end__"]]:
-    return Command(goto="__end__" if runtime.context.notebook.section(state["topic"]).written else "think")
+    """Leave a section that the notes show as written."""
+    return Command(goto="__end__" if runtime.context.notebook.section(state["section"]).written else "think")
 
 
 def think(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["act", "escribir_notas"]]:
+    """Show the model its task, its notes and its latest turns, and start a task for each call that it asks for."""
     context = runtime.context
-    notes, plan = context.notebook.section(state["topic"]), context.plan()
-    topic = plan.topic(state["topic"])
-    turns_left = max(context.section_turns - notes.turns_used, 0)
-    model = context.extractive if notes.handed_over else context.model
-    offered = [tool.schema for name, tool in context.tools().items() if _may_use(name, notes, turns_left)]
-    task = {
-        "brief": context.brief,
-        "other_sections": _neighbours(plan, topic),
-        "language": plan.language,
-        "your_section": {"title": topic.title, "goal": topic.goal},
-        "turns_left": turns_left,
-        **serve(context, topic.id, topic.goal),
-        **({"conversation": context.conversation} if context.conversation else {}),
-    }
-    window = context.artifacts.get(notes.window)
-    reply = context.ask(
-        "think", lambda bound: section_prompt(task, notes, window, offered, bound), _scope(topic), model
+    scope = _tool_context(context, state["section"])
+    model = _writer(context, scope.notes)
+    offered = [tool.schema for tool in context.tools().values() if tool.is_offered(scope)]
+    task = _task(context, scope)
+    window = [Turn(**turn) for turn in context.artifacts.get(scope.notes.window)]
+
+    reply = context.models.ask(
+        "think", lambda bound: section_prompt(task, window, offered, bound), model, scope.section
     )
-    names = [tool["function"]["name"] for tool in offered]
-    calls = [_vetted(call, names) for call in reply["calls"][:_MOST_CALLS]]
-    turn = {"number": notes.turns + 1, "model": model.name, "content": reply["content"], "calls": calls}
-    saved = context.artifacts.put(turn)
-    steps = [Send("act", Step(topic=topic.id, reply=saved, place=place)) for place in range(len(calls))]
-    return Command(update={"reply": saved}, goto=steps or "escribir_notas")
+
+    turn = Turn(
+        number=scope.notes.turns + 1,
+        model=model.name,
+        content=reply.content,
+        calls=[_refused_unless_offered(call, offered) for call in reply.calls[:_MOST_CALLS]],
+        provider_fields=reply.provider_fields,
+    )
+    saved = context.artifacts.put(turn.model_dump())
+    calls = [CallToMake(section=state["section"], turn=saved, position=position) for position in range(len(turn.calls))]
+    return Command(update={"turn": saved}, goto=[Send("act", call) for call in calls] or "escribir_notas")
 
 
-def act(state: Step, runtime: Runtime[Context]) -> Json:
+def act(state: CallToMake, runtime: Runtime[Context]) -> SectionState:
+    """Make one tool call. A tool's error becomes its result, for the model to learn from."""
     context = runtime.context
-    [turn] = context.artifacts.get([state["reply"]])
-    call, notes = turn["calls"][state["place"]], context.notebook.section(state["topic"])
+    call = Turn(**context.artifacts.get_one(state["turn"])).calls[state["position"]]
     try:
-        if "error" in call:
-            raise ToolError(call["error"])
-        topic = context.plan().topic(state["topic"])
-        at_hand = desk(context, topic.goal, notes)
-        if call["name"] == WRITE and not notes.handed_over and isinstance(draft := call["args"].get("contenido"), str):
-            at_hand.rulings = judge(context, draft, at_hand, _scope(topic))
-        result = use(context, call["name"], call["args"], at_hand, _scope(topic))
-        if call["name"] == "buscar" and "hits" in result:
-            result = result | {"hits": sift(context, topic, result["hits"])}
-        elif call["name"] == "leer":
-            refuse_if_unreliable(context, topic, result)
-        elif isinstance(context.tools().get(call["name"]), Searching):
-            consulted(context, topic.id, [memory["id"] for memory in result["memories"]])
+        result, failed = _use_tool(call, context, state["section"]), False
     except ToolError as error:
-        result = {"error": context.ledger.log.db.mask(str(error))}
-        if isinstance(error, DeadLeadError):
-            result["unreadable"] = call["args"]["doc_id"]
-    return {"results": [context.artifacts.put(result)]}
+        result, failed = {"error": context.db.mask(str(error))}, True
+    return {"answers": [Answered(result=context.artifacts.put(result), failed=failed)]}
 
 
 def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["think", "__end__"]]:
-    context, log = runtime.context, runtime.context.ledger.log
-    topic = context.plan().topic(state["topic"])
-    notes = context.notebook.section(topic.id).model_copy(deep=True)
-    [turn] = context.artifacts.get([state["reply"]])
-    if turn["number"] > notes.turns:  # or a kill came between these notes and their checkpoint
-        note_turn(notes, topic, turn, state["results"], context.artifacts)
-        if turn["model"] != context.extractive.name and not notes.written and _out_of_tries(notes, context):
+    """Fold the turn into the section's notes, and go on unless the section is written."""
+    context = runtime.context
+    scope = _tool_context(context, state["section"])
+    turn, notes = Turn(**context.artifacts.get_one(state["turn"])), scope.notes
+    if turn.number > notes.turns:  # or a kill came between these notes and their checkpoint
+        notes = _with_turn(turn, state["answers"], context, scope)
+        if turn.model != context.models.extractive.name and _is_out_of_tries(notes, context):
             notes = SectionNotes(turns=notes.turns, handed_over=notes.turns)
-            log.progress.notice(f"{turn['model']} failed to write “{topic.title}”, so the extractive model does it.")
-        context.notebook.write_section(topic.id, notes)
+            context.progress.notice(
+                f"{turn.model} failed to write “{scope.section.title}”, so the extractive model does it."
+            )
+        context.notebook.write_section(scope.section.id, notes)
         if notes.written:
-            log.append("section", {"section": topic.id, "title": topic.title})
-    return Command(update={"results": None}, goto="__end__" if notes.written else "think")
+            context.log.append(SectionWritten(section=scope.section.id, title=scope.section.title))
+    return Command(update={"answers": None}, goto="__end__" if notes.written else "think")
 
 
-def use(context: Context, name: str, args: Json, desk: Desk, scope: Json) -> Json:
-    """Call a tool through the ledger."""
-    if (tool := context.tools().get(name)) is None:
-        raise ToolError(f"The tool {name} is no longer available.")
-    write = partial(tool.write, args, desk) if isinstance(tool, Storing) else None
-    call = Call("tool", name, args, (tool.identity, desk.basis(name, args)), scope, write=write)
-    return context.ledger.call(call, lambda: tool.run(args, desk))
+def _tool_context(context: Context, section_id: str) -> ToolContext:
+    section, notes = context.notebook.plan().section(section_id), context.notebook.section(section_id)
+    return ToolContext(
+        section=section,
+        notes=notes,
+        turns_left=max(context.section_turns - notes.turns_used, 0),
+        is_last_try=notes.rejections >= TRIES - 1 or notes.turns_used >= context.section_turns + TRIES - 1,
+        writer=_writer(context, notes).name,
+        library=context.library,
+        ledger=context.ledger,
+        memory=section_memory(context, section),
+        judge=None if notes.handed_over else context.models.judge(section),
+    )
 
 
-def desk(context: Context, goal: str, notes: SectionNotes) -> Desk:
-    leads = {doc_id: lead["query"] for doc_id, lead in notes.leads.items()}
-    final = notes.rejections >= TRIES - 1 or notes.turns_used >= context.section_turns + TRIES - 1
-    return Desk(context.library, context.artifacts, goal, leads, notes.readings, final)
+def _writer(context: Context, notes: SectionNotes) -> Model:
+    return context.models.extractive if notes.handed_over else context.models.chosen
 
 
-def _may_use(tool: str, notes: SectionNotes, turns_left: int) -> bool:
-    """No section is written without a search, and the last turn of research goes to reading if nothing was read."""
-    if not turns_left:
-        return tool == WRITE
-    if tool == "buscar":
-        return turns_left > 1 or bool(notes.readings) or not notes.leads
-    return tool != WRITE or bool(notes.searches)
+def _task(context: Context, scope: ToolContext) -> SectionTask:
+    plan, section = context.notebook.plan(), scope.section
+    return SectionTask(
+        brief=context.brief,
+        other_sections=_neighbours(plan, section),
+        memories=memories_for(context, section.id, section.goal),
+        language=plan.language,
+        your_section=SectionGoal(title=section.title, goal=section.goal),
+        conversation=context.conversation,
+        notes=shown_notes(scope.notes, scope.turns_left),
+    )
 
 
-def _out_of_tries(notes: SectionNotes, context: Context) -> bool:
-    return notes.rejections >= TRIES or notes.failures > TRIES or notes.turns >= context.section_turns + TRIES
+def _neighbours(plan: Plan, section: SectionPlan) -> list[str]:
+    """Describe the nearest other sections, which are the likeliest to overlap, nearest first."""
+    position = plan.sections.index(section)
+    by_distance = sorted(range(len(plan.sections)), key=lambda other: abs(other - position))
+    nearest = [plan.sections[other] for other in by_distance[1 : _NEIGHBOURS + 1]]
+    return [other.title if other.goal == other.title else f"{other.title}: {other.goal}" for other in nearest]
 
 
-def _neighbours(plan: Plan, topic: Topic) -> list[str]:
-    """The nearest other sections, which are the likeliest to overlap, nearest first."""
-    place = plan.topics.index(topic)
-    nearest = sorted(enumerate(plan.topics), key=lambda pair: abs(pair[0] - place))[1 : _NEIGHBOURS + 1]
-    return [it.title if it.goal == it.title else f"{it.title}: {it.goal}" for _, it in nearest]
-
-
-def _scope(topic: Topic) -> Json:
-    return {"section": topic.id, "title": topic.title}
-
-
-def _vetted(call: Json, offered: list[str]) -> Json:
-    if call["name"] in offered:
+def _refused_unless_offered(call: ToolCall, offered: list[ToolSchema]) -> ToolCall:
+    names = [tool.name for tool in offered]
+    if call.name in names:
         return call
-    name = re.sub(r"[^a-zA-Z0-9_-]", "_", call["name"])[:64] or "unnamed"  # it goes back in the next request
-    return {
-        **call,
-        "name": name,
-        "error": f"The tool {name} is not available now. Call one of: {', '.join(offered)}.",
-    }
+    name = re.sub(r"[^a-zA-Z0-9_-]", "_", call.name)[:64] or "unnamed"  # it goes back in the next request
+    error = f"The tool {name} is not available now. Call one of: {', '.join(names)}."
+    return call.model_copy(update={"name": name, "error": error})
 
 
-builder = StateGraph(SectionState, context_schema=Context)
-builder.add_node(leer_notas).add_node(think).add_node(act).add_node(escribir_notas)
-builder.add_edge(START, "leer_notas").add_edge("act", "escribir_notas")  # the other nodes say where they go
-SECTION = builder.compile()
+def _use_tool(call: ToolCall, context: Context, section_id: str) -> Json:
+    if call.error:
+        raise ToolError(call.error)
+    tool = context.tools().get(call.name)
+    if tool is None:
+        raise ToolError(f"The tool {call.name} is no longer available.")
+    return tool.use(call.args, _tool_context(context, section_id))
+
+
+def _with_turn(turn: Turn, answers: list[Answered], context: Context, scope: ToolContext) -> SectionNotes:
+    """The section's notes after this turn. Each tool records its own calls, and the turn joins the window."""
+    notes, tools = scope.notes.model_copy(deep=True), context.tools()
+    results = context.artifacts.get([answer["result"] for answer in answers])
+    for call, answer, result in zip(turn.calls, answers, results, strict=True):
+        call.result = result
+        tool = tools.get(call.name)
+        if tool and answer["failed"]:
+            tool.record_failure(notes)
+        elif tool:
+            tool.record(Outcome(call.args, result, answer["result"]), notes, scope)
+    notes.turns = turn.number
+    notes.failures = notes.failures + 1 if all(answer["failed"] for answer in answers) else 0
+    if turn.content:
+        notes.decisions = [clip(turn.content, 300), *notes.decisions][:WINDOW_TURNS]
+    notes.window = [] if notes.written else [*notes.window, context.artifacts.put(turn.model_dump())][-WINDOW_TURNS:]
+    return notes
+
+
+def _is_out_of_tries(notes: SectionNotes, context: Context) -> bool:
+    exhausted = notes.rejections >= TRIES or notes.failures > TRIES or notes.turns >= context.section_turns + TRIES
+    return exhausted and not notes.written
+
+
+_builder = StateGraph(SectionState, context_schema=Context)
+_builder.add_node(leer_notas).add_node(think).add_node(act).add_node(escribir_notas)
+_builder.add_edge(START, "leer_notas").add_edge("act", "escribir_notas")  # the other nodes say where they go
+SECTION_GRAPH = _builder.compile()

@@ -1,85 +1,112 @@
-"""The context window: the latest turns in full, everything older as notes, all within a token bound."""
+"""Fits prompts to a bound. A section's has its latest turns in full, the window, and everything older as notes."""
 
 from collections.abc import Callable
 
+from pydantic import BaseModel
+
 from magallanes.graph import prompts
-from magallanes.graph.notes import SectionNotes
+from magallanes.models.messages import Prompt, ToolSchema, Turn, size_of
+from magallanes.models.tasks import SectionTask, ShownNotes
+from magallanes.sources.results import Hit
 from magallanes.text import Json, clip, fit, to_json, tokens
+from magallanes.tools.notes import SectionNotes
 
 WINDOW_TURNS = 4
+_CALL_FRAMING = 60  # tokens around each call and its result
 
 
-def within(bound: int, build: Callable[[int], Json]) -> Json:
-    """`build` can only aim at a size, since JSON escapes grow with the text. Aim lower until the prompt fits."""
+def within(bound: int, build: Callable[[int], Prompt]) -> Prompt:
+    """Build a prompt that fits, aiming lower until it does. A builder can only aim: JSON escapes grow with the text."""
     aim = bound
-    while (excess := tokens(prompt := build(aim)) - bound) > 0 and aim > 0:
-        aim -= min(max(excess, bound // 50), bound // 8)
+    prompt = build(aim)
+    while prompt.size > bound and aim > 0:
+        aim -= min(max(prompt.size - bound, bound // 50), bound // 8)
+        prompt = build(aim)
     return prompt
 
 
-def section_prompt(task: Json, notes: SectionNotes, turns: list[Json], tools: list[Json], bound: int) -> Json:
-    """`task` holds the brief, the section and `turns_left`; `turns` are the window's, oldest first."""
-    instructions = prompts.SECTION + (prompts.CONVERSATION if "conversation" in task else "")
-    room = (bound - tokens([instructions, tools])) * 9 // 10  # the rest is for JSON escapes and framing
-    fixed = fit({key: task[key] for key in ("language", "your_section")}, room // 3)
-    if "conversation" in task:
-        fixed["conversation"] = fit(task["conversation"], room // 3)
-    background = fit({key: value for key, value in task.items() if key not in (*fixed, "turns_left")}, room // 6)
-    room -= tokens([fixed, background])
-    recent: list[Json] = []
-    shown: set[str] = set()
-    for turn in reversed(turns):
-        messages = _messages(turn, room * 3 // 4)
-        if tokens([messages, recent]) > (room * 3 // 4 if recent else room):
+def room_for_data(bound: int, *fixed: object) -> int:
+    """The tokens left beside a prompt's fixed parts, less a tenth for JSON escapes and framing."""
+    return (bound - tokens(fixed)) * 9 // 10
+
+
+def form_prompt(instructions: str, task: BaseModel, form: ToolSchema, complaint: str, bound: int) -> Prompt:
+    """A prompt that asks for one form. `complaint` says why the last answer was refused, if it was."""
+    room = room_for_data(bound, instructions, form.record())
+    rest = task.model_dump()
+    brief = {"brief": fit(rest.pop("brief"), room // 2)}
+    refusal = {"your_last_reply_was_refused": fit(complaint, room // 6)} if complaint else {}
+    return Prompt(instructions, brief | fit(rest, room - tokens([brief, refusal])) | refusal, [form], [])
+
+
+def shown_notes(notes: SectionNotes, turns_left: int) -> ShownNotes:
+    """What the model is told of its notes: the latest work and the best leads first."""
+    read = {document.doc_id for document in notes.documents_read}
+    unread = [lead for lead in notes.leads.values() if lead.doc_id not in read]
+    unread.sort(key=lambda lead: (-lead.relevance, lead.rank, lead.doc_id))
+    return ShownNotes(
+        turns_left=turns_left,
+        searches=notes.searches[::-1],
+        documents_read=list(reversed(notes.documents_read)),
+        unread_leads=[Hit(doc_id=lead.doc_id, title=lead.title, relevance=lead.relevance) for lead in unread],
+        findings=notes.findings,
+        decisions=notes.decisions,
+    )
+
+
+def section_prompt(task: SectionTask, window: list[Turn], tools: list[ToolSchema], bound: int) -> Prompt:
+    """Share the bound out: first to the section's own goal, then the background, the latest turns and the notes."""
+    instructions = prompts.SECTION + (prompts.CONVERSATION if task.conversation else "")
+    room = room_for_data(bound, instructions, [tool.record() for tool in tools])
+
+    essentials = fit(task.model_dump(include={"language", "your_section"}), room // 3)
+    if task.conversation:
+        essentials["conversation"] = fit(task.conversation.model_dump(), room // 3)
+    background = fit(task.model_dump(include={"brief", "other_sections", "memories"}), room // 6)
+    room -= tokens([essentials, background])
+
+    turns = _latest_that_fit(window, room)
+    notes = fit(_without_repeats(task.notes, turns), room - size_of(turns))
+    return Prompt(instructions, background | essentials | {"notes": notes}, tools, turns)
+
+
+def _latest_that_fit(window: list[Turn], room: int) -> list[Turn]:
+    """The latest turn, if it fits at all, and those before it that fit with it in three quarters of the room."""
+    kept: list[Turn] = []
+    for turn in reversed(window):
+        shortened = _shortened(turn, room * 3 // 4)
+        allowed = room * 3 // 4 if kept else room
+        if size_of([shortened, *kept]) > allowed:
+            shortened = _without_provider_fields(shortened)  # a model's long reasoning must not cost it its results
+        if size_of([shortened, *kept]) > allowed:
             break
-        recent = messages + recent
-        shown |= {message["content"] for message in messages if message["role"] == "tool"}
-    read = {reading["doc_id"] for reading in notes.documents_read}
-    leads = sorted(notes.leads.values(), key=lambda lead: (-lead["relevance"], lead["rank"], lead["doc_id"]))
-    written = {
-        "turns_left": task["turns_left"],
-        "searches": notes.searches[::-1],
-        "documents_read": notes.documents_read[::-1],
-        "unread_leads": [pick(lead, "doc_id", "title", "relevance") for lead in leads if lead["doc_id"] not in read],
-        "findings": [
-            pick(finding, "id", "relevance", "text")
-            for finding in notes.findings
-            if not any(f'"{finding["id"]}"' in content for content in shown)
-        ],
-        "decisions": notes.decisions,
-    }
-    written["searches"] = [pick(search, "query", "hits", "best_relevance") for search in written["searches"]]
-    written["documents_read"] = [pick(it, "doc_id", "title", "part", "parts") for it in written["documents_read"]]
-    data = {**background, **fixed, "notes": fit(written, room - tokens(recent))}
-    prompt = prompts.request(instructions, data, tools)
-    prompt["messages"] += recent
-    return prompt
+        kept.insert(0, shortened)
+    return kept
 
 
-def pick(record: Json, *keys: str) -> Json:
-    """The Store reorders keys. A prompt must come out the same whether or not its notes were stored."""
-    return {key: record[key] for key in keys}
-
-
-def _messages(turn: Json, room: int) -> list[Json]:
-    if not (calls := turn["calls"]):
-        said = clip(turn["content"], 300) or "(nothing)"
-        return [{"role": "assistant", "content": said}, {"role": "user", "content": prompts.CALL_A_TOOL}]
-    sizes = [tokens(part) for call in calls for part in (call["args"], call["result"])]
-    share = room * 8 // 10
-    while sum(min(size, share) for size in sizes) > room * 8 // 10 - 60 * len(calls) and share > 20:
-        share = share * 9 // 10
-    ids = [f"c{turn['number']:06d}{place:02d}" for place in range(len(calls))]  # some services want 9 characters
-    asked = [
-        {
-            "id": id,
-            "type": "function",
-            "function": {"name": call["name"], "arguments": to_json(fit(call["args"], share))},
-        }
-        for id, call in zip(ids, calls, strict=True)
+def _shortened(turn: Turn, room: int) -> Turn:
+    """A turn whose longest arguments and results are cut to the same size, so that all of it fits."""
+    if not turn.calls:
+        return turn.model_copy(update={"content": clip(turn.content, 300) or "(nothing)"})
+    sizes = [tokens(part) for call in turn.calls for part in (call.args, call.result)]
+    allowed = room * 8 // 10 - _CALL_FRAMING * len(turn.calls)
+    longest = room * 8 // 10
+    while sum(min(size, longest) for size in sizes) > allowed and longest > 20:
+        longest = longest * 9 // 10
+    calls = [
+        call.model_copy(update={"args": fit(call.args, longest), "result": fit(call.result, longest)})
+        for call in turn.calls
     ]
-    answers = [
-        {"role": "tool", "tool_call_id": id, "content": to_json(fit(call["result"], share))}
-        for id, call in zip(ids, calls, strict=True)
-    ]
-    return [{"role": "assistant", "content": "", "tool_calls": asked}, *answers]
+    return turn.model_copy(update={"content": "", "calls": calls})  # what it said is in the notes, as a decision
+
+
+def _without_provider_fields(turn: Turn) -> Turn:
+    calls = [call.model_copy(update={"provider_fields": {}}) for call in turn.calls]
+    return turn.model_copy(update={"provider_fields": {}, "calls": calls})
+
+
+def _without_repeats(notes: ShownNotes, turns: list[Turn]) -> Json:
+    """The notes, less the findings whose passages these turns show in full."""
+    shown = to_json([call.result for turn in turns for call in turn.calls])
+    findings = [finding for finding in notes.findings if f'"{finding.id}"' not in shown]
+    return notes.model_copy(update={"findings": findings}).model_dump()

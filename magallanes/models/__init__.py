@@ -1,1 +1,1 @@
-"""The models: ChatOpenAI with a key, the extractive model without one."""
+"""The models, each a way from a prompt to a reply: a chat-completions service, or the extractive model."""

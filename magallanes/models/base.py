@@ -1,27 +1,18 @@
 """What the graph knows of a model: a name, and a way to get one reply."""
 
-from dataclasses import dataclass
-
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage
+from typing import Protocol
 
 from magallanes.errors import ServiceError
-from magallanes.models.replies import read_reply
-from magallanes.text import Json
+from magallanes.models.messages import Prompt, Reply
 
 
 class TooLongError(ServiceError):
     """The prompt does not fit the model. A shorter one may."""
 
 
-@dataclass
-class Model:
-    name: str
-    chat: BaseChatModel
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
 
-    def reply(self, prompt: Json) -> Json:
-        """Answer `{messages, tools}`, both in OpenAI's format, with a tool call if the model will."""
-        return read_reply(self._invoke(prompt), prompt)
-
-    def _invoke(self, prompt: Json) -> AIMessage:
-        return self.chat.bind_tools(prompt["tools"], tool_choice="any").invoke(prompt["messages"])
+    def reply(self, prompt: Prompt) -> Reply:
+        """Answer with tool calls if the model will. It tries once, and raises a `ServiceError` if that fails."""

@@ -1,110 +1,135 @@
-"""Any OpenAI-compatible endpoint, with its errors sorted by what can be done about them."""
+"""Any service that speaks OpenAI's chat completions."""
 
 import re
-from typing import Any
 
 import openai
-from langchain_core.exceptions import ContextOverflowError
-from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatResult
-from langchain_openai import ChatOpenAI
-from openai.types.chat import ChatCompletion
-from pydantic import SecretStr
+from pydantic import BaseModel, Field, ValidationError
 
-from magallanes.errors import AccessError, ServiceError, TransientError
-from magallanes.models.base import Model, TooLongError
+from magallanes.errors import AccessError
+from magallanes.models.messages import Prompt, Reply, Turn
+from magallanes.models.openai_errors import explain, explain_odd_reply
+from magallanes.models.replies import CUT_OFF, call_in_prose, read_call, without_thinking
 from magallanes.settings import Settings
-from magallanes.text import Json, clip, one_line, to_json
+from magallanes.text import Json, to_json
 
 DEFAULT_URL = "https://api.openai.com/v1"
-_TOO_LONG = re.compile(
-    r"context.{0,12}(length|size|window|too long)|(request|prompt|input) (is )?too (large|long)", re.I
-)
-_NO_QUOTA = re.compile(r"insufficient.(quota|credit|balance)|exceeded your current quota|billing_", re.I)
-_SPENT = "says that the quota is spent {}. Add credit, or set another OPENAI_API_KEY."
-_CALL = {"id": "", "type": "function", "function": {"name": "", "arguments": "{}"}}
-_SAMPLE: Json = {
-    "choices": [{"index": 0, "finish_reason": "tool_calls", "message": {"role": "assistant", "tool_calls": [_CALL]}}],
-    "usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0},
-}
+
+_FIXED_TEMPERATURE = re.compile(r"gpt-5(?!.*chat)", re.I)  # known to refuse one, so no request is spent to learn it
+_STANDARD_FIELDS = {"role", "name", "refusal", "annotations", "audio", "function_call", "id", "type", "index"}
 
 
-class _Chat(ChatOpenAI):
-    def _create_chat_result(self, response: Any, generation_info: Json | None = None) -> ChatResult:
-        """LangChain raises on arguments that are JSON but no object. Fenced, they count as an invalid call."""
-        for choice in response.choices or ():
-            for call in choice.message.tool_calls or ():
-                if isinstance(text := call.function.arguments, dict):
-                    call.function.arguments = to_json(text)
-                elif isinstance(text, str) and text.lstrip()[:1] not in ("{", ""):
-                    call.function.arguments = f"`{text}`"
-        return super()._create_chat_result(response, generation_info)
-
-
-class OpenAIModel(Model):
+class ChatCompletionsModel:
     def __init__(self, name: str, settings: Settings) -> None:
-        self.url = settings.openai_base_url or DEFAULT_URL
-        self._keyless = not (settings.openai_api_key or settings.openai_base_url)
-        chat = _Chat(
-            model=name,
-            base_url=self.url,
-            api_key=settings.openai_api_key or SecretStr("none"),
-            temperature=0,  # LangChain drops it for the models that it knows to refuse one
-            timeout=settings.call_timeout,
-            max_retries=0,  # the ledger is the one retry layer
-            use_responses_api=False,
-            disable_streaming=True,
-        )
+        self.name = name
+        self._url = settings.openai_base_url or DEFAULT_URL
+        self._is_configured = bool(settings.openai_api_key or settings.openai_base_url)
+        key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else "none"
+        self._client = openai.OpenAI(base_url=self._url, api_key=key, timeout=settings.call_timeout, max_retries=0)
         self._optional: Json = {"seed": 1519, "tool_choice": "required"}  # each is dropped if the service refuses it
-        if chat.temperature is not None:
-            self._optional["temperature"], chat.temperature = 0, None
-        # The client builds its parsers on first use. A kill during that would lose a reply that was paid for.
-        chat._create_chat_result(ChatCompletion.model_construct(**_SAMPLE))
-        super().__init__(name, chat)
+        if not _FIXED_TEMPERATURE.match(name):
+            self._optional["temperature"] = 0
 
-    def _invoke(self, prompt: Json) -> AIMessage:
-        if self._keyless:
+    def reply(self, prompt: Prompt) -> Reply:
+        if not self._is_configured:
             raise AccessError(f"The model {self.name} needs OPENAI_API_KEY or OPENAI_BASE_URL. Set one.")
+        answer = self._post({"model": self.name, **encode(prompt)})
+        try:
+            return decode(Completion.model_validate(answer), prompt)
+        except ValidationError:
+            raise explain_odd_reply(answer, self._url) from None
+
+    def _post(self, body: Json) -> object:
+        """Send a request, and again without the optional parameters that the service names in refusing it."""
         optional = self._optional
         try:
-            return self.chat.invoke(prompt["messages"], tools=prompt["tools"], **optional)
+            return self._client.post("/chat/completions", body=body | optional, cast_to=object)
         except openai.APIError as error:
             refused = [name for name in optional if name in str(error)]
             if not (refused and getattr(error, "status_code", None) in (400, 422)):
-                raise explain(error, self.url) from None
-            self._optional = {name: value for name, value in optional.items() if name not in refused}
-            return self._invoke(prompt)
-        except (ValueError, TypeError, KeyError, IndexError, AttributeError) as error:
-            host, said = _host(self.url), f"({clip(one_line(str(error)), 200)})"
-            if _NO_QUOTA.search(said):  # some gateways send their errors with status 200
-                raise AccessError(f"The model's service at {host} {_SPENT.format(said)}") from None
-            raise TransientError(f"{host} did not answer like a chat service {said}. Check OPENAI_BASE_URL.") from None
+                raise explain(error, self._url) from None
+        except ValueError as error:  # it called its answer JSON, and it is not
+            raise explain_odd_reply(str(error), self._url) from None
+        self._optional = {name: value for name, value in optional.items() if name not in refused}
+        return self._post(body)
 
 
-def _host(url: str) -> str:
-    """Without the password or the query, which may hold a key."""
-    return re.split(r"[/?#]", url.split("://")[-1])[0].rpartition("@")[2]
+def encode(prompt: Prompt) -> Json:
+    """The `messages` and `tools` of a request."""
+    messages = [{"role": "system", "content": prompt.instructions}, {"role": "user", "content": to_json(prompt.task)}]
+    for turn in prompt.turns:
+        messages += _encode_turn(turn)
+    return {"messages": messages, "tools": [tool.record() for tool in prompt.tools]}
 
 
-def explain(error: openai.APIError, url: str) -> ServiceError:
-    service = f"The model's service at {_host(url)}"
-    if isinstance(error, openai.APITimeoutError):
-        return TransientError(f"{service} did not answer in time. MAGALLANES_CALL_TIMEOUT sets the wait.")
-    if not isinstance(error, openai.APIStatusError):
-        return TransientError(f"{service} cannot be reached. Check the network and OPENAI_BASE_URL.")
-    status = error.status_code
-    detail = error.body.get("message", error.message) if isinstance(error.body, dict) else error.message
-    said = f"({status}: {clip(one_line(str(detail)), 300)})"
-    if isinstance(error, ContextOverflowError) or status == 413 or _TOO_LONG.search(f"{error} {error.body}"):
-        return TooLongError(f"{service} finds even a shortened prompt too long {said}. Give it a larger context.")
-    if status == 402 or _NO_QUOTA.search(f"{error} {error.body}"):
-        return AccessError(f"{service} {_SPENT.format(said)}")
-    if status in (401, 403):
-        return AccessError(f"{service} refused the key {said}. Set a valid OPENAI_API_KEY.")
-    if status == 404:
-        return AccessError(
-            f"{service} does not know the model {said}. Check OPENAI_BASE_URL, or run with another --model."
-        )
-    if status in (408, 409, 429) or status >= 500:
-        return TransientError(f"{service} is busy or down {said}.", error.response.headers.get("retry-after"))
-    return ServiceError(f"{service} refused the request {said}. If that lasts, run with another --model.")
+def _encode_turn(turn: Turn) -> list[Json]:
+    """A turn's messages, with what the provider had added to its own put back."""
+    said, *answers = turn.record()
+    for sent, call in zip(said.get("tool_calls", []), turn.calls, strict=True):
+        sent.update(call.provider_fields)
+    said["content"] = said["content"] or None  # some services refuse an empty text beside calls
+    return [said | turn.provider_fields, *answers]
+
+
+class _Extensible(BaseModel, extra="allow"):
+    def provider_fields(self) -> Json:
+        extra = self.model_extra or {}
+        return {name: value for name, value in extra.items() if name not in _STANDARD_FIELDS and value is not None}
+
+
+class _Function(BaseModel):
+    name: str | None = None
+    arguments: object = None  # JSON in a string, though some services send the value itself
+
+
+class _ToolCall(_Extensible):
+    function: _Function
+
+
+class _Part(BaseModel):
+    type: str = "text"
+    text: str = ""
+
+
+class _Message(_Extensible):
+    content: str | list[_Part] | None = None
+    tool_calls: list[_ToolCall] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.content or ""
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class Completion(BaseModel):
+    """The parts of a service's answer that are read."""
+
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
+
+
+def decode(completion: Completion, prompt: Prompt) -> Reply:
+    choice, usage = completion.choices[0], completion.usage or _Usage()
+    content, calls = without_thinking(choice.message.text), []
+    for sent in choice.message.tool_calls or []:
+        arguments = sent.function.arguments or ""
+        if not isinstance(arguments, str | dict):
+            arguments = to_json(arguments)
+        call = read_call(sent.function.name or "", arguments, prompt.tools)
+        calls.append(call.model_copy(update={"provider_fields": sent.provider_fields()}))
+    if not calls and (written := call_in_prose(content, prompt.tools)):
+        content, calls = "", [written]
+    if calls and choice.finish_reason == "length":
+        calls[-1].args, calls[-1].error = {}, CUT_OFF
+    reply = Reply.to(prompt, content, calls, usage.prompt_tokens or 0, usage.completion_tokens or 0)
+    return reply.model_copy(update={"provider_fields": choice.message.provider_fields()})

@@ -24,11 +24,12 @@ def price_of(model: str, settings: Settings) -> Price | None:
 
 
 def require_price(model: str, settings: Settings, max_cost: float | None) -> None:
-    """Ask before the limit is stored, or the run could not be continued without a price."""
+    """Refuse a limit on cost where no price is known. Once it is stored, the run could not go on without one."""
     if max_cost is not None and not price_of(model, settings):
         raise InputError(
-            f"No price is known for {model}, so --max-cost cannot be kept. Use --max-tokens, or set both "
-            "MAGALLANES_PRICE_INPUT and MAGALLANES_PRICE_OUTPUT, in US dollars for a million tokens."
+            f"No price is known for {model}, so a limit on its cost cannot be kept. Set both "
+            "MAGALLANES_PRICE_INPUT and MAGALLANES_PRICE_OUTPUT, in US dollars for a million tokens.",
+            code="unknown_price",
         )
 
 

@@ -8,7 +8,8 @@ from magallanes.search.language import detect
 from magallanes.search.passages import sentences
 from magallanes.search.ranking import Ranker
 from magallanes.search.terms import terms
-from magallanes.text import Json, one_line
+from magallanes.sources.results import Reading
+from magallanes.text import one_line
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Examination:
 
     citations: list[Citation]
     passages: list[str]  # in full, as they were checked
-    verdict: Support
+    support: Support
     verbatim: bool = False
 
 
@@ -27,39 +28,46 @@ class Evidence:
 
     passages: dict[str, Citation]
     ranker: Ranker
-    _findings: dict[tuple[str, ...], Examination] = field(default_factory=dict)
+    _examined: dict[tuple[str, ...], Examination] = field(default_factory=dict)
 
     @classmethod
-    def from_readings(cls, readings: list[Json], ranker: Ranker) -> "Evidence":
-        passages = {
-            passage["id"]: Citation.model_validate(
-                {**reading, **passage, "passage": passage["id"], "quote": passage["text"]}
-            )
-            for reading in readings
-            for passage in reading["passages"]
-        }
+    def from_readings(cls, readings: list[Reading], ranker: Ranker) -> "Evidence":
+        passages = {}
+        for reading in readings:
+            for passage in reading.passages:
+                passages[passage.id] = Citation(
+                    passage=passage.id,
+                    source=reading.source,
+                    title=reading.title,
+                    page=passage.page,
+                    quote=passage.text,
+                    sha256=reading.sha256,
+                    retrieved=reading.retrieved,
+                )
         return cls(passages, ranker)
 
     def resolve(self, claim: str, cited: str) -> Citation | None:
         """The passage with this id or, given a document's id, its passage that is closest to the claim."""
         passages = [passage for key, passage in self.passages.items() if cited in (key, key.partition("#")[0])]
-        return passages[self._closest(claim, [it.quote for it in passages])] if passages else None
+        return passages[self._closest(claim, [passage.quote for passage in passages])] if passages else None
 
     def examine(self, claim: str, passages: list[Citation]) -> Examination:
         """Check a claim without a model, and quote as much of each passage as it rests on."""
         key = (claim, *(passage.passage for passage in passages))
-        if key not in self._findings:
-            self._findings[key] = self._examine(claim, passages)
-        return self._findings[key]
+        if key not in self._examined:
+            self._examined[key] = self._examine(claim, passages)
+        return self._examined[key]
 
     def _examine(self, claim: str, passages: list[Citation]) -> Examination:
         quotes, whole = [self._narrow(claim, passage) for passage in passages], _titled(passages)
-        if any(one_line(it.quote) == claim for it in quotes):  # part of a sentence can say the opposite of the whole
+        if any(
+            one_line(quote.quote) == claim for quote in quotes
+        ):  # part of a sentence can say the opposite of the whole
             return Examination(quotes, whole, Support(True), verbatim=True)
-        verdict = check(claim, _titled(quotes), self.ranker)
-        if quotes != passages and (verdict.doubtful or not verdict.supported):
-            quotes, verdict = passages, check(claim, whole, self.ranker)
-        return Examination(quotes, whole, verdict)
+        support = check(claim, _titled(quotes), self.ranker)
+        if quotes != passages and (support.doubtful or not support.supported):
+            quotes, support = passages, check(claim, whole, self.ranker)
+        return Examination(quotes, whole, support)
 
     def _narrow(self, claim: str, passage: Citation) -> Citation:
         """The closest sentence, widened to the nearest ones that hold the claim's other words."""
@@ -73,10 +81,12 @@ class Evidence:
         spans, end = [], 0
         for part in parts:
             start = text.index(part, end)
-            spans.append((start, end := start + len(part)))
+            end = start + len(part)
+            spans.append((start, end))
         return passage.model_copy(update={"quote": text[spans[first][0] : spans[last][1]]})
 
     def _closest(self, claim: str, texts: list[str]) -> int:
+        """The position of the shortest text that holds the claim, or else of the most relevant."""
         if holding := [at for at, text in enumerate(texts) if claim in one_line(text)]:
             return min(holding, key=lambda at: len(texts[at]))
         scores = self.ranker.relevance(claim, texts) if len(texts) > 1 else [1.0]
@@ -84,5 +94,5 @@ class Evidence:
 
 
 def _titled(passages: list[Citation]) -> list[str]:
-    """A passage often leaves its subject to the document's title."""
+    """Put each passage under its document's title, to which it often leaves its subject."""
     return [f"{passage.title}\n{passage.quote}" for passage in passages]

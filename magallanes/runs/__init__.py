@@ -1,1 +1,1 @@
-"""The life of a run: start, stop, resume and publish."""
+"""A run's life: creation, attempts, budget, approval, cancellation, publishing, workers and erasure."""

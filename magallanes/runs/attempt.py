@@ -1,132 +1,147 @@
 """One attempt at a run: from taking its lock to its next resting state."""
 
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
-from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.errors import GraphDrained
+from langgraph.store.base import BaseStore
 
 from magallanes.calls.kill_switch import KillSwitch
 from magallanes.calls.ledger import Ledger
 from magallanes.calls.stop import Stopped, StopSignal
-from magallanes.errors import AccessError, ServiceError
+from magallanes.errors import MagallanesError, ServiceError
+from magallanes.events import AttemptStarted, FreshStart, Receipt, Totals
+from magallanes.graph.assembly import gather
 from magallanes.graph.context import Context
-from magallanes.graph.research import GRAPH_VERSION, compile_graph
-from magallanes.graph.section import MOST_STEPS
-from magallanes.runs import approval, cancellation, partial, refresh
+from magallanes.graph.notes import Notebook, notes_namespace
+from magallanes.graph.refresh import has_seen_these_sources, is_refresh_requested
+from magallanes.graph.research import GRAPH_VERSION, advance
+from magallanes.runs import approval, cancellation, publishing, report_file
 from magallanes.runs.budget import Budget
-from magallanes.runs.equipment import Equipment, Options
+from magallanes.runs.options import ProcessOptions
+from magallanes.runs.sources import RunSources
+from magallanes.runs.wiring import build_context
 from magallanes.runs.workspace import Workspace
 from magallanes.storage.database import Database
-from magallanes.storage.runs import DIED, RunRow, Runs, Status
-from magallanes.text import Json
+from magallanes.storage.events import EventLog
+from magallanes.storage.runs import Run, Runs
 
 
-class Attempt(Equipment):
+class Attempt:
     """The caller holds the run's locks on `db`. The labs subclass this to take durability away piece by piece."""
 
-    def __init__(self, workspace: Workspace, db: Database, run: RunRow, options: Options, halt: StopSignal) -> None:
-        super().__init__(workspace, db, run, options, halt)
-        self.runs = Runs(db)
+    def __init__(self, workspace: Workspace, db: Database, run: Run, options: ProcessOptions, stop: StopSignal) -> None:
+        self.workspace, self.db, self.run, self.options, self.stop = workspace, db, run, options, stop
+        self.runs, self.progress = Runs(db), workspace.progress
+        self.log = EventLog(db, run.thread_id, run.assignment, self.progress)
+        self.sources = RunSources(workspace, db, run, options, stop)
+        self.budget = Budget(self.log, run, workspace.settings, stop)
+        kill_switch = KillSwitch(options.kill, self.log, run.turns) if options.kill else None
+        self.ledger = Ledger(self.log, stop, workspace.settings.retries, self.budget, kill_switch)
         self.saver: BaseCheckpointSaver[Any] = db.saver
-        self.budget = Budget(self.log, run, self.settings, halt)
-        switch = KillSwitch(options.kill, self.log, run.turns) if options.kill else lambda point, call: None
-        self.ledger = Ledger(self.log, halt, switch, self.settings.retries, self.budget)
-        self.outage = False  # whether it paused for a failure that may pass by itself
+        self.store: BaseStore = db.store
 
     def execute(self) -> None:
-        if cancellation.settle(self.log, self.memory):
+        if cancellation.carry_out(self.log, self.progress):
             return
-        with cancellation.watching(self.log, self.halt):
-            if not (approval.still_waits(self.log) or self.hand_back()):
-                self._work(self._begin())
-        cancellation.settle(self.log, self.memory)
+        with cancellation.watching(self.log, self.stop):
+            if not approval.still_waits(self.log):
+                context = self.context()
+                if not self.hand_back(context):
+                    self._begin(context)
+                    self._work(context)
+        cancellation.carry_out(self.log, self.progress)
 
     def context(self) -> Context:
-        return self.context_on(self.ledger)
+        notebook = Notebook(self.store, notes_namespace(self.run.assignment))
+        return build_context(self.workspace, self.run, self.options, self.sources, self.ledger, notebook)
 
-    def _work(self, context: Context) -> None:
-        """However the research ends, leave the run in the state that says so."""
+    def hand_back(self, context: Context) -> bool:
+        """Write a finished run's report again, unless it is out of date. Returns whether it did."""
+        report = publishing.latest(self.db, self.run.thread_id) if self.run.status == "done" else None
+        if not (report and self._is_up_to_date(context)):
+            return False
+        self.progress.notice("This run is finished, so its report needs no new calls.")
+        report_file.write(self.log, self.run.spec, report, self.progress)
+        return True
+
+    def _is_up_to_date(self, context: Context) -> bool:
+        """Whether the report still follows its sources. Local ones are always read again, and the web on request."""
+        if is_refresh_requested(context):
+            return False
+        if not context.library.folders:
+            self.progress.notice("The web is as the run last read it.", "web_not_reread", thread_id=self.run.thread_id)
+            return True
         try:
-            with self.budget.clock():
-                self._research(context)
-        except (Stopped, GraphDrained):
-            self.db.value("SELECT 1")  # raises if the halt was the loss of the connection
-            if self.halt.status == "paused":
-                partial.deliver(context, self.spec)
-            self.runs.move(self.log, cast(Status, self.halt.status), self.halt.drain_reason or "")
-        except ServiceError as error:
-            self.outage = not isinstance(error, AccessError)
-            if any(notes.written for _, notes in context.notebook.sections()):
-                partial.deliver(context, self.spec)
-            self.runs.move(self.log, "paused", str(error))
-        except BaseException as error:
-            with suppress(Exception):  # the first error is the one to report
-                self.runs.move(self.log, "interrupted", str(error))
-            raise
+            self.sources.sync()
+        except Stopped:
+            return False  # the attempt records the stop
+        return has_seen_these_sources(context)
 
-    def _research(self, context: Context) -> None:
-        self.halt.wait_for(lambda: refresh.reread_if_asked(context))
-        self.prepare_sources()
-        refresh.mend(context, self.memory, self._drop_checkpoints)
-        refresh.catch_up(context, self._drop_checkpoints)
-        if request := self._invoke(context):
-            approval.suspend(self.log, request, self.spec.approve_within)
-            return
-        with self.db.transaction():
-            self._drop_checkpoints()  # the notes hold all that a refresh needs
-            self.runs.move(self.log, "done")
-
-    def _begin(self) -> Context:
+    def _begin(self, context: Context) -> None:
         """Open the attempt with a receipt for the work that it will not pay for again."""
-        context, run = self.context(), self.run
-        sections = context.notebook.sections()
-        sql = "SELECT count(*) AS calls, coalesce(sum(tokens), 0) AS tokens FROM ledger WHERE assignment = %s"
-        receipt = {
-            "sections": len(sections),
-            "kept": sum(notes.written is not None for _, notes in sections),
-            **self.db.rows(sql, run.assignment)[0],
-            "interrupted": self.log.interrupted(run.attempt),
-        }
+        run, sections, saved = self.run, context.notebook.sections(), self.ledger.results.saved()
+        started = AttemptStarted(
+            thread_id=run.thread_id,
+            number=context.attempt,
+            model=run.spec.model,
+            so_far=Totals(turns=run.turns, tokens=run.tokens),
+            receipt=Receipt(
+                sections=len(sections),
+                kept=sum(notes.written is not None for _, notes in sections),
+                calls=saved.calls,
+                tokens=saved.tokens,
+                interrupted=self.log.count_interrupted(run.attempt),
+            ),
+        )
         with self.db.transaction():
             # Checkpoints of another graph, or from before another thread moved the notes on, would mislead.
             if run.graph_version != GRAPH_VERSION:
-                self._drop_checkpoints()
-            self.db.execute(
-                "UPDATE runs SET graph_version = CASE thread_id WHEN %s THEN %s END WHERE assignment = %s",
-                *(run.thread_id, GRAPH_VERSION, run.assignment),
-            )
+                self.saver.delete_thread(run.global_id)
+            self.runs.set_graph_version(run, GRAPH_VERSION)
             if run.status == "done":
-                self.log.append("fresh", {})  # rework is counted from here: doing a section anew is the point
+                self.log.append(FreshStart())
             if run.status == "running":
-                self.runs.move(self.log, "interrupted", DIED)
+                self.runs.note_death(self.log)
             self.runs.move(self.log, "running")
-            self.log.append(
-                "attempt",
-                {
-                    "thread_id": run.thread_id,
-                    "number": run.attempt + 1,
-                    "model": self.spec.model,
-                    "so_far": {"turns": run.turns, "tokens": run.tokens},
-                    "receipt": receipt,
-                },
-            )
-        return context
+            self.log.append(started)
 
-    def _invoke(self, context: Context) -> Json | None:
-        """Run the graph to its end, or to a request for approval, which is returned."""
-        config: RunnableConfig = {
-            "configurable": {"thread_id": self.run.checkpoint_thread},
-            "max_concurrency": self.spec.concurrency,
-            "recursion_limit": MOST_STEPS,
-        }
-        # Input would restart a saved thread from START, and None fails on a thread with no checkpoint.
-        start: Any = None if self.saver.get_tuple(config) else {"plan": None}
-        graph = compile_graph(self.saver, self.store)
-        state = graph.invoke(start, config, context=context, durability="sync", control=self.halt)
-        partial.raise_failures(context)
-        return next((request.value for request in state.get("__interrupt__", [])), None)
+    def _work(self, context: Context) -> None:
+        """Research, and however that ends, leave the run in the state that says so."""
+        try:
+            with self.budget.clock():
+                self._research(context)
+        except Stopped:
+            self.db.check()  # the cause may have been the loss of the connection
+            cause = self.stop.cause
+            assert cause
+            if cause.status == "paused":
+                self._publish_partial(context)
+            self.runs.move(self.log, cause.status, cause.reason, cause.code)
+        except ServiceError as error:
+            if context.notebook.count_written():
+                self._publish_partial(context)
+            self.runs.move(self.log, "paused", str(error), error.code)
+        except BaseException as error:
+            with suppress(Exception):  # the first error is the one to report
+                self.runs.move(self.log, "interrupted", str(error), "failed")
+            raise
 
-    def _drop_checkpoints(self) -> None:
-        self.saver.delete_thread(self.run.checkpoint_thread)
+    def _research(self, context: Context) -> None:
+        request = advance(context, self.saver, self.store, self.run.global_id, self.run.spec.concurrency)
+        if request:
+            approval.ask(self.log, request["stage"], request["text"], self.run.spec.approve_within)
+            return
+        with self.db.transaction():
+            self.saver.delete_thread(self.run.global_id)  # the notes hold all that a refresh needs
+            self.runs.move(self.log, "done")
+
+    def _publish_partial(self, context: Context) -> None:
+        """Publish the report as it stands. It never replaces a whole one, nor gets round an approval."""
+        earlier = publishing.latest(self.db, self.run.thread_id)
+        if context.approve == "report" or (earlier and not earlier.partial) or not context.notebook.find_plan():
+            return
+        try:
+            context.publish(gather(context).model_copy(update={"partial": True}))
+        except MagallanesError as error:  # the pause is still the thing to record
+            self.progress.notice(str(error), error.code, **error.details)

@@ -1,78 +1,75 @@
 """Cancelling is a stored request. Whoever holds the run's lock next, its owner included, carries it out."""
 
-import shlex
 from contextlib import AbstractContextManager
+from typing import Literal
 
-from magallanes.calls.stop import GRACE, StopSignal
+from magallanes.calls.stop import GRACE, StopCause, StopSignal
 from magallanes.errors import BusyError
+from magallanes.events import CancelRequested, Published, Undone
 from magallanes.memory.memory import Memory
-from magallanes.runs import publishing
+from magallanes.progress import Progress
+from magallanes.runs import report_file
 from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
 from magallanes.storage.events import EventLog
 from magallanes.storage.lease import every
-from magallanes.storage.runs import RunRow, Runs, lock_name
+from magallanes.storage.runs import Run, Runs, run_lock
 from magallanes.text import counted
 
 _LOOK = 0.5  # seconds
+_CANCELLING = StopCause("interrupted", "stopped", "It is being cancelled.")
+_DISCONNECTED = StopCause("interrupted", "database_lost", "The connection to the database was lost.")
 
 
-def cancel(workspace: Workspace, thread_id: str) -> RunRow:
-    """Return once nothing works on the run and its side effects are undone."""
+def finish(workspace: Workspace, run: Run) -> Run:
+    """Wait until nothing works on a run that is to be cancelled, and see that its effects are undone."""
     with workspace.leased() as db:
-        runs = Runs(db)
-        run = runs.get(thread_id)
-        runs.request_cancel(log := EventLog(db, run.thread_id, run.assignment, workspace.progress))
         try:
-            with db.exclusive(lock_name(run.thread_id), workspace.settings.lease + GRACE):  # outlasts a frozen owner
-                settle(log, Memory(db, Index(db)))
+            with db.exclusive(run_lock(run.thread_id), workspace.settings.lease + GRACE):  # outlasts a frozen owner
+                carry_out(EventLog(db, run.thread_id, run.assignment, workspace.progress), workspace.progress)
         except BusyError as error:
-            command = f"magallanes cancel {shlex.quote(run.thread_id)}"
-            raise BusyError(f"{error} The request is kept. Finish cancelling with: {command}") from None
-        return runs.get(run.thread_id)
+            raise BusyError(f"{error} The request is kept.", code="cancel_pending", thread_id=run.thread_id) from None
+        return Runs(db).get(run.thread_id)
 
 
-def watching(log: EventLog, halt: StopSignal) -> AbstractContextManager[None]:
-    """Halt the owner's work on request. The run is only `cancelled` once `settle` has undone its effects."""
+def watching(log: EventLog, stop: StopSignal) -> AbstractContextManager[None]:
+    """Stop the owner's work on request. The run is only `cancelled` once `carry_out` has undone its effects."""
 
     def look() -> None:
-        if log.db.value("SELECT cancel_requested FROM runs WHERE thread_id = %s", log.thread_id):
-            halt.request("interrupted", "It is being cancelled.", grace=0)
+        if Runs(log.db).is_cancel_requested(log.thread_id):
+            stop.request(_CANCELLING, grace=0)
 
-    return every(_LOOK, look, lambda: halt.request("interrupted", "The connection to the database was lost.", grace=0))
+    return every(_LOOK, look, lost=lambda: stop.request(_DISCONNECTED, grace=0))
 
 
-def settle(log: EventLog, memory: Memory) -> bool:
+def carry_out(log: EventLog, progress: Progress) -> bool:
     """Carry out a request, if there is one, and say whether the run is cancelled. The caller holds its lock."""
     runs = Runs(log.db)
     run = runs.get(log.thread_id)
     if run.status == "cancelled" or not run.cancel_requested:
         return run.status == "cancelled"
-    back_to = max((event.data["back_to"] for event in log.read("cancel")), default=0)
-    _compensate(log, memory, back_to)
-    kept = [event.data["path"] for event in log.read("publish") if event.id < back_to]
+    back_to = max((request.back_to for request in log.events(CancelRequested)), default=0)
+    _undo(log, back_to, progress)
+    kept = [entry.event.path for entry in log.entries(Published) if entry.id < back_to]
     with log.db.transaction():
-        log.db.saver.delete_thread(run.checkpoint_thread)
-        log.db.execute("UPDATE runs SET report = %s WHERE thread_id = %s", kept[-1] if kept else None, log.thread_id)
+        runs.drop_checkpoints(run)
+        runs.set_report(run.thread_id, kept[-1] if kept else None)
         runs.move(log, "cancelled")
     return True
 
 
-def _compensate(log: EventLog, memory: Memory, back_to: int) -> None:
-    """Newest first. Each step is logged once it is done, and is safe to repeat if a kill comes in between."""
-    undone = {event.data["of"] for event in log.read("undo")}
+def _undo(log: EventLog, back_to: int, progress: Progress) -> None:
+    """Undo the effects after an event, newest first. Each step is logged once done, and is safe to repeat."""
+    undone = {step.of for step in log.events(Undone)}
 
-    def note(of: int | str, outcome: str) -> None:
-        log.append("undo", {"of": of, "outcome": outcome})
-        log.progress.notice(outcome)
+    def note(of: int | Literal["memory"], outcome: str) -> None:
+        log.append(Undone(of=of, outcome=outcome))
+        progress.notice(outcome)
 
     if "memory" not in undone:
-        since = log.db.value("SELECT at FROM events WHERE thread_id = %s AND id = %s", log.thread_id, back_to)
         with log.db.transaction():
-            note(
-                "memory",
-                f"Withdrew what it had remembered: {counted(memory.withdraw(log.thread_id, since), 'record')}.",
-            )
-    for event in reversed(log.read("publish", after=back_to)):
-        if event.id not in undone:
-            note(event.id, publishing.retract(log, event.data))
+            withdrawn = Memory(log.db, Index(log.db)).withdraw(log.thread_id, log.time_of(back_to))
+            note("memory", f"Withdrew what it had remembered: {counted(withdrawn, 'record')}.")
+    for entry in reversed(log.entries(Published, after=back_to)):
+        if entry.id not in undone:
+            note(entry.id, report_file.retract(log, entry.event))

@@ -1,28 +1,26 @@
-"""The rows that an assignment owns. Its threads share their notes and ledger, so they go together."""
+"""Deletes what an assignment owns. Its threads share their notes and ledger, so they go together."""
 
+from magallanes.graph.notes import conversation_namespace, notes_namespace
 from magallanes.search.index import Index
+from magallanes.sources.library import unindex_pages
 from magallanes.storage import owner_data
 from magallanes.storage.database import Database
 from magallanes.storage.runs import Runs
-from magallanes.text import digest
 
 
 def delete_work(db: Database, assignment: str) -> int:
     """Delete all but the runs' rows, their reports and the pages that those cite. Returns the bytes freed."""
-    doomed = [(owner_data.NAMESPACE, f"notes.{assignment}")]
-    doomed += [(f"{table} WHERE assignment = %s", assignment) for table in ("ledger", "artifacts", "searches")]
+    freed = owner_data.delete_namespace(db, notes_namespace(assignment))
+    freed += owner_data.delete_from(db, ["ledger", "artifacts", "searches"], assignment)
     for run in Runs(db).all(assignment):
-        doomed.append((owner_data.NAMESPACE, f"conversation.{digest(run.thread_id)}"))
-        doomed += [(f"{table} WHERE thread_id = %s", run.checkpoint_thread) for table in owner_data.SAVER]
-        doomed += [(f"{table} WHERE thread_id = %s", run.thread_id) for table in ("events", "sent_spans")]
-    return sum(owner_data.delete(db, rows, key) for rows, key in doomed)
+        freed += owner_data.delete_namespace(db, conversation_namespace(run.thread_id))
+        freed += owner_data.delete_history(db, run)
+    return freed
 
 
-def delete_assignment(index: Index, assignment: str) -> int:
+def delete_assignment(db: Database, assignment: str) -> int:
     """Delete it whole, with the indexed copies of the pages that no other reads. Returns the bytes freed."""
-    db = index.db
-    for page in db.column("SELECT sha256 FROM pages GROUP BY sha256 HAVING bool_and(assignment = %s)", assignment):
-        index.remove(f"page {page}", list(index.docs(f"page {page}")))
-    doomed = ["reports WHERE thread_id IN (SELECT thread_id FROM runs WHERE assignment = %s)"]
-    doomed += [f"{table} WHERE assignment = %s" for table in owner_data.scoped_tables(db, "assignment")]
-    return delete_work(db, assignment) + sum(owner_data.delete(db, rows, assignment) for rows in doomed)
+    unindex_pages(Index(db), assignment)
+    freed = delete_work(db, assignment)
+    freed += sum(owner_data.delete_reports(db, run) for run in Runs(db).all(assignment))
+    return freed + owner_data.delete_from(db, owner_data.scoped_tables(db, "assignment"), assignment)

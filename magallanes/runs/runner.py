@@ -1,123 +1,116 @@
 """Starts and resumes runs: one owner at a time, reconnecting if the database goes away."""
 
-import shlex
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 import psycopg
 
-from magallanes.calls.stop import GRACE, StopSignal
+from magallanes.calls.stop import StopSignal
 from magallanes.errors import InputError, ServiceError
-from magallanes.graph.notes import Notebook
+from magallanes.graph.notes import Notebook, notes_namespace
+from magallanes.graph.refresh import request_reread
 from magallanes.models.prices import require_price
 from magallanes.runs.attempt import Attempt
-from magallanes.runs.creation import Enrolment, owning
-from magallanes.runs.equipment import Options
-from magallanes.runs.refresh import ask_to_reread
-from magallanes.runs.spec import Spec
+from magallanes.runs.creation import NamedRun, owning
+from magallanes.runs.options import ProcessOptions
+from magallanes.runs.sources import selection_of
 from magallanes.runs.workspace import Workspace
 from magallanes.storage.database import Database, UnreachableError
-from magallanes.storage.runs import RunRow, Runs
-from magallanes.text import Json
+from magallanes.storage.runs import Run, Runs
+from magallanes.storage.spec import Spec, SpecChanges
 from magallanes.tracing.export import BackgroundExport
 
-_RECONNECT_FOR = 60  # seconds
+_RECONNECT_FOR, _RECONNECT_EVERY = 60, 0.5  # seconds
 
-Attempter = Callable[[Workspace, Database, RunRow, Options, StopSignal], Attempt]
+AttemptFactory = Callable[[Workspace, Database, Run, ProcessOptions, StopSignal], Attempt]
 
 
 class Runner:
-    """In each method, `changes` are the fields of the spec that the person set this time."""
+    """Each method works until the run comes to rest, and returns it."""
 
-    def __init__(self, workspace: Workspace, options: Options | None = None, attempt: Attempter = Attempt) -> None:
-        self.workspace, self.options, self._attempt = workspace, options or Options(), attempt
-        self.outage = False  # whether the run paused for a failure that may pass by itself
-        self._halt = StopSignal()
-        self._stopping = False
+    def __init__(self, workspace: Workspace, options: ProcessOptions, attempt: AttemptFactory = Attempt) -> None:
+        self.workspace, self.options, self._attempt = workspace, options, attempt
 
-    def run(self, spec: Spec, thread_id: str | None = None, fresh: bool = False, **changes: Any) -> RunRow:
+    def run(self, spec: Spec, changes: SpecChanges, thread_id: str | None = None, fresh: bool = False) -> Run:
         """Start the assignment, or continue it."""
-        require_price(spec.model, self.workspace.settings, changes.get("max_cost"))
+        require_price(spec.model, self.workspace.settings, changes.max_cost)
         with self.workspace.connect() as db:
-            enrolment = Enrolment(db, spec, thread_id, self.workspace.progress)
+            named = NamedRun(db, spec, thread_id, self.workspace.progress)
             if fresh:
-                enrolment.set_report_apart(db)
-        return self._drive(enrolment.thread_id, enrolment.assignment, changes, lambda db: enrolment.save(db, fresh))
+                named.index_around_report(db)
+        return self._drive(named.thread_id, named.assignment, changes, lambda db: named.save(db, fresh))
 
-    def resume(self, thread_id: str, **changes: Any) -> RunRow:
+    def resume(self, thread_id: str, changes: SpecChanges) -> Run:
         run = self._existing(thread_id, changes)
         return self._drive(run.thread_id, run.assignment, changes, lambda db: None)
 
-    def refresh(self, thread_id: str, **changes: Any) -> RunRow:
+    def refresh(self, thread_id: str, changes: SpecChanges) -> Run:
         """Resume, reading the web again too. A refresh that was stopped goes on with what it had read."""
         run = self._existing(thread_id, changes)
-        if gone := [it.label for it in Spec(**run.spec).local() if not it.root.exists()]:
-            command = f"magallanes resume {shlex.quote(run.thread_id)} --source FOLDER"
-            raise InputError(f"The source {gone[0]} is not where it was. If it moved, name its new place: {command}")
+        for folder in selection_of(run.spec).local():
+            if not folder.root.exists():
+                message = f"The source {folder.label} is not where it was."
+                raise InputError(message, code="source_moved", thread_id=run.thread_id)
 
-        def prepare(db: Database) -> None:
-            if (now := Runs(db).get(run.thread_id)).status == "done":
-                ask_to_reread(Notebook(db.store, run.assignment), Spec(**now.spec))
+        def ask_to_reread(db: Database) -> None:
+            current = Runs(db).get(run.thread_id)
+            if current.status == "done":
+                request_reread(Notebook(db.store, notes_namespace(run.assignment)), selection_of(current.spec))
 
-        return self._drive(run.thread_id, run.assignment, changes, prepare)
+        return self._drive(run.thread_id, run.assignment, changes, ask_to_reread)
 
-    def stop(self, reason: str) -> None:
-        """Stop cleanly, letting calls in flight finish. Asked twice, abandon them."""
-        self._halt.request("interrupted", reason, 0 if self._stopping else GRACE)
-        if not self._stopping:
-            self._stopping = True
-            self.workspace.progress.notice("Stopping once the calls in flight end. Press Ctrl-C to abandon them.")
-
-    def _existing(self, thread_id: str, changes: Json) -> RunRow:
+    def _existing(self, thread_id: str, changes: SpecChanges) -> Run:
         with self.workspace.connect() as db:
             run = Runs(db).get(thread_id)
-        require_price(run.spec["model"], self.workspace.settings, changes.get("max_cost"))
+        require_price(run.spec.model, self.workspace.settings, changes.max_cost)
         return run
 
-    def _drive(self, thread_id: str, assignment: str, changes: Json, prepare: Callable[[Database], None]) -> RunRow:
-        give_up: float | None = None  # on reconnecting; None until the run is prepared
+    def _drive(self, thread_id: str, assignment: str, changes: SpecChanges, prepare: Callable[[Database], None]) -> Run:
+        """Take the run, prepare it once, and make attempts until one keeps its connection to the end."""
+        with self.workspace.leased() as db, owning(db, thread_id, assignment):
+            with db.transaction():  # a kill must not leave a run without its limits
+                prepare(db)
+                Runs(db).amend(thread_id, changes)
+            run = self._attempt_on(db, thread_id)
+        while run is None:
+            self.workspace.progress.notice("Lost the connection to the database. Reconnecting.")
+            run = self._attempt_once_reconnected(thread_id, assignment)
+        return run
+
+    def _attempt_once_reconnected(self, thread_id: str, assignment: str) -> Run | None:
+        give_up = time.monotonic() + _RECONNECT_FOR
         while True:
             try:
                 with self.workspace.leased() as db, owning(db, thread_id, assignment):
-                    if give_up is None:
-                        with db.transaction():  # a kill must not leave a run without its limits
-                            prepare(db)
-                            Runs(db).amend(thread_id, changes)
-                    give_up = time.monotonic() + _RECONNECT_FOR
-                    try:
-                        return self._execute(db, Runs(db).get(thread_id))
-                    except psycopg.Error:
-                        if not db.connection.broken:
-                            raise
-                self.workspace.progress.notice("Lost the connection to the database. Reconnecting.")
-                give_up = time.monotonic() + _RECONNECT_FOR
-                if not self._stopping:
-                    self._halt = StopSignal()
+                    return self._attempt_on(db, thread_id)
             except (UnreachableError, psycopg.OperationalError):
-                if give_up is None:
-                    raise
-                if time.monotonic() > give_up or self._stopping:
-                    resume = f"magallanes resume {shlex.quote(thread_id)}"
-                    raise ServiceError(f"The database went away. Once it is back, continue with: {resume}") from None
-                time.sleep(0.5)
+                if time.monotonic() > give_up or self.workspace.shutdown.requested.is_set():
+                    raise ServiceError("The database went away.", code="database_lost", thread_id=thread_id) from None
+                time.sleep(_RECONNECT_EVERY)
 
-    def _execute(self, db: Database, run: RunRow) -> RunRow:
-        with self._tracing(run):
-            attempt = self._attempt(self.workspace, db, run, self.options, self._halt)
-            attempt.execute()
-        self.outage = attempt.outage
-        return Runs(db).get(run.thread_id)
+    def _attempt_on(self, db: Database, thread_id: str) -> Run | None:
+        """Make one attempt, and return the run as it leaves it. None if the connection was lost."""
+        try:
+            run = Runs(db).get(thread_id)
+            with self._tracing(run):
+                self._attempt(self.workspace, db, run, self.options, self.workspace.shutdown.new_signal()).execute()
+            return Runs(db).get(thread_id)
+        except psycopg.Error:
+            if not db.connection.broken:
+                raise
+            return None
 
-    def _tracing(self, run: RunRow) -> AbstractContextManager[object]:
+    def _tracing(self, run: Run) -> AbstractContextManager[object]:
+        """Send the run's traces while the block lasts, if Langfuse is set up."""
         settings, notice = self.workspace.settings, self.workspace.progress.notice
-        keys = [settings.langfuse_public_key, settings.langfuse_secret_key]
-        if not (settings.langfuse_tracing_enabled and any(keys)):
+        if not (settings.langfuse_tracing_enabled and (settings.langfuse_public_key or settings.langfuse_secret_key)):
             return nullcontext()
 
         def conclude(link: str | None, problem: str) -> None:
-            later = f"The traces are kept. Send them with: magallanes trace {shlex.quote(run.thread_id)} --send"
-            notice(f"Traces: {link}" if link else f"{problem} {later}")
+            if link:
+                notice(f"Traces: {link}")
+            else:
+                notice(f"{problem} The traces are kept.", "traces_unsent", thread_id=run.thread_id)
 
-        return BackgroundExport(self.workspace.url(), run.assignment, settings, conclude)
+        return BackgroundExport(self.workspace.postgres.url(), self.workspace.owner, run.assignment, settings, conclude)

@@ -1,81 +1,84 @@
 """Puts runs on the queue, for the first time or again."""
 
-import shlex
 from pathlib import Path
-from typing import Any
 
 from magallanes.calls.kill_switch import Kill
-from magallanes.calls.stop import StopSignal
 from magallanes.errors import InputError
 from magallanes.models.prices import require_price
 from magallanes.runs import cancellation, queue
-from magallanes.runs.creation import Enrolment, owning
-from magallanes.runs.equipment import Equipment, Options
-from magallanes.runs.spec import Spec
+from magallanes.runs.attempt import Attempt
+from magallanes.runs.creation import NamedRun, owning
+from magallanes.runs.options import ProcessOptions
+from magallanes.runs.sources import selection_of
 from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
 from magallanes.sources.library import Library
 from magallanes.storage.database import Database
-from magallanes.storage.runs import RunRow, Runs, lock_name
+from magallanes.storage.jobs import Jobs
+from magallanes.storage.runs import Run, Runs, run_lock
+from magallanes.storage.spec import Spec, SpecChanges
 
 _PATIENCE = 2  # seconds; a worker may still be letting go of the run
 
 
 def submit(
-    workspace: Workspace,
-    spec: Spec,
-    thread_id: str | None = None,
-    fresh: bool = False,
-    kill: Kill | None = None,
-    **changes: Any,
-) -> RunRow:
+    workspace: Workspace, spec: Spec, changes: SpecChanges, thread_id: str | None, fresh: bool, kill: Kill | None
+) -> Run:
     """Index the sources here, where the files are, and leave the rest to a worker."""
-    require_price(spec.model, workspace.settings, changes.get("max_cost"))
-    if out := changes.get("out"):
-        Path(out).parent.mkdir(parents=True, exist_ok=True)  # a worker creates no folders
+    require_price(spec.model, workspace.settings, changes.max_cost)
+    if changes.out:
+        Path(changes.out).parent.mkdir(parents=True, exist_ok=True)  # a worker creates no folders
     with workspace.leased() as db:
-        queue.install(db)
-        runs, enrolment = Runs(db), Enrolment(db, spec, thread_id, workspace.progress)
-        thread_id = enrolment.thread_id
-        with owning(db, thread_id, enrolment.assignment):
-            index = Index.open(db, workspace.settings, workspace.progress)
-            library = Library(index, spec, workspace.settings, enrolment.assignment)
-            if library.folders:
-                library.sync(workspace.progress)
-                index.prepare([folder.collection for folder in library.folders])
+        Jobs(db).install()
+        runs, named = Runs(db), NamedRun(db, spec, thread_id, workspace.progress)
+        with owning(db, named.thread_id, named.assignment):
+            _index_folders(workspace, db, named)
             with db.transaction():  # a kill must not leave a run `queued` that no job names
-                enrolment.save(db, fresh)
-                runs.amend(thread_id, changes)
-                if (run := runs.get(thread_id)).status == "queued" and not run.cancel_requested:
-                    _queue_afresh(db, thread_id, kill)
-                    return runs.get(thread_id)
-            equipment = Equipment(workspace, db, run, Options(remote=True), StopSignal())
-            if cancellation.settle(equipment.log, equipment.memory):
-                raise InputError(f"Run {thread_id} was cancelled. Submit it with --fresh to start over.")
-            if run.status != "waiting" and not equipment.hand_back():
-                _queue_afresh(db, thread_id, kill)
-        return runs.get(thread_id)
+                named.save(db, fresh)
+                runs.amend(named.thread_id, changes)
+                run = runs.get(named.thread_id)
+                is_ready = run.status == "queued" and not run.cancel_requested
+                if is_ready:
+                    _queue_afresh(db, run.thread_id, kill)
+            if not is_ready and _has_work_left(workspace, db, run):
+                _queue_afresh(db, run.thread_id, kill)
+            return runs.get(run.thread_id)
 
 
-def retry(workspace: Workspace, thread_id: str, **changes: Any) -> RunRow:
+def retry(workspace: Workspace, thread_id: str, changes: SpecChanges) -> Run:
     """Queue a run that has stopped, with its count of failures back at zero."""
     with workspace.connect() as db:
         runs = Runs(db)
         thread_id = runs.get(thread_id).thread_id
-        queue.install(db)
-        with db.exclusive(lock_name(thread_id), _PATIENCE), db.transaction():
+        Jobs(db).install()
+        with db.exclusive(run_lock(thread_id), _PATIENCE), db.transaction():
             run = runs.get(thread_id)
             if run.status in ("waiting", "done", "cancelled"):
-                raise InputError(
-                    f"Run {thread_id} is {run.status}, so there is nothing to retry. "
-                    f"See: magallanes status {shlex.quote(thread_id)}"
-                )
-            require_price(run.spec["model"], workspace.settings, changes.get("max_cost"))
+                message = f"Run {thread_id} is {run.status}, so there is nothing to retry."
+                raise InputError(message, code="wrong_state", thread_id=thread_id)
+            require_price(run.spec.model, workspace.settings, changes.max_cost)
             runs.amend(thread_id, changes)
             _queue_afresh(db, thread_id)
             return runs.get(thread_id)
 
 
+def _index_folders(workspace: Workspace, db: Database, named: NamedRun) -> None:
+    index = Index.open(db, workspace.settings, workspace.progress)
+    library = Library(index, selection_of(named.spec), workspace.settings, named.assignment)
+    if library.folders:
+        library.sync(workspace.progress)
+        index.prepare([folder.collection for folder in library.folders])
+
+
+def _has_work_left(workspace: Workspace, db: Database, run: Run) -> bool:
+    """Whether a run that was there before needs a worker. A finished one that is up to date gets its file instead."""
+    attempt = Attempt(workspace, db, run, ProcessOptions(is_remote=True), workspace.shutdown.new_signal())
+    if cancellation.carry_out(attempt.log, workspace.progress):
+        raise InputError(f"Run {run.thread_id} was cancelled.", code="run_cancelled")
+    return run.status != "waiting" and not attempt.hand_back(attempt.context())
+
+
 def _queue_afresh(db: Database, thread_id: str, kill: Kill | None = None) -> None:
-    db.execute("UPDATE runs SET failures = 0 WHERE thread_id = %s", thread_id)
-    queue.enqueue(db, thread_id, kill=kill)
+    with db.transaction():
+        Runs(db).set_failures(thread_id, 0)
+        queue.enqueue(db, thread_id, kill=kill)

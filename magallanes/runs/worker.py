@@ -1,141 +1,128 @@
-"""A worker: executes queued runs one at a time, so that a run which crashes it takes no other along."""
+"""A worker: Procrastinate's, with one task. It takes one run at a time, so that a crash takes no other along."""
 
-import copy
-import random
-import threading
+import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import Any
 
 import psycopg
+from procrastinate import App, JobContext, RetryStrategy
+from procrastinate.exceptions import ConnectorException
+from procrastinate.jobs import Job, Status
+from procrastinate.worker import Worker as ProcrastinateWorker
 
-from magallanes.calls.kill_switch import Kill
-from magallanes.calls.stop import StopSignal
-from magallanes.errors import BusyError, MagallanesError
-from magallanes.runs import queue
-from magallanes.runs.attempt import Attempt
-from magallanes.runs.equipment import Options
-from magallanes.runs.queue import Job
-from magallanes.runs.runner import Runner
+from magallanes.errors import BusyError
+from magallanes.runs.job import RunJob
+from magallanes.runs.queue import JobArguments
 from magallanes.runs.workspace import Workspace
-from magallanes.storage.database import Database, UnreachableError
-from magallanes.storage.events import EventLog
-from magallanes.storage.runs import RunRow, Runs, lock_name
+from magallanes.storage.database import UnreachableError
+from magallanes.storage.jobs import QUEUE, TASK, Jobs, worker_app
+from magallanes.storage.runs import Run
 
 _POLL = 0.5  # seconds
-_LONGEST_DELAY = 300
-_CRASHED = "Its worker died or froze."
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    again: bool = False
-    failure: str = ""  # counts towards `dead`
-    back_off: bool = False
-
-
-class _Superseded(Exception):
-    """The job is no longer this worker's to do."""
+_HEARTBEAT, _SILENCE = 1.0, 3.0  # seconds. A silent worker's job is only taken over once its run's lock is free too.
+_DISCONNECTED = (UnreachableError, psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout)
 
 
 class Worker:
-    def __init__(self, workspace: Workspace, rested: Callable[[RunRow], None] = lambda run: None) -> None:
-        self.workspace, self.settings, self._notice = workspace, workspace.settings, workspace.progress.notice
-        self._rested = rested
-        self._stopping = threading.Event()
-        self._runner: Runner | None = None
+    def __init__(self, workspace: Workspace, rested: Callable[[Run], None]) -> None:
+        """`rested` gets each run that this worker brings to rest."""
+        self._workspace, self._rested = workspace, rested
+        self._stopping = workspace.shutdown.requested
 
-    def work(self, until_empty: bool = False) -> None:
-        with self.workspace.connect() as db:
-            queue.install(db)
-        self._notice("Waiting for runs.")
-        connected = True
+    def work(self, until_empty: bool) -> None:
+        """Serve the queue until a shutdown, or until it is empty. A lost database is waited for."""
+        with self._workspace.connect() as db:
+            Jobs(db).install()
+        self._workspace.progress.notice("Waiting for runs.")
         while not self._stopping.is_set():
             try:
-                with self.workspace.leased() as db:
-                    connected = True
-                    return self._serve(db, until_empty)
-            except (UnreachableError, psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout):
-                if connected:
-                    self._notice("Lost the connection to the queue. Reconnecting.")
-                connected = False
-                self._stopping.wait(_POLL)
-        return None
-
-    def stop(self, reason: str) -> None:
-        """Take no more runs, and put the present one back once its calls in flight have ended."""
-        self._stopping.set()
-        if runner := self._runner:
-            runner.stop(reason)
-
-    def _serve(self, db: Database, until_empty: bool) -> None:
-        while not self._stopping.is_set():
-            for orphan in queue.abandoned(db):
-                self._settle(orphan, _Outcome(again=True, failure=_CRASHED), patience=0)
-            with queue.take(db) as job:
-                if job:
-                    self._settle(job, self._execute(job), patience=1)
-                    continue
-            if until_empty and queue.is_empty(db):
+                asyncio.run(self._serve(until_empty))
                 return
-            self._stopping.wait(_POLL)
+            except (*_DISCONNECTED, ConnectorException) as error:
+                _raise_unless_passing(error)
+                self._workspace.progress.notice("Lost the connection to the queue. Reconnecting.")
+                self._wait_for_database()
 
-    def _execute(self, job: Job) -> _Outcome:
-        def attempt(workspace: Workspace, db: Database, run: RunRow, options: Options, halt: StopSignal) -> Attempt:
-            # Also after a reconnection: a worker that wakes up after a takeover must write nothing.
-            if not queue.stands(db, job) or run.status not in ("queued", "running", "interrupted"):
-                raise _Superseded
-            return Attempt(workspace, db, run, options, halt)
+    async def _serve(self, until_empty: bool) -> None:
+        asyncio.get_running_loop().set_exception_handler(_ignore_unfinishable_jobs)
+        app = worker_app(self._workspace.postgres.url())
+        app.task(
+            name=TASK,
+            queue=QUEUE,
+            pass_context=True,
+            retry=RetryStrategy(wait=1, retry_exceptions=[BusyError, *_DISCONNECTED]),
+        )(self._perform)
+        async with app.open_async():
+            is_busy = False
+            while not self._stopping.is_set():
+                await self._take_over_stalled_jobs(app)
+                if is_busy or await _has_jobs(app, "todo"):  # so an idle worker writes nothing
+                    is_busy = await self._work_on_one_job(app)
+                if not is_busy:
+                    if until_empty and not await _has_jobs(app):
+                        return
+                    await asyncio.to_thread(self._stopping.wait, _POLL)
 
-        options = Options(Kill(**job.kill) if job.kill else None, remote=True)
-        self._runner = runner = Runner(self._as_owner(job), options, attempt)
-        try:
-            if self._stopping.is_set():
-                return _Outcome(again=True)
-            run = runner.resume(job.thread_id)
-        except _Superseded:
-            return _Outcome(again=True)  # if the job stands after all, and the run is unfinished
-        except (BusyError, UnreachableError):
-            return _Outcome(again=True, back_off=True)
-        except Exception as error:  # whatever one run does, the queue goes on
-            cause = str(error) if isinstance(error, MagallanesError) else f"{type(error).__name__}: {error}"
-            return _Outcome(again=True, failure=cause, back_off=True)
-        finally:
-            self._runner = None
-        if run.status == "paused" and runner.outage:
-            return _Outcome(again=True, failure=run.reason, back_off=True)
-        return _Outcome(again=run.status == "interrupted")
+    async def _work_on_one_job(self, app: App) -> bool:
+        """Run Procrastinate's worker for the next job that is due, and say whether there was one.
 
-    def _settle(self, job: Job, outcome: _Outcome, patience: float) -> None:
-        """End the job and, in the same transaction, queue its run again or give it up.
-
-        If someone is working on the run, the job stays, and is settled as abandoned once they let go.
+        It signs off afterwards, so a job that it could not mark as finished counts as stalled and is never stuck.
         """
-        with (
-            suppress(BusyError),
-            self._as_owner(job).leased() as db,
-            db.exclusive(lock_name(job.thread_id), patience),
-            db.transaction(),
-        ):
-            if not queue.stands(db, job):
-                return
-            queue.finish(db, job)
-            runs = Runs(db)
-            run = runs.get(job.thread_id)
-            if outcome.again and run.status in ("queued", "running", "interrupted", "paused"):
-                failures = (0 if run.turns > job.turns else run.failures) + bool(outcome.failure)
-                db.execute("UPDATE runs SET failures = %s WHERE thread_id = %s", failures, run.thread_id)
-                if outcome.failure and failures >= self.settings.worker_tries:
-                    runs.move(EventLog(db, run.thread_id, run.assignment), "dead", outcome.failure)
-                else:
-                    delay = min(2.0**failures, _LONGEST_DELAY) * random.uniform(0.5, 1) if outcome.back_off else 0
-                    queue.enqueue(db, run.thread_id, outcome.failure, delay)
-                run = runs.get(job.thread_id)
-            self._notice(f"Run {run.thread_id} is {run.status}. {run.reason}".strip())
-            if run.status != "queued":
-                self._rested(run)
+        taken = []
 
-    def _as_owner(self, job: Job) -> Workspace:
-        theirs = copy.copy(self.workspace)
-        theirs.settings = self.settings.model_copy(update={"tenant": job.tenant, "user": job.user})
-        return theirs
+        def then_stop(call_task: Callable[[], Any], context: JobContext, worker: ProcrastinateWorker) -> Any:
+            taken.append(context.job)
+            try:
+                return call_task()
+            finally:
+                worker.stop()  # type: ignore[no-untyped-call]
+
+        await app.run_worker_async(
+            queues=[QUEUE],
+            wait=False,
+            listen_notify=False,
+            install_signal_handlers=False,
+            delete_jobs="always",
+            update_heartbeat_interval=_HEARTBEAT,
+            task_middleware=[then_stop],
+        )
+        return bool(taken)
+
+    async def _take_over_stalled_jobs(self, app: App) -> None:
+        for job in await app.job_manager.get_stalled_jobs(queue=QUEUE, seconds_since_heartbeat=_SILENCE):
+            try:
+                await asyncio.to_thread(self._run_job(job).take_over)
+            except BusyError:
+                continue
+            with suppress(ConnectorException):  # another worker may have been quicker
+                await app.job_manager.finish_job(job, Status.FAILED, delete_job=True)
+
+    def _perform(self, context: JobContext, /, **arguments: object) -> None:
+        self._run_job(context.job).perform()
+
+    def _run_job(self, job: Job) -> RunJob:
+        assert job.id is not None
+        return RunJob(self._workspace, job.id, JobArguments.model_validate(job.task_kwargs), self._rested)
+
+    def _wait_for_database(self) -> None:
+        while not self._stopping.wait(_POLL):
+            with suppress(*_DISCONNECTED), self._workspace.connect():
+                return
+
+
+async def _has_jobs(app: App, status: str | None = None) -> bool:
+    return any(await app.job_manager.list_jobs_async(queue=QUEUE, status=status))
+
+
+def _raise_unless_passing(error: Exception) -> None:
+    """Raise what Procrastinate met, unless it is a lost connection, or its own row pruned while this process froze."""
+    cause = error.__cause__ if isinstance(error, ConnectorException) else error
+    if cause and not isinstance(cause, (*_DISCONNECTED, psycopg.errors.ForeignKeyViolation)):
+        raise cause
+
+
+def _ignore_unfinishable_jobs(loop: asyncio.AbstractEventLoop, problem: dict[str, Any]) -> None:
+    """Stay quiet when Procrastinate cannot finish a job: another worker took it over, or soon will."""
+    if not isinstance(problem.get("exception"), ConnectorException):
+        loop.default_exception_handler(problem)

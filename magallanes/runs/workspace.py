@@ -1,46 +1,52 @@
-"""Settings, a database, and a way to talk to the person: what every command starts from."""
+"""What every operation starts from: settings, an owner, a working folder, a database, and a way to reach the person."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Self
+from dataclasses import dataclass, field
+from pathlib import Path
 
-import psycopg
-
-from magallanes.errors import MagallanesError
+from magallanes.calls.stop import Shutdown
 from magallanes.masking import Masker
 from magallanes.progress import Progress
-from magallanes.settings import Settings
+from magallanes.settings import Owner, Settings
 from magallanes.storage.database import Database
 from magallanes.storage.lease import lease
 from magallanes.storage.server.launcher import EmbeddedServer
 
 
-class Workspace:
-    def __init__(self, settings: Settings, progress: Progress | None = None) -> None:
-        self.settings, self.progress = settings, progress or Progress()
-        self._server: EmbeddedServer | None = None
-        self._open = ExitStack()
+class Postgres:
+    """The server that the settings name, or else the embedded one, of which this is a client from first use."""
 
-    def __enter__(self) -> Self:
-        if not self.settings.database_url:
-            self._server = self._open.enter_context(EmbeddedServer(self.settings.home, self.progress.notice))
-        return self
-
-    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        self._open.close()
-        if isinstance(error, psycopg.Error):
-            cause = str(error).partition("\n")[0]
-            raise MagallanesError(f"The database failed: {cause}. Mend that, and run the command again.") from error
+    def __init__(self, settings: Settings, progress: Progress) -> None:
+        self._settings, self._progress = settings, progress
+        self._embedded: EmbeddedServer | None = None
+        self._registration = ExitStack()
 
     def url(self) -> str:
-        """Starts the embedded server if it is down, also after it was killed."""
-        if self._server:
-            return self._server.url()
-        assert self.settings.database_url
-        return self.settings.database_url.get_secret_value()
+        """The server's URL. The embedded one is started if it is down, also after it was killed."""
+        if self._settings.database_url:
+            return self._settings.database_url.get_secret_value()
+        if not self._embedded:
+            server = EmbeddedServer(self._settings.home, self._progress.notice)
+            self._embedded = self._registration.enter_context(server)
+        return self._embedded.url()
+
+    def close(self) -> None:
+        self._embedded = None
+        self._registration.close()
+
+
+@dataclass(frozen=True)
+class Workspace:
+    settings: Settings
+    owner: Owner
+    folder: Path  # relative paths start here
+    progress: Progress
+    postgres: Postgres
+    shutdown: Shutdown = field(default_factory=Shutdown)
 
     def connect(self) -> Database:
-        return Database(self.url(), self.settings.tenant, self.settings.user, Masker(self.settings.secrets))
+        return Database(self.postgres.url(), self.owner.tenant, self.owner.user, Masker(self.settings.secrets))
 
     @contextmanager
     def leased(self) -> Iterator[Database]:

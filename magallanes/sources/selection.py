@@ -31,7 +31,7 @@ class Selection(BaseModel):
     def parse(sources: Sequence[Named], working_folder: Path) -> "Selection":
         """Sort sources by kind, and refuse those that cannot be used. Paths start from `working_folder`."""
         if not sources:
-            raise InputError("There is nothing to research in.", code="no_sources")
+            raise InputError("No source was given.", code="no_sources")
         folders, urls, services = {}, set(), set(own_sources(sources))
         for name in sources:
             if isinstance(name, str) and (match := _SERVICE.fullmatch(name)):

@@ -34,7 +34,11 @@ class Artifacts:
         values: list[Any] = self.unpack([{_VALUE: reference} for reference in references])
         return values
 
+    def get_one(self, reference: str) -> Any:
+        return self.get([reference])[0]
+
     def unpack(self, value: Any) -> Any:
+        """Put back every text and value that `value` refers to."""
         references = _references(value)
         texts = self._load([key for _, key in references])
         inner = _references([json.loads(texts[key]) for kind, key in set(references) if kind != _TEXT])
@@ -61,7 +65,8 @@ class Artifacts:
 def pack(value: Any, texts: dict[str, str]) -> Any:
     """Replace long strings by references, collecting them in `texts`."""
     if isinstance(value, str) and len(value) > _INLINE:
-        texts[key := digest(value)] = value
+        key = digest(value)
+        texts[key] = value
         return {_TEXT: key}
     if isinstance(value, dict):  # a model's arguments must not pose as a reference
         return {key: pack(item, texts) for key, item in value.items() if key not in _KINDS}
@@ -71,24 +76,28 @@ def pack(value: Any, texts: dict[str, str]) -> Any:
 
 
 def pack_prompt(prompt: Json, texts: dict[str, str]) -> Json:
-    """Every prompt repeats the tools' schemas, and holds as strings the results that are stored already."""
+    """Pack a prompt's record so that its tools and results are stored once, however many prompts repeat them."""
 
-    def message(it: Json) -> Any:
+    def pack_message(message: Json) -> Any:
         with suppress(ValueError):  # masking may have broken the JSON
-            if it["role"] == "tool":
-                return it | {"content": {_ENCODED: _whole(json.loads(it["content"]), texts)}}
-        return pack(it, texts)
+            if message["role"] == "tool":
+                return message | {"content": {_ENCODED: _whole(json.loads(message["content"]), texts)}}
+        return pack(message, texts)
 
-    return {"messages": [message(it) for it in prompt["messages"]], "tools": {_VALUE: _whole(prompt["tools"], texts)}}
+    messages = [pack_message(message) for message in prompt["messages"]]
+    return {"messages": messages, "tools": {_VALUE: _whole(prompt["tools"], texts)}}
 
 
 def _whole(value: Any, texts: dict[str, str]) -> str:
+    """Add a packed value to `texts`, and return its hash."""
     body = to_json(pack(value, texts))
-    texts[key := digest(body)] = body
+    key = digest(body)
+    texts[key] = body
     return key
 
 
 def _references(value: Any) -> list[tuple[str, str]]:
+    """The kind and the hash of every reference in a value."""
     if isinstance(value, dict):
         return [(kind, value[kind]) for kind in _KINDS if kind in value] or _references(list(value.values()))
     return [found for item in value for found in _references(item)] if isinstance(value, list) else []

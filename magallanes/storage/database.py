@@ -111,9 +111,14 @@ class Database:
     def value(self, sql: str, *params: Any) -> Any:
         return next(iter(self.column(sql, *params)), None)
 
+    def check(self) -> None:
+        """Raise if the connection is lost."""
+        self.value("SELECT 1")
+
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self.lock, self.connection.transaction():
+    def transaction(self, roll_back: bool = False) -> Iterator[None]:
+        """Keep other threads off the connection until the block ends. With `roll_back`, nothing in it is kept."""
+        with self.lock, self.connection.transaction(force_rollback=roll_back):
             yield
 
     @contextmanager
@@ -141,18 +146,21 @@ class Database:
         return int(digest("magallanes", "" if shared_by_all else self.owner, name, length=15), 16)
 
 
+def connection_options() -> Json:
+    """What every connection is opened with, so that a dead peer is noticed and a lock's holder has a name."""
+    return {
+        "autocommit": True,
+        "client_encoding": "utf8",
+        "connect_timeout": 10,
+        "keepalives_idle": 10,
+        "tcp_user_timeout": 30_000,
+        "application_name": f"Process {os.getpid()} on {socket.gethostname()}",
+    }
+
+
 def _connect(url: str) -> psycopg.Connection[Json]:
     try:
-        return psycopg.connect(
-            url,
-            autocommit=True,
-            row_factory=dict_row,
-            client_encoding="utf8",
-            connect_timeout=10,
-            keepalives_idle=10,
-            tcp_user_timeout=30_000,
-            application_name=f"Process {os.getpid()} on {socket.gethostname()}",
-        )
+        return psycopg.connect(url, row_factory=dict_row, **connection_options())
     except psycopg.ProgrammingError:  # its message would repeat the password
         raise InputError(
             "MAGALLANES_DATABASE_URL is not a Postgres URL. Write it as postgresql://USER@HOST/DATABASE."

@@ -1,14 +1,18 @@
-"""The append-only log of a run: attempts, calls, results, state changes and usage."""
+"""The table of events: each run's append-only log."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Generic, TypeVar, cast
 
+from magallanes.events import EVENT_TYPES, CallEnded, CallStarted, Event
 from magallanes.progress import Progress
 from magallanes.storage import artifacts
 from magallanes.storage.artifacts import Artifacts, pack, pack_prompt
 from magallanes.storage.database import Database
-from magallanes.text import Json, to_json
+from magallanes.text import to_json
+
+E = TypeVar("E", bound=Event, covariant=True)
 
 _APPEND = f"""
     WITH texts AS ({artifacts.INSERT})
@@ -28,73 +32,81 @@ _APPEND_RESULT = f"""
     )
     INSERT INTO events (thread_id, attempt, kind, data) SELECT *, 'result', %s::json FROM run
 """
+_UNANSWERED = """
+    SELECT data FROM events WHERE thread_id = %s AND kind = 'call' AND data->>'type' = 'model' AND id NOT IN
+    (SELECT (data->>'call')::bigint FROM events WHERE thread_id = %s AND kind IN ('result', 'failure'))
+"""
 
 
 @dataclass(frozen=True)
-class Event:
+class Entry(Generic[E]):
+    """An event with its place in the log."""
+
     id: int
     attempt: int
     at: datetime
-    kind: str
-    data: Json
+    event: E
 
 
 class EventLog:
+    """One run's log. Whatever is appended is masked, and shown to `progress`."""
+
     def __init__(self, db: Database, thread_id: str, assignment: str, progress: Progress | None = None) -> None:
         self.db, self.thread_id, self.assignment = db, thread_id, assignment
         self.artifacts = Artifacts(db, assignment)
-        self.progress = progress or Progress()
+        self._progress = progress or Progress()
 
-    def append(self, kind: str, data: Json) -> int:
+    def append(self, event: Event) -> int:
+        """Log an event, and return the id of its entry. A log whose thread is no run's keeps nothing, and returns 0."""
+        data = self.db.mask(event.data())
         texts: dict[str, str] = {}
-        data = self.db.mask(data)
-        prompt = {"input": pack_prompt(data["input"], texts)} if data.get("type") == "model" else {}
-        packed = to_json(pack(data | dict.fromkeys(prompt), texts) | prompt)
-        event: int = self.db.value(_APPEND, *self.artifacts.parameters(texts), kind, packed, self.thread_id)
-        self.progress.event(kind, data)
-        return event
+        if isinstance(event, CallStarted) and event.type == "model":
+            packed = pack(data | {"input": None}, texts) | {"input": pack_prompt(data["input"], texts)}
+        else:
+            packed = pack(data, texts)
+        entry_id = self.db.value(
+            _APPEND, *self.artifacts.parameters(texts), event.kind, to_json(packed), self.thread_id
+        )
+        self._progress.event(event.model_validate(data))
+        return int(entry_id or 0)
 
-    def append_result(self, key: str, data: Json) -> None:
-        """Log the end of a call together with its ledger row and the run's usage. `data` is masked already."""
+    def append_result(self, key: str, ended: CallEnded) -> None:
+        """Log the end of a call together with its ledger row and the run's usage. Its output is masked already."""
         texts: dict[str, str] = {}
-        packed = pack(data, texts)
-        self.db.execute(
-            _APPEND_RESULT,
-            *self.artifacts.parameters(texts),
-            *(self.assignment, key, data["tokens"], to_json(packed["output"])),
-            *(int(data["turn"]), data["tokens"], data.get("cost", 0), self.thread_id),
-            to_json(packed),
-        )
-        self.progress.event("result", data)
+        packed = pack(ended.data(), texts)
+        ledger_row = (self.assignment, key, ended.tokens, to_json(packed["output"]))
+        usage = (int(ended.turn), ended.tokens, ended.cost, self.thread_id)
+        self.db.execute(_APPEND_RESULT, *self.artifacts.parameters(texts), *ledger_row, *usage, to_json(packed))
+        self._progress.event(ended)
 
-    def read(self, kind: str | None = None, attempt: int | None = None, after: int = 0) -> list[Event]:
-        rows = self.db.rows(
-            """SELECT id, attempt, at, kind, data FROM events
-               WHERE thread_id = %s AND kind = coalesce(%s, kind) AND attempt = coalesce(%s, attempt)
-                 AND id > %s ORDER BY id""",
-            *(self.thread_id, kind, attempt, after),
-        )
+    def entries(self, event_type: type[E], after: int = 0) -> list[Entry[E]]:
+        """The entries of one kind, or of all with `Event` itself, oldest first."""
+        sql = """SELECT id, attempt, at, kind, data FROM events
+                 WHERE thread_id = %s AND kind = coalesce(%s, kind) AND id > %s ORDER BY id"""
+        rows = self.db.rows(sql, self.thread_id, None if event_type is Event else event_type.kind, after)
         unpacked = self.artifacts.unpack([row["data"] for row in rows])
-        return [Event(**{**row, "data": data}) for row, data in zip(rows, unpacked, strict=True)]
+        return [
+            Entry(row["id"], row["attempt"], row["at"], cast(E, EVENT_TYPES[row["kind"]].model_validate(data)))
+            for row, data in zip(rows, unpacked, strict=True)
+        ]
 
-    def unanswered(self) -> list[Json]:
+    def events(self, event_type: type[E]) -> list[E]:
+        return [entry.event for entry in self.entries(event_type)]
+
+    def time_of(self, entry_id: int) -> datetime | None:
+        sql = "SELECT at FROM events WHERE thread_id = %s AND id = %s"
+        return cast(datetime | None, self.db.value(sql, self.thread_id, entry_id))
+
+    def unanswered_model_calls(self) -> list[CallStarted]:
         """The model calls of all attempts that started and never ended."""
-        rows = self.db.rows(
-            """SELECT data FROM events WHERE thread_id = %s AND kind = 'call' AND data->>'type' = 'model' AND id NOT IN
-               (SELECT (data->>'call')::bigint FROM events WHERE thread_id = %s AND kind IN ('result', 'failure'))""",
-            *(self.thread_id, self.thread_id),
-        )
-        calls: list[Json] = self.artifacts.unpack([row["data"] for row in rows])
-        return calls
+        packed = self.db.column(_UNANSWERED, self.thread_id, self.thread_id)
+        return [CallStarted.model_validate(data) for data in self.artifacts.unpack(packed)]
 
-    def interrupted(self, attempt: int) -> int:
+    def count_interrupted(self, attempt: int) -> int:
         """How many calls of an attempt started and never ended."""
-        count: int = self.db.value(
-            """SELECT count(*) FILTER (WHERE kind = 'call') - count(*) FILTER (WHERE kind IN ('result', 'failure'))
-               FROM events WHERE thread_id = %s AND attempt = %s""",
-            *(self.thread_id, attempt),
-        )
-        return count
+        sql = """SELECT count(*) FILTER (WHERE kind = 'call') - count(*) FILTER (WHERE kind IN ('result', 'failure'))
+                 FROM events WHERE thread_id = %s AND attempt = %s"""
+        return int(self.db.value(sql, self.thread_id, attempt))
 
 
 class PublishedFiles:

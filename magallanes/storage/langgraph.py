@@ -19,7 +19,7 @@ class Saver(PostgresSaver):
         self.lock = cast(Any, db.lock)
 
     def get_next_version(self, current: str | None, channel: None) -> str:
-        """LangGraph's own are 52 characters long, which is most of a checkpoint. These sort the same way."""
+        """Make a short version that sorts as LangGraph's own do. Those are 52 characters, most of a checkpoint."""
         return f"{int(str(current or 0).partition('.')[0]) + 1:07}.{secrets.token_hex(4)}"
 
 

@@ -14,9 +14,9 @@ _TIMEOUTS = """SELECT set_config('idle_session_timeout', %s, false),
 
 
 def lease(db: Database, seconds: float) -> AbstractContextManager[None]:
-    """For the rest of the connection's life."""
+    """Have the server drop this session once it is silent for so long, and keep it beating inside the block."""
     db.execute(_TIMEOUTS, *[str(round(seconds * 1000))] * 2)
-    return every(seconds / _BEATS, lambda: db.value("SELECT 1"))
+    return every(seconds / _BEATS, db.check)
 
 
 @contextmanager

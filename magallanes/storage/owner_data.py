@@ -1,44 +1,92 @@
-"""Everything that one owner has in the database. The catalogue lists the tables, so a new one cannot be missed."""
+"""Counts, searches and deletes what one owner has, across tables. The catalogue lists them, so none is missed."""
 
 from collections import Counter
 
 from magallanes.storage.database import Database
+from magallanes.storage.runs import Run
+from magallanes.text import to_json
 
-SAVER = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
-NAMESPACE = "store WHERE starts_with(prefix || '.', 'magallanes.' || magallanes.owner() || '.' || %s || '.')"
+_CHECKPOINT_TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
+_IN_NAMESPACE = "store WHERE starts_with(prefix || '.', 'magallanes.' || magallanes.owner() || '.' || %s || '.')"
 _SPARED = "doomed_traces"  # what is left to do of an erasure
+_HOLDING = """
+    WITH texts (assignment, body) AS (
+        SELECT assignment, body FROM artifacts
+        UNION ALL SELECT assignment, result::text FROM ledger
+        UNION ALL SELECT assignment, data::text FROM events JOIN runs USING (thread_id)
+        UNION ALL SELECT assignment, body::text FROM reports JOIN runs USING (thread_id)
+    )
+    SELECT assignment FROM texts, unnest(%s::text[]) AS needle WHERE strpos(body, needle) > 0
+    UNION SELECT assignment FROM events JOIN runs USING (thread_id), unnest(%s::text[]) AS needle
+    WHERE kind = 'memory' AND strpos(data::text, needle) > 0
+"""
+
+Namespace = tuple[str, ...]
 
 
 def scoped_tables(db: Database, column: str = "owner") -> list[str]:
     """The owner-bound views that have this column."""
-    return db.column(
-        """SELECT relname::text FROM pg_class JOIN pg_attribute ON attrelid = oid
-           WHERE relnamespace = 'magallanes'::regnamespace AND relkind = 'v' AND attname = %s AND relname <> %s
-           ORDER BY relname""",
-        *(column, _SPARED),
-    )
+    sql = """SELECT relname::text FROM pg_class JOIN pg_attribute ON attrelid = oid
+             WHERE relnamespace = 'magallanes'::regnamespace AND relkind = 'v' AND attname = %s AND relname <> %s
+             ORDER BY relname"""
+    return db.column(sql, column, _SPARED)
 
 
 def census(db: Database) -> Counter[str]:
     """How many rows the owner has, by table."""
-    return Counter({table: db.value(f"SELECT count(*) FROM {rows}") for table, rows in _holdings(db).items()})
+    return Counter({table: db.value(f"SELECT count(*) FROM {rows}") for table, rows in _owned_rows(db).items()})
 
 
-def delete(db: Database, rows: str, *params: object) -> int:
-    """`rows` is a table with a condition. Returns their size in bytes, without indexes."""
-    sql = f"WITH gone AS (DELETE FROM {rows} RETURNING *) SELECT coalesce(sum(pg_column_size(gone.*)), 0) FROM gone"
-    size: int = db.value(sql, *params)
-    return size
+def assignments_holding(db: Database, texts: list[str], memory_ids: list[str]) -> set[str]:
+    """The assignments whose saved work holds one of these texts, or that were served one of these memories."""
+    escaped = [to_json(text)[1:-1] for text in texts]
+    return set(db.column(_HOLDING, list({*texts, *escaped}), [to_json(memory_id) for memory_id in memory_ids]))
+
+
+def size_in_store(db: Database, namespace: Namespace, keys: list[str]) -> int:
+    """The bytes that these items take."""
+    sql = f"SELECT coalesce(sum(pg_column_size(store.*)), 0) FROM {_IN_NAMESPACE} AND key = ANY(%s)"
+    return int(db.value(sql, ".".join(namespace), keys))
 
 
 def delete_all(db: Database) -> None:
-    for rows in _holdings(db).values():
+    for rows in _owned_rows(db).values():
         db.execute(f"DELETE FROM {rows}")
 
 
-def _holdings(db: Database) -> dict[str, str]:
+# Each of the following returns the size in bytes of the rows that it deleted, without their indexes.
+
+
+def delete_namespace(db: Database, namespace: Namespace) -> int:
+    return _delete(db, _IN_NAMESPACE, ".".join(namespace))
+
+
+def delete_from(db: Database, tables: list[str], assignment: str) -> int:
+    """Delete an assignment's rows in these tables."""
+    return sum(_delete(db, f"{table} WHERE assignment = %s", assignment) for table in tables)
+
+
+def delete_history(db: Database, run: Run) -> int:
+    """Delete a run's checkpoints and its log, with the record of which spans were sent."""
+    checkpoints = sum(_delete(db, f"{table} WHERE thread_id = %s", run.global_id) for table in _CHECKPOINT_TABLES)
+    log = sum(_delete(db, f"{table} WHERE thread_id = %s", run.thread_id) for table in ("events", "sent_spans"))
+    return checkpoints + log
+
+
+def delete_reports(db: Database, run: Run) -> int:
+    return _delete(db, "reports WHERE thread_id = %s", run.thread_id)
+
+
+def _delete(db: Database, rows: str, *params: object) -> int:
+    sql = f"WITH gone AS (DELETE FROM {rows} RETURNING *) SELECT coalesce(sum(pg_column_size(gone.*)), 0) FROM gone"
+    return int(db.value(sql, *params))
+
+
+def _owned_rows(db: Database) -> dict[str, str]:
+    """For each table, what follows FROM to select the owner's rows."""
+    own_thread = "starts_with(thread_id, magallanes.owner() || ':')"
     return {
         **{table: table for table in scoped_tables(db)},
-        **{table: f"{table} WHERE starts_with(thread_id, magallanes.owner() || ':')" for table in SAVER},
+        **{table: f"{table} WHERE {own_thread}" for table in _CHECKPOINT_TABLES},
         "store": "store WHERE starts_with(prefix || '.', 'magallanes.' || magallanes.owner() || '.')",
     }

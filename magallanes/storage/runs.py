@@ -1,17 +1,16 @@
-"""A run's row, and the state machine that it moves through."""
+"""The table of runs, and the state machine that each moves through."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime
-from typing import Literal
+from datetime import datetime, timedelta
 
-from magallanes.errors import InputError
+from magallanes.errors import Code, InputError
+from magallanes.events import CancelRequested, StateChanged, Status
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
-from magallanes.text import Json, clean, to_json
-
-Status = Literal["queued", "running", "interrupted", "waiting", "paused", "done", "dead", "cancelled"]
+from magallanes.storage.spec import Spec, SpecChanges
+from magallanes.text import clean
 
 DIED = "Its process died."
 EXPIRED = "Its approval did not come in time."
@@ -29,42 +28,46 @@ MOVES: dict[Status, set[Status]] = {
 
 
 @dataclass(frozen=True)
-class RunRow:
+class Run:
     owner: str
     thread_id: str
     assignment: str
-    spec: Json
+    spec: Spec
     status: Status
     reason: str
+    code: Code | None
     attempt: int
     turns: int
     tokens: int
-    graph_version: int | None
-    report: str | None
+    cost: float  # US dollars
+    seconds: float  # spent running, over all attempts
+    graph_version: int | None  # of its checkpoints; None if another thread has moved the notes on since
+    report: str | None  # the path of its file
     created: datetime
     updated: datetime
-    cost: float
-    seconds: float
-    failures: int
+    failures: int  # of its workers, since its last new turn
+    job: int | None
     cancel_requested: bool
-    deadline: datetime | None
+    deadline: datetime | None  # of the approval that it waits for
 
     @property
-    def checkpoint_thread(self) -> str:
-        """The thread's name for the saver, whose tables all owners share."""
+    def global_id(self) -> str:
+        """The run's name in the tables that all owners share: the checkpoints and the queue."""
         return f"{self.owner}:{self.thread_id}"
 
 
-def lock_name(thread_id: str) -> str:
+def run_lock(thread_id: str) -> str:
+    """The lock that makes one process a run's owner."""
     return f"thread {thread_id}"
 
 
 def notes_lock(assignment: str) -> str:
-    """The threads of an assignment share its notes and ledger, so they take turns."""
+    """The lock on an assignment's notes and ledger. Its threads share them, so they take turns."""
     return f"assignment {assignment}"
 
 
 def traces_lock(assignment: str) -> str:
+    """The lock for sending or erasing an assignment's traces."""
     return f"traces {assignment}"
 
 
@@ -72,83 +75,126 @@ class Runs:
     def __init__(self, db: Database) -> None:
         self.db = db
 
-    def create(self, thread_id: str, assignment: str, spec: Json) -> RunRow:
-        self.db.execute(
-            "INSERT INTO runs (thread_id, assignment, spec, status) VALUES (%s, %s, %s::json, 'queued')",
-            *(thread_id, assignment, to_json(spec)),
-        )
-        return self.get(thread_id)
+    def find(self, thread_id: str) -> Run | None:
+        return next(iter(self._select("thread_id = %s", clean(thread_id))), None)
 
-    def find(self, thread_id: str) -> RunRow | None:
-        rows = self.db.rows("SELECT * FROM runs WHERE thread_id = %s", clean(thread_id))
-        return RunRow(**rows[0]) if rows else None
-
-    def get(self, thread_id: str) -> RunRow:
+    def get(self, thread_id: str) -> Run:
         if run := self.find(thread_id):
             return run
-        raise InputError(f"There is no run {thread_id!r}. `magallanes status` lists the runs.")
+        raise InputError(f"There is no run {thread_id!r}.", code="unknown_run")
 
-    def all(self, assignment: str | None = None) -> list[RunRow]:
-        sql = "SELECT * FROM runs WHERE assignment = coalesce(%s, assignment) ORDER BY created"
-        return [RunRow(**row) for row in self.db.rows(sql, assignment)]
+    def all(self, assignment: str | None = None) -> list[Run]:
+        return self._select("assignment = coalesce(%s, assignment) ORDER BY created", assignment)
 
-    def served(self, memory_id: str) -> list[RunRow]:
+    def served(self, memory_id: str) -> list[Run]:
         """The runs that were given this memory."""
-        sql = """SELECT * FROM runs WHERE thread_id IN (
-                     SELECT thread_id FROM events WHERE kind = 'memory' AND (data->'ids')::jsonb ? %s
-                 ) ORDER BY thread_id"""
-        return [RunRow(**row) for row in self.db.rows(sql, memory_id)]
+        given = "SELECT thread_id FROM events WHERE kind = 'memory' AND (data->'ids')::jsonb ? %s"
+        return self._select(f"thread_id IN ({given}) ORDER BY thread_id", memory_id)
 
-    def observed(self, runs: list[RunRow]) -> list[RunRow]:
+    def count_dead(self) -> int:
+        return int(self.db.value("SELECT count(*) FROM runs WHERE status = 'dead'"))
+
+    def assignments_over_for(self, age: timedelta, among: str | None = None) -> list[str]:
+        """The assignments whose runs have all been done or cancelled for this long."""
+        sql = """SELECT assignment FROM runs WHERE assignment = coalesce(%s, assignment) GROUP BY assignment
+                 HAVING bool_and(status IN ('done', 'cancelled')) AND now() - max(updated) >= %s ORDER BY assignment"""
+        return self.db.column(sql, among, age)
+
+    def observed(self, runs: list[Run]) -> list[Run]:
         """The runs as they really are: one that is `running` while nobody holds its lock has died."""
-        live = self.db.holders([lock_name(run.thread_id) for run in runs])
+        live = self.db.holders([run_lock(run.thread_id) for run in runs])
         now = self.db.value("SELECT now()")
 
-        def observe(run: RunRow) -> RunRow:
-            if run.status == "running" and lock_name(run.thread_id) not in live:
-                return replace(run, status="interrupted", reason=DIED)
+        def observe(run: Run) -> Run:
+            if run.status == "running" and run_lock(run.thread_id) not in live:
+                return replace(run, status="interrupted", reason=DIED, code="process_died")
             if run.status == "waiting" and run.deadline and run.deadline < now:
-                return replace(run, status="paused", reason=EXPIRED)
+                return replace(run, status="paused", reason=EXPIRED, code="approval_expired")
             return run
 
         return [observe(run) for run in runs]
 
-    def amend(self, thread_id: str, changes: Json) -> None:
-        """Change fields of a run's spec. None leaves a field as it is."""
-        if given := {name: value for name, value in changes.items() if value is not None}:
-            spec = to_json(self.get(thread_id).spec | given)
-            self.db.execute("UPDATE runs SET spec = %s::json WHERE thread_id = %s", spec, thread_id)
-
     @contextmanager
-    def claim(self, assignment: str, patience: float) -> Iterator[list[RunRow]]:
-        """An assignment's runs, with everyone else kept off them, their notes and their traces."""
+    def claim(self, assignment: str, patience: float) -> Iterator[list[Run]]:
+        """Yield an assignment's runs, with everyone else kept off them, their notes and their traces."""
         runs = self.all(assignment)
         with ExitStack() as locks:
-            for name in [*(lock_name(run.thread_id) for run in runs), notes_lock(assignment), traces_lock(assignment)]:
+            for name in [*(run_lock(run.thread_id) for run in runs), notes_lock(assignment), traces_lock(assignment)]:
                 locks.enter_context(self.db.exclusive(name, patience))
             yield runs
 
-    def move(self, log: EventLog, status: Status, reason: str = "") -> None:
+    def create(self, thread_id: str, assignment: str, spec: Spec) -> Run:
+        sql = "INSERT INTO runs (thread_id, assignment, spec, status) VALUES (%s, %s, %s::json, 'queued')"
+        self.db.execute(sql, thread_id, assignment, spec.model_dump_json())
+        return self.get(thread_id)
+
+    def delete(self, run: Run) -> None:
+        """Delete a run with its checkpoints, events, reports and jobs."""
+        self.drop_checkpoints(run)
+        self.db.execute("DELETE FROM runs WHERE thread_id = %s", run.thread_id)
+
+    def drop_checkpoints(self, run: Run) -> None:
+        self.db.saver.delete_thread(run.global_id)
+
+    def move(self, log: EventLog, status: Status, reason: str = "", code: Code | None = None) -> None:
         """Change state and log the change, in one transaction. Entering `running` starts an attempt."""
         reason = self.db.mask(clean(reason))
         with self.db.transaction():
             now = self.db.value("SELECT status FROM runs WHERE thread_id = %s FOR UPDATE", log.thread_id)
             if status not in MOVES[now]:
                 raise InputError(f"Run {log.thread_id} is {now}, so it cannot become {status}.")
-            self.db.execute(
-                """UPDATE runs SET status = %s, reason = %s, attempt = attempt + %s, updated = now()
-                   WHERE thread_id = %s""",
-                *(status, reason, int(status == "running"), log.thread_id),
-            )
-            log.append("state", {"status": status, "reason": reason})
+            changes = "status = %s, reason = %s, code = %s, attempt = attempt + %s, updated = now()"
+            self._update(log.thread_id, changes, status, reason, code, int(status == "running"))
+            log.append(StateChanged(status=status, reason=reason, code=code))
+
+    def note_death(self, log: EventLog) -> None:
+        """Record that the process which left a run `running` has died. The caller holds the lock that it lost."""
+        self.move(log, "interrupted", DIED, "process_died")
+
+    def amend(self, thread_id: str, changes: SpecChanges) -> None:
+        if changes != SpecChanges():
+            spec = changes.applied_to(self.get(thread_id).spec)
+            self._update(thread_id, "spec = %s::json", spec.model_dump_json())
+
+    def clear_destination(self, thread_id: str) -> None:
+        """Take away the run's leave to overwrite the file that the person named."""
+        self._update(thread_id, "spec = (spec::jsonb - 'out')::json")
+
+    def set_report(self, thread_id: str, path: str | None) -> None:
+        self._update(thread_id, "report = %s", path)
+
+    def set_seconds(self, thread_id: str, seconds: float) -> None:
+        self._update(thread_id, "seconds = %s", seconds)
+
+    def set_failures(self, thread_id: str, failures: int) -> None:
+        self._update(thread_id, "failures = %s", failures)
+
+    def set_job(self, thread_id: str, job: int | None) -> None:
+        self._update(thread_id, "job = %s", job)
+
+    def set_deadline(self, thread_id: str, seconds_from_now: float | None) -> None:
+        self._update(thread_id, "deadline = now() + %s::float8 * interval '1 second'", seconds_from_now)
+
+    def set_graph_version(self, run: Run, version: int) -> None:
+        """Mark this run's checkpoints as current, and those of its assignment's other threads as out of date."""
+        sql = "UPDATE runs SET graph_version = CASE thread_id WHEN %s THEN %s END WHERE assignment = %s"
+        self.db.execute(sql, run.thread_id, version, run.assignment)
 
     def request_cancel(self, log: EventLog) -> None:
-        """A finished run is taken back whole, and a refresh under way to the report that it started from."""
+        """Ask to take back a finished run whole, or a refresh under way to the report that it started from."""
+        sql = """UPDATE runs SET cancel_requested = true
+                 WHERE thread_id = %s AND status <> 'cancelled' AND NOT cancel_requested RETURNING status"""
         with self.db.transaction():
-            if status := self.db.value(
-                """UPDATE runs SET cancel_requested = true
-                   WHERE thread_id = %s AND status <> 'cancelled' AND NOT cancel_requested RETURNING status""",
-                log.thread_id,
-            ):
-                finished = [event.id for event in log.read("state") if event.data["status"] == "done"]
-                log.append("cancel", {"back_to": 0 if status == "done" else max(finished, default=0)})
+            if status := self.db.value(sql, log.thread_id):
+                finishes = [entry.id for entry in log.entries(StateChanged) if entry.event.status == "done"]
+                log.append(CancelRequested(back_to=0 if status == "done" else max(finishes, default=0)))
+
+    def is_cancel_requested(self, thread_id: str) -> bool:
+        return bool(self.db.value("SELECT cancel_requested FROM runs WHERE thread_id = %s", thread_id))
+
+    def _select(self, condition: str, *params: object) -> list[Run]:
+        rows = self.db.rows(f"SELECT * FROM runs WHERE {condition}", *params)
+        return [Run(spec=Spec(**row.pop("spec")), **row) for row in rows]
+
+    def _update(self, thread_id: str, changes: str, *params: object) -> None:
+        self.db.execute(f"UPDATE runs SET {changes} WHERE thread_id = %s", *params, thread_id)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from magallanes.storage.database import Database
 
 MIGRATIONS = sorted(resources.files(__package__).joinpath("migrations").iterdir(), key=lambda file: file.name)
+ENTER_SCHEMA = "SELECT set_config('search_path', 'magallanes, ' || current_setting('search_path'), %s)"
 _OLDEST_SERVER = 15
 
 
@@ -51,7 +52,4 @@ def _upgrade(db: "Database", done: int, langgraph: str) -> None:
 
 
 def _enter_schema(db: "Database", for_transaction: bool) -> None:
-    db.execute(
-        "SELECT set_config('search_path', 'magallanes, ' || current_setting('search_path'), %s)",
-        for_transaction,
-    )
+    db.execute(ENTER_SCHEMA, for_transaction)

@@ -13,7 +13,7 @@ from magallanes.errors import ToolError
 from magallanes.report.citations import Evidence, Examination
 from magallanes.report.model import Citation
 from magallanes.search.language import detect
-from magallanes.tools.calculator import LONGEST, NUMBER, calculate
+from magallanes.tools.arithmetic import LONGEST, NUMBER, calculate
 
 _WORKING = re.compile(rf" ?\(([0-9.+\-*/^×÷−() ]{{3,{LONGEST}}}?) ?[=≈] ?(-?[0-9]{{1,31}}(?:\.[0-9]{{1,40}})?)\)")
 _CONSTANTS = {Decimal(100)}  # for percentages
@@ -22,30 +22,38 @@ _WIDE = Context(prec=80, rounding=ROUND_HALF_UP)
 
 def examine(claim: str, passages: list[Citation], evidence: Evidence) -> Examination:
     """As `Evidence.examine`, and a sentence may also state what follows by arithmetic from its passages."""
-    finding = evidence.examine(claim, passages)
-    if finding.verbatim or not (workings := _WORKING.findall(claim)):
-        return finding
-    stated = {value for text in finding.passages for it in figures(text, detect(text)) for value in it.values}
-    known = {abs(value) for value in stated if isinstance(value, Decimal)}
+    examination = evidence.examine(claim, passages)
+    workings = _WORKING.findall(claim)
+    if examination.verbatim or not workings:
+        return examination
+    known = _numbers_in(examination.passages)
     for expression, result in workings:
         if problem := _flaw(expression, Decimal(result), known):
-            return replace(finding, verdict=Support(False, reason=problem))
+            return replace(examination, support=Support(False, reason=problem))
         known.add(abs(Decimal(result)))
     results = [result for _, result in workings]
-    verdict = check(_WORKING.sub("", claim), [*finding.passages, *results], evidence.ranker)
+    support = check(_WORKING.sub("", claim), [*examination.passages, *results], evidence.ranker)
     # Right arithmetic can still be the wrong sum, which only a judge can tell.
-    verdict = replace(verdict, doubtful=verdict.doubtful or verdict.supported)
-    return Examination(passages, finding.passages, verdict)  # quoted whole, so that every input shows
+    support = replace(support, doubtful=support.doubtful or support.supported)
+    return Examination(passages, examination.passages, support)  # quoted whole, so that every input shows
+
+
+def _numbers_in(texts: list[str]) -> set[Decimal]:
+    values = [value for text in texts for figure in figures(text, detect(text)) for value in figure.values]
+    return {abs(value) for value in values if isinstance(value, Decimal)}
 
 
 def _flaw(expression: str, result: Decimal, known: set[Decimal]) -> str | None:
+    """What is wrong with a working, if anything: its inputs must be known, and its result right."""
     try:
         value = calculate(expression)
     except ToolError:
         return f"“{expression}” cannot be worked out"
-    inputs = [Decimal(it) for it in NUMBER.findall(expression)]
-    uncited = [it for it in inputs if it not in known]
-    if missing := [it for it in uncited if it not in _CONSTANTS or uncited == inputs]:
+    inputs = [Decimal(number) for number in NUMBER.findall(expression)]
+    missing = [number for number in inputs if number not in known]
+    if missing != inputs:  # beside a number from the passages, a constant needs no source
+        missing = [number for number in missing if number not in _CONSTANTS]
+    if missing:
         return f"the passage does not say “{missing[0]}”"
     if len(inputs) < 2 or _WIDE.quantize(value, result) != result:
         return f"“{expression}” does not come to {result}"

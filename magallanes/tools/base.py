@@ -1,80 +1,125 @@
-"""What a tool has at hand, and the one way to run a tool."""
+"""What a tool is: when it is offered, how the ledger knows its calls, how it runs, and what it adds to the notes."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Any, Generic, TypeVar
 
-from langchain_core.tools import BaseTool, InjectedToolArg
-from langchain_core.utils.function_calling import convert_to_openai_tool
-from langchain_core.utils.pydantic import get_fields
-from pydantic import SkipValidation, ValidationError
+from pydantic import BaseModel, ValidationError
 
+from magallanes.calls.call import Call
+from magallanes.calls.ledger import Ledger
 from magallanes.errors import ToolError
-from magallanes.report.citations import Evidence
+from magallanes.models.messages import ToolSchema
+from magallanes.plan import SectionPlan
 from magallanes.sources.library import Library
+from magallanes.sources.results import Reading
 from magallanes.storage.artifacts import Artifacts
 from magallanes.text import Json
+from magallanes.tools.draft_check import DraftChecker, Judge
+from magallanes.tools.notes import SectionNotes
+from magallanes.tools.section_memory import SectionMemory
 
-
-class Desk:
-    """One section's view of the run. It is given to tools by the runtime, never by the model."""
-
-    def __init__(
-        self,
-        library: Library,
-        artifacts: Artifacts,
-        goal: str,
-        leads: dict[str, str],
-        readings: list[str],
-        final: bool,
-    ) -> None:
-        self.library, self.artifacts, self.goal = library, artifacts, goal
-        self.leads = leads  # doc_id: the query that last found it
-        self.readings = readings  # references to what `leer` returned
-        self.final = final  # a draft is no longer sent back
-        self.rulings: Json = {}  # what the judge said of a draft's doubtful sentences, by `Cited.key`
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        return Evidence.from_readings(self.artifacts.get(self.readings), self.library.index.ranker)
-
-    def basis(self, tool: str, args: Json) -> Any:
-        """What a tool's result depends on beside its arguments, so that the ledger never answers wrongly."""
-        if tool == "buscar":
-            return self.library.version
-        if tool == "leer":
-            doc_id = str(args.get("doc_id"))
-            return self.goal, self.leads.get(doc_id), self.library.locations.get(doc_id)
-        return self.goal, self.readings, self.final, self.rulings
-
-
-AtHand = Annotated[SkipValidation[Desk], InjectedToolArg]
+Arguments = TypeVar("Arguments", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Tool:
-    """A LangChain tool with its schema worked out once."""
+class ToolContext:
+    """One section's view of the run. The runtime gives it to a tool, and a model has no say in it."""
 
-    base: BaseTool
-
-    @cached_property
-    def schema(self) -> Json:
-        return convert_to_openai_tool(self.base)
+    section: SectionPlan
+    notes: SectionNotes  # as they stood when the turn began
+    turns_left: int
+    is_last_try: bool  # a draft is no longer sent back
+    writer: str  # the model that has the section
+    library: Library
+    ledger: Ledger
+    memory: SectionMemory | None  # None if the run neither reads nor writes it
+    judge: Judge | None  # None if no language model has the section
 
     @property
-    def identity(self) -> Any:
-        """What the ledger knows it by."""
-        return self.schema
+    def artifacts(self) -> Artifacts:
+        return self.ledger.log.artifacts
 
-    def run(self, args: Json, desk: Desk) -> Json:
-        wants_desk = getattr(get_fields(self.base.get_input_schema()).get("desk"), "annotation", None) is Desk
+    def readings(self) -> list[Reading]:
+        return [Reading(**reading) for reading in self.artifacts.get(self.notes.readings)]
+
+    @cached_property
+    def checker(self) -> DraftChecker:
+        return DraftChecker(self.readings, self.library.index.ranker, self.judge, self.is_last_try)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A call that worked."""
+
+    args: Json
+    result: Json
+    reference: str  # the result as an artifact
+
+
+class Tool(ABC, Generic[Arguments]):
+    """A tool needs only `arguments` and `run`. It keeps no state, since all sections share it."""
+
+    arguments: type[Arguments]  # its title names the tool, and its docstring describes it to the model
+    position = 100  # in the list that a model is shown
+    reads_sources = False  # whether its saved results go out of date when the web is read again
+
+    @cached_property
+    def schema(self) -> ToolSchema:
+        return ToolSchema.of(self.arguments)
+
+    @property
+    def name(self) -> str:
+        return self.schema.name
+
+    def is_offered(self, context: ToolContext) -> bool:
+        """Whether the model may call it in this turn."""
+        return context.turns_left > 0
+
+    def identity(self, context: ToolContext) -> object:
+        """What the ledger knows the tool by."""
+        return self.schema.record()
+
+    def depends_on(self, args: Arguments, context: ToolContext) -> object:
+        """What a result depends on beside its arguments, so that the ledger never answers wrongly."""
+        rulings = {key: ruling.model_dump() for key, ruling in context.checker.rulings.items()}
+        return context.section.goal, context.notes.readings, context.is_last_try, rulings
+
+    @abstractmethod
+    def run(self, args: Arguments, context: ToolContext) -> Json:
+        """Do the work. A `ToolError` goes back to the model, which may try again."""
+
+    def record(self, outcome: Outcome, notes: SectionNotes, context: ToolContext) -> None:
+        """Add to the notes what must outlast the window."""
+
+    def record_failure(self, notes: SectionNotes) -> None:
+        """Add to the notes that a call failed."""
+
+    def use(self, given: Json, context: ToolContext) -> Json:
+        """Check a model's arguments, and answer its call."""
+        call = Call("tool", self.name, given, section=context.section)
         try:
-            result = self.base.invoke({**args, "desk": desk} if wants_desk else args)
+            args = self.parse(given)
         except ValidationError as error:
+            context.ledger.log_refusal(call, explain_arguments(error))
             raise ToolError(explain_arguments(error)) from None
-        return result if isinstance(result, dict) else {"result": result}
+        return self.answer(call, args, context)
+
+    def parse(self, given: Json) -> Arguments:
+        return self.arguments.model_validate(given)
+
+    def answer(self, call: Call, args: Arguments, context: ToolContext) -> Json:
+        """Get the result through the ledger. Extend this for what must happen also when the result is a saved one."""
+        basis = (self.identity(context), self.depends_on(args, context))
+        return context.ledger.call(replace(call, basis=basis), lambda: self.run(args, context))
+
+
+Toolbox = Mapping[str, Tool[Any]]  # by name
 
 
 def explain_arguments(error: ValidationError) -> str:
-    problems = "; ".join(f"{'.'.join(map(str, it['loc']))}: {it['msg']}" for it in error.errors()[:3])
-    return f"Wrong arguments. {problems}."
+    """Tell a model the first few things that are wrong with its arguments."""
+    problems = [f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:3]]
+    return f"Wrong arguments. {'; '.join(problems)}."

@@ -1,72 +1,34 @@
-"""`calculator`: decimal arithmetic over a parsed expression. Nothing is executed, and every size is bounded."""
+"""`calculator`: work out a figure that a sentence can then state."""
 
-import ast
-import operator
-import re
-from collections.abc import Callable
-from decimal import ROUND_HALF_UP, Context, Decimal, DecimalException, localcontext
+from decimal import ROUND_HALF_UP, Context, Decimal
 
-from langchain_core.tools import tool
+from pydantic import BaseModel
 
-from magallanes.errors import ToolError
 from magallanes.text import Json, one_line
+from magallanes.tools.arithmetic import calculate
+from magallanes.tools.base import Tool, ToolContext
 
-LONGEST = 200  # characters, which also bounds the nesting
-NUMBER = re.compile(r"\d+(?:\.\d+)?|\.\d+")
-_ARITHMETIC = Context(prec=40, Emax=30, Emin=-30, rounding=ROUND_HALF_UP)
 _DECIMALS = 10  # significant ones
-_SIGNS = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**"})
-_ALPHABET = re.compile(r"[0-9.+\-*/() ]+")
-_OPERATORS: dict[type, Callable[..., Decimal]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.Pow: operator.pow,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-}
-_HOW = "Use plain numbers such as 1234.5, brackets and + - * / ^."
 
 
-@tool
-def calculator(expression: str) -> Json:
+class CalculatorArguments(BaseModel, title="calculator"):
     """Arithmetic with + - * / ^ ( ). Put the working it returns in your sentence, and cite the inputs' passages."""
-    result = _written(calculate(expression))
-    return {"result": result, "working": f"({one_line(expression)} = {result})"}
+
+    expression: str
 
 
-def calculate(expression: str) -> Decimal:
-    if len(expression) > LONGEST:
-        raise ToolError(f"The expression is over {LONGEST} characters. Work it out in steps.")
-    source = one_line(expression).translate(_SIGNS)
-    try:
-        if not _ALPHABET.fullmatch(source) or re.search(r"[\d.)] ?\(", source):
-            raise SyntaxError
-        with localcontext(_ARITHMETIC):
-            value = _value(ast.parse(source, mode="eval").body, source)
-        if not value.is_finite():
-            raise ZeroDivisionError
-    except SyntaxError:
-        raise ToolError(f"That is not arithmetic. {_HOW}") from None
-    except ZeroDivisionError:
-        raise ToolError("That divides by zero.") from None
-    except DecimalException:
-        raise ToolError(f"The result is undefined, or over 10^{_ARITHMETIC.Emax}.") from None
-    return value
+class Calculator(Tool[CalculatorArguments]):
+    arguments = CalculatorArguments
+    position = 4
 
-
-def _value(node: ast.expr, source: str) -> Decimal:
-    match node:
-        case ast.Constant(int() | float()):
-            return +Decimal(source[node.col_offset : node.end_col_offset])  # as typed: a float would lose digits
-        case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
-            return _OPERATORS[type(op)](_value(operand, source))
-        case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
-            return _OPERATORS[type(op)](_value(left, source), _value(right, source))
-    raise SyntaxError
+    def run(self, args: CalculatorArguments, context: ToolContext) -> Json:
+        result = _written(calculate(args.expression))
+        return {"result": result, "working": f"({one_line(args.expression)} = {result})"}
 
 
 def _written(value: Decimal) -> str:
     shown = Context(prec=_DECIMALS + max(value.adjusted() + 1, 0), rounding=ROUND_HALF_UP)
     return f"{shown.normalize(value):f}" if value else "0"
+
+
+TOOLS = [Calculator()]

@@ -3,90 +3,106 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from langchain_core.tools import BaseTool, StructuredTool
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from magallanes.errors import InputError, MagallanesError, ToolError
+from magallanes.models.messages import ToolSchema
+from magallanes.sources.results import Hits
 from magallanes.text import Json, clip, fit
-from magallanes.tools.base import Desk, Tool
+from magallanes.tools.base import Tool, Toolbox, ToolContext, explain_arguments
+from magallanes.tools.read import Read
+from magallanes.tools.search import Search
+from magallanes.tools.write import Write
 
-Given = Sequence[BaseTool | Callable[..., Any]]
-Tools = Given | Callable[[], Given]
+ToolList = Sequence[BaseTool | Callable[..., Any]]
+Tools = ToolList | Callable[[], ToolList]
 
-_FIXED = ("leer", "escribir_seccion")  # citations rest on these
+_IRREPLACEABLE = (Read().name, Write().name)  # citations rest on these
+_SEARCH = Search().name
 _RESULT_TOKENS = 2000
 
 
-class _Hit(BaseModel, extra="allow"):
-    doc_id: str
-    title: str
-    relevance: float
-
-
-class _Search(BaseModel, extra="allow"):
-    hits: list[_Hit]
-
-
-@dataclass(frozen=True)
-class OwnTool(Tool):
+class CustomTool(Tool[Any]):
     """Whatever it returns or raises reaches the model as bounded JSON."""
 
-    @property
-    def identity(self) -> Any:
-        """With the function's name, so that a tool swapped for one of the same schema is really called."""
-        code = getattr(self.base, "func", None) or type(self.base)
-        return self.schema, getattr(code, "__qualname__", "")
+    def __init__(self, given: BaseTool) -> None:
+        self._given = given
 
-    def run(self, args: Json, desk: Desk) -> Json:
+    @cached_property
+    def schema(self) -> ToolSchema:
+        return ToolSchema.of(self._given)
+
+    def identity(self, context: ToolContext) -> object:
+        """Include the function's name, so that a tool swapped for one of the same schema is really called."""
+        code = getattr(self._given, "func", None) or type(self._given)
+        return self.schema.record(), getattr(code, "__qualname__", "")
+
+    def parse(self, given: Json) -> Any:
+        return given  # the caller's tool checks them itself
+
+    def run(self, args: Any, context: ToolContext) -> Json:
         try:
-            result: Json = json.loads(json.dumps(super().run(args, desk), default=str), parse_constant=str)
+            returned = self._given.invoke(args)
+            result = returned if isinstance(returned, dict) else {"result": returned}
+            plain = json.loads(json.dumps(result, default=str), parse_constant=str)
         except MagallanesError:
             raise
+        except ValidationError as error:
+            raise ToolError(explain_arguments(error)) from None
         except Exception as error:
-            raise ToolError(f"{self.base.name} failed: {type(error).__name__}: {clip(str(error), 300)}") from error
-        result = fit(result, _RESULT_TOKENS)
-        if self.base.name != "buscar":
-            return {"result": result} if result.keys() & {"error", "unreadable"} else result  # the loop's own words
+            raise ToolError(f"{self.name} failed: {type(error).__name__}: {clip(str(error), 300)}") from error
+        bounded: Json = fit(plain, _RESULT_TOKENS)
+        return bounded
+
+
+class CustomSearch(CustomTool, Search):
+    """A caller's `buscar`. It is offered, filtered and noted as the agent's own is."""
+
+    def __init__(self, given: BaseTool) -> None:
+        if given.args.get("query", {}).get("type") != "string":
+            raise InputError("A tool named buscar must take `query: str`.")
+        super().__init__(given)
+
+    def run(self, args: Any, context: ToolContext) -> Json:
         try:
-            return _Search.model_validate(result).model_dump()
+            return Hits.model_validate(super().run(args, context)).model_dump()
         except ValidationError:
             raise InputError('Your buscar must return {"hits": [{"doc_id", "title", "relevance"}, ...]}.') from None
 
 
-def own_tools(tools: Tools) -> Callable[[], dict[str, Tool]]:
-    """A list is checked at once. A function is asked again whenever the agent needs its tools."""
+def custom_tools(tools: Tools) -> Callable[[], Toolbox]:
+    """A way to get the caller's tools. A list is checked at once, and a function is asked again every time."""
     if callable(tools) and not isinstance(tools, BaseTool):
-        return lambda: _named(_asked(tools))
-    named = _named(tools)
-    return lambda: named
+        return lambda: _toolbox(_ask_for(tools))
+    toolbox = _toolbox(tools)
+    return lambda: toolbox
 
 
-def _asked(tools: Callable[[], Given]) -> Given:
+def _ask_for(tools: Callable[[], ToolList]) -> ToolList:
     try:
         return tools()
     except TypeError as error:
         raise InputError(f"tools= could not be called: {error}. Put a single tool in a list.") from error
 
 
-def _named(given: object) -> dict[str, Tool]:
-    if not isinstance(given, list | tuple):
+def _toolbox(tools: object) -> Toolbox:
+    if not isinstance(tools, list | tuple):
         raise InputError("tools= takes a list of tools, or a function that returns one.")
-    named: dict[str, Tool] = {}
-    for base in map(_as_tool, given):
-        if base.name in _FIXED:
-            raise InputError(f"{base.name} cannot be replaced, since citations rest on it. Add a Source instead.")
-        if base.name in named or not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", base.name):
-            raise InputError(f"{base.name!r} cannot name a tool. Give each its own name, of letters, digits and _.")
-        if base.name == "buscar" and base.args.get("query", {}).get("type") != "string":
-            raise InputError("A tool named buscar must take `query: str`.")
-        named[base.name] = OwnTool(base)
-    return named
+    toolbox: dict[str, CustomTool] = {}
+    for given in map(_as_langchain_tool, tools):
+        if given.name in _IRREPLACEABLE:
+            raise InputError(f"{given.name} cannot be replaced, since citations rest on it. Add a Source instead.")
+        if given.name in toolbox or not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", given.name):
+            raise InputError(f"{given.name!r} cannot name a tool. Give each its own name, of letters, digits and _.")
+        toolbox[given.name] = CustomSearch(given) if given.name == _SEARCH else CustomTool(given)
+    return toolbox
 
 
-def _as_tool(given: object) -> BaseTool:
+def _as_langchain_tool(given: object) -> BaseTool:
     if isinstance(given, BaseTool):
         return given
     if not (callable(given) and given.__doc__ and hasattr(given, "__name__")):

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from magallanes.errors import BusyError, ServiceError
 from magallanes.masking import Masker
-from magallanes.settings import Settings
+from magallanes.settings import Owner, Settings
 from magallanes.storage.database import Database
 from magallanes.storage.runs import traces_lock
 from magallanes.text import Json, clip, counted, one_line
@@ -116,10 +116,11 @@ class BackgroundExport:
     """Exports while a run works, on a thread and a connection of its own, so that it cannot delay or fail the run."""
 
     def __init__(
-        self, url: str, assignment: str, settings: Settings, conclude: Callable[[str | None, str], None]
+        self, url: str, owner: Owner, assignment: str, settings: Settings, conclude: Callable[[str | None, str], None]
     ) -> None:
         """At the end, `conclude` gets the link if everything was sent, or else None and the reason."""
-        self.url, self.assignment, self.settings, self.conclude = url, assignment, settings, conclude
+        self.url, self.owner, self.assignment = url, owner, assignment
+        self.settings, self.conclude = settings, conclude
         self._closing, self._started = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._work, name="traces", daemon=True)
         self._last_progress = 0.0
@@ -147,7 +148,7 @@ class BackgroundExport:
         settings, mask = self.settings, Masker(self.settings.secrets)
         self._closing.wait(_EVERY)  # the run's first turns go first
         try:
-            with Database(self.url, settings.tenant, settings.user, mask) as db:
+            with Database(self.url, self.owner.tenant, self.owner.user, mask) as db:
                 exporter = Exporter(db, self.assignment, settings)
                 self._started.set()
                 self._keep_sending(exporter)

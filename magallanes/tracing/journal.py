@@ -5,21 +5,37 @@ from dataclasses import replace
 from datetime import UTC
 from typing import Any
 
+from magallanes.events import (
+    AttemptStarted,
+    CallEnded,
+    CallFailed,
+    CallRetried,
+    CallStarted,
+    Event,
+    FreshStart,
+    KillFired,
+    MemoriesServed,
+    SectionWritten,
+    StateChanged,
+)
 from magallanes.storage.database import Database
-from magallanes.storage.events import Event, EventLog
-from magallanes.storage.runs import DIED, RunRow, Runs
+from magallanes.storage.events import Entry, EventLog
+from magallanes.storage.runs import DIED, Run, Runs
 from magallanes.text import Json, digest
 from magallanes.tracing.spans import Span
 
+SpanKey = int | str  # the id of a call's or an event's entry, a section's id, or the root
+_ROOT = "root"
 
-def spans(db: Database, run: RunRow) -> list[Span]:
+
+def spans(db: Database, run: Run) -> list[Span]:
     """Every attempt of every thread of the run's assignment, in the order in which the spans began."""
     journal = Journal(db, run.assignment)
     found = [*journal.advance(), *journal.under_way()]
     return sorted(found, key=lambda span: (span.start, span.parent_id is not None, span.metadata.get("seq", 0)))
 
 
-def trace_id(run: RunRow, attempt: int) -> str:
+def trace_id(run: Run, attempt: int) -> str:
     return digest(run.owner, run.thread_id, run.created.astimezone(UTC).isoformat(), attempt)
 
 
@@ -28,9 +44,9 @@ class Journal:
 
     def __init__(self, db: Database, assignment: str) -> None:
         self.db, self.assignment = db, assignment
-        self._read: dict[str, int] = {}  # by thread: the last event seen
-        self._fresh: set[str] = set()
-        self._open: dict[str, _Trace] = {}
+        self._last_read: dict[str, int] = {}  # by thread: the id of an entry
+        self._fresh: set[str] = set()  # the threads whose next attempt starts anew
+        self._open: dict[str, _AttemptTrace] = {}  # by thread
 
     def advance(self) -> list[Span]:
         """The spans that have ended since the last time. They will never change."""
@@ -38,9 +54,9 @@ class Journal:
         # Runs are observed before their events are read, so a run seen dead has no events still to come.
         for run in runs.observed(runs.all(self.assignment)):
             thread = run.thread_id
-            for event in EventLog(self.db, thread, self.assignment).read(after=self._read.get(thread, 0)):
-                self._read[thread] = event.id
-                ended += self._take(run, event)
+            for entry in EventLog(self.db, thread, self.assignment).entries(Event, self._last_read.get(thread, 0)):
+                self._last_read[thread] = entry.id
+                ended += self._take(run, replace(entry, at=entry.at.astimezone(UTC)))
             if run.reason == DIED and thread in self._open and self._open[thread].number == run.attempt:
                 ended += self._open.pop(thread).close("killed", DIED)
         return ended
@@ -48,62 +64,67 @@ class Journal:
     def under_way(self) -> list[Span]:
         return [span for trace in self._open.values() for span in (trace.root(), *trace.open.values())]
 
-    def _take(self, run: RunRow, event: Event) -> Iterator[Span]:
-        thread, event = run.thread_id, replace(event, at=event.at.astimezone(UTC))
-        if event.kind == "fresh":
-            self._fresh.add(thread)
-        elif event.kind == "attempt":
-            self._open[thread] = _Trace(run, event, self.db.mask(run.spec["brief"]), thread in self._fresh)
-            self._fresh.discard(thread)
-        elif trace := self._open.get(thread):
-            if event.kind != "state":
-                yield from trace.take(event)
-            elif event.data["reason"] == DIED:  # logged by the next attempt, perhaps days later
+    def _take(self, run: Run, entry: Entry[Event]) -> Iterator[Span]:
+        """Follow one event, and yield the spans that it ends."""
+        thread, trace = run.thread_id, self._open.get(run.thread_id)
+        match entry.event:
+            case FreshStart():
+                self._fresh.add(thread)
+            case AttemptStarted() as started:
+                given = {"brief": self.db.mask(run.spec.brief), "model": started.model}
+                given["resumed_with"] = started.receipt.model_dump()
+                self._open[thread] = _AttemptTrace(run, entry, given, thread in self._fresh)
+                self._fresh.discard(thread)
+            case StateChanged(reason=reason) if (
+                trace and reason == DIED
+            ):  # logged by the next attempt, maybe days later
                 yield from self._open.pop(thread).close("killed", DIED)
-            else:
-                trace.now = event.at
-                yield from self._open.pop(thread).close(event.data["status"], event.data["reason"])
+            case StateChanged(status=status, reason=reason) if trace:
+                trace.now = entry.at
+                yield from self._open.pop(thread).close(status, reason)
+            case _ if trace:
+                yield from trace.take(entry)
 
 
-class _Trace:
+class _AttemptTrace:
     """One attempt: a root, its sections, and their calls."""
 
-    def __init__(self, run: RunRow, opening: Event, brief: str, fresh: bool) -> None:
-        self.run, self.opening, self.brief, self.fresh = run, opening, brief, fresh
-        self.number, self.now, self.calls = opening.attempt, opening.at, 0
-        self.id = trace_id(run, self.number)
-        self.open: dict[int | str, Span] = {}  # calls by event id, sections by topic id
+    def __init__(self, run: Run, opening: Entry[Event], given: Json, is_fresh: bool) -> None:
+        self._run, self._given, self._is_fresh, self._start = run, given, is_fresh, opening.at
+        self._id, self._calls = trace_id(run, opening.attempt), 0
+        self.number = opening.attempt
+        self.now = opening.at  # its last sign of life
+        self.open: dict[SpanKey, Span] = {}
 
     def root(self, ended: str = "running") -> Span:
-        given = {"brief": self.brief, "model": self.opening.data["model"], "resumed_with": self.opening.data["receipt"]}
-        metadata = {"calls": self.calls, "ended": ended, "fresh": self.fresh}
-        root = self._span("root", "AGENT", f"attempt {self.number}", metadata, input=given)
-        return replace(root, parent_id=None, start=self.opening.at)
+        metadata = {"calls": self._calls, "ended": ended, "fresh": self._is_fresh}
+        root = self._span(_ROOT, "AGENT", f"attempt {self.number}", metadata, input=self._given)
+        return replace(root, parent_id=None, start=self._start)
 
-    def take(self, event: Event) -> Iterator[Span]:
-        data, self.now = event.data, event.at
-        match event.kind:
-            case "call":
-                self._call(event)
-            case "result" if call := self.open.pop(data["call"], None):
-                reused = data.get("reused", False)
-                usage = data["output"].get("usage") if call.type == "GENERATION" and not reused else None
-                metadata = call.metadata | {"reused": reused}
-                yield replace(call, end=self.now, output=data["output"], usage=usage, metadata=metadata)
-            case "failure" if call := self.open.pop(data["call"], None):
-                yield replace(call, end=self.now, level="ERROR", status_message=data["error"])
-            case "section" if section := self.open.pop(data["section"], None):
-                yield replace(section, end=self.now)
-            case "memory":
-                yield replace(self._span(event.id, "EVENT", "memories served", {}, input=data), end=self.now)
-            case "retry" | "kill":
-                message = data.get("error") or f"SIGKILL at turn {data['turn']}, {data['point']}"
-                parent = data["call"] if event.kind == "retry" else "root"
-                mark = self._span(event.id, "EVENT", event.kind, {}, parent, input=data)
-                yield replace(mark, end=self.now, level="WARNING", status_message=message)
+    def take(self, entry: Entry[Event]) -> Iterator[Span]:
+        """Open or end a span for one event, and yield any that it ends."""
+        event, self.now = entry.event, entry.at
+        match event:
+            case CallStarted():
+                self._open_call(entry.id, event)
+            case CallEnded() if event.call in self.open:
+                call = self.open.pop(event.call)
+                usage = event.output.get("usage") if call.type == "GENERATION" and not event.reused else None
+                metadata = call.metadata | {"reused": event.reused}
+                yield replace(call, end=self.now, output=event.output, usage=usage, metadata=metadata)
+            case CallFailed() if event.call in self.open:
+                yield replace(self.open.pop(event.call), end=self.now, level="ERROR", status_message=event.error)
+            case SectionWritten() if event.section in self.open:
+                yield replace(self.open.pop(event.section), end=self.now)
+            case MemoriesServed():
+                yield self._span(entry.id, "EVENT", "memories served", {}, input=event.data(), end=self.now)
+            case CallRetried():
+                yield self._warning(entry, event.error, parent=event.call)
+            case KillFired():
+                yield self._warning(entry, f"SIGKILL at turn {event.turn}, {event.point}", parent=_ROOT)
 
     def close(self, ended: str, reason: str) -> Iterator[Span]:
-        """Whatever is still open ends at the attempt's last sign of life."""
+        """End the root, and whatever is still open, at the attempt's last sign of life."""
         for span in self.open.values():
             metadata = span.metadata | {"interrupted": True}
             yield replace(span, end=self.now, level="WARNING", status_message="Interrupted", metadata=metadata)
@@ -112,19 +133,25 @@ class _Trace:
             self.root(ended), end=self.now, output={"ended": ended}, level=level, status_message=reason or None
         )
 
-    def _call(self, event: Event) -> None:
-        data, parent = event.data, "root"
-        place = {"section": data["section"]} if "section" in data else {}
-        if place and (parent := data["section"]) not in self.open:
-            self.open[parent] = self._span(parent, "SPAN", f"section: {data['title']}", place)
-        self.calls += 1
-        kind = "GENERATION" if data["type"] == "model" else "TOOL"
-        metadata = place | {"key": data["key"], "seq": self.calls, "reused": False, "interrupted": False}
-        self.open[event.id] = self._span(
-            event.id, kind, data["name"], metadata, parent, input=data["input"], model=data.get("model")
+    def _open_call(self, entry_id: int, call: CallStarted) -> None:
+        """Open a call's span, and its section's if this is the first call there."""
+        in_section = {"section": call.section} if call.section else {}
+        if call.section and call.section not in self.open:
+            self.open[call.section] = self._span(call.section, "SPAN", f"section: {call.title}", in_section)
+        self._calls += 1
+        metadata = in_section | {"key": call.key, "seq": self._calls, "reused": False, "interrupted": False}
+        span_type = "GENERATION" if call.type == "model" else "TOOL"
+        self.open[entry_id] = self._span(
+            entry_id, span_type, call.name, metadata, call.section or _ROOT, input=call.input, model=call.model
         )
 
-    def _span(self, key: int | str, kind: str, name: str, more: Json, parent: int | str = "root", **rest: Any) -> Span:
-        own, above = (digest(self.id, it, length=16) for it in (key, parent))
-        metadata = {"attempt": self.number, "thread_id": self.run.thread_id} | more
-        return Span(own, self.id, above, self.run.assignment, kind, name, self.now, metadata=metadata, **rest)
+    def _warning(self, entry: Entry[Event], message: str, parent: SpanKey) -> Span:
+        span = self._span(entry.id, "EVENT", entry.event.kind, {}, parent, input=entry.event.data())
+        return replace(span, end=self.now, level="WARNING", status_message=message)
+
+    def _span(self, key: SpanKey, span_type: str, name: str, more: Json, parent: SpanKey = _ROOT, **rest: Any) -> Span:
+        span_id, parent_id = digest(self._id, key, length=16), digest(self._id, parent, length=16)
+        metadata = {"attempt": self.number, "thread_id": self._run.thread_id} | more
+        return Span(
+            span_id, self._id, parent_id, self._run.assignment, span_type, name, self.now, metadata=metadata, **rest
+        )

@@ -24,7 +24,7 @@ class TracedCall:
     attempt: int  # its attempt's place in the count, from 1
     kind: str  # search, read, write, model or other
     item: str  # what was asked for, for a person to read
-    verdict: Novelty
+    novelty: Novelty
     repeats: int | None  # the earlier attempt that had finished the same call
     tokens: int  # spent on it
 

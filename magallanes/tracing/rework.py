@@ -61,13 +61,23 @@ class Rework:
         return f"{value:,}" if self.complete else f"≥ {value:,}"
 
     def to_json(self) -> Json:
-        fields = ("attempt", "kind", "item", "verdict", "repeats", "tokens")
+        repeated = [
+            {
+                "attempt": call.attempt,
+                "kind": call.kind,
+                "item": call.item,
+                "verdict": call.novelty,
+                "repeats": call.repeats,
+                "tokens": call.tokens,
+            }
+            for call in self.repeated
+        ]
         return {
             "complete": self.complete,
             "attempts": self.attempts,
             **self.figures,
             "why_incomplete": self.why_incomplete,
-            "repeated": [{name: getattr(call, name) for name in fields} for call in self.repeated],
+            "repeated": repeated,
         }
 
 
@@ -92,15 +102,15 @@ def _figures(calls: list[TracedCall]) -> dict[str, int | None]:
     """The figures of `Rework`, by name. The tokens are None if a repeated model call did not report its usage."""
     repeated = [call for call in calls if call.repeats]
     by_kind = Counter(call.kind for call in repeated)
-    usage_known = all(call.span.usage for call in repeated if call.kind == "model" and call.verdict == "repeated")
+    usage_known = all(call.span.usage for call in repeated if call.kind == "model" and call.novelty == "repeated")
     return {
         "searches": by_kind["search"],
         "reads": by_kind["read"],
         "sections": by_kind["write"],
         "model_calls": by_kind["model"],
         "repeated_tokens": sum(call.tokens for call in repeated) if usage_known else None,
-        "executed_again": sum(call.verdict != "reused" for call in repeated),
-        "interrupted": sum(call.verdict == "interrupted" for call in calls),
+        "executed_again": sum(call.novelty != "reused" for call in repeated),
+        "interrupted": sum(call.novelty == "interrupted" for call in calls),
     }
 
 

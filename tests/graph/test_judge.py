@@ -1,4 +1,4 @@
-"""Sentences are checked before a section is accepted, with ChatOpenAI as writer and as judge."""
+"""Sentences are checked before a section is accepted, with a language model as writer and as judge."""
 
 import json
 
@@ -7,10 +7,10 @@ import pytest
 import magallanes
 from labs.stand_ins.brain import extractive_brain, tool_call
 from labs.stand_ins.model_server import Fault
-from magallanes.graph.context import TRIES
 from magallanes.report.citations import Evidence
 from magallanes.report.model import Citation
 from magallanes.search.ranking import Ranker
+from magallanes.tools.notes import TRIES
 
 TRUE = "The Victoria reached Seville in 1522 with 18 men."
 CARGO = "Her cargo of cloves paid for the whole expedition."

@@ -5,11 +5,13 @@ import signal
 import subprocess
 import sys
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
 import magallanes
 from labs.stand_ins.brain import extractive_brain, tool_call
+from magallanes.events import CallStarted
 from magallanes.memory.consolidation import objection
 from magallanes.memory.memory import Memory
 from magallanes.memory.records import Provenance
@@ -18,7 +20,7 @@ from magallanes.search.index import Index
 from magallanes.settings import load_settings
 from magallanes.storage.events import EventLog
 from magallanes.storage.runs import Runs
-from magallanes.tools.memory import SEARCH, memory_tools
+from magallanes.tools.memory import MemorySearch
 from magallanes.tracing.journal import spans
 
 QUESTION = "Which ship deserted in the strait?"
@@ -47,8 +49,8 @@ def folder(tmp_path):
 
 
 def calls(db, result, name):
-    events = EventLog(db, result.thread_id, Runs(db).get(result.thread_id).assignment).read("call")
-    return [event.data for event in events if event.data["name"] == name]
+    events = EventLog(db, result.thread_id, Runs(db).get(result.thread_id).assignment).events(CallStarted)
+    return [event for event in events if event.name == name]
 
 
 def after_reading(name, args):
@@ -160,15 +162,15 @@ def test_a_search_of_memory_is_done_again_without_what_was_revoked(memory, folde
 
 
 def test_a_search_of_memory_is_not_reused_once_a_record_is_superseded_or_expired(memory):
-    search, start = memory_tools(memory, "a", "t")[SEARCH], memory.now()
+    context, start = SimpleNamespace(memory=SimpleNamespace(records=memory)), memory.now()
     memory.add("The launch is on 3 May.")
-    first = search.identity
+    first = MemorySearch().identity(context)
     memory.add("The launch is on 10 May.", expires=start + timedelta(days=1))
-    second = search.identity
+    second = MemorySearch().identity(context)
     memory.propose("The launch is on 11 May.", "fact", Provenance(origin="tool"))
-    assert first != second == search.identity
+    assert first != second == MemorySearch().identity(context)
     memory.now = lambda: start + timedelta(days=2)
-    assert search.identity != second
+    assert MemorySearch().identity(context) != second
 
 
 def test_what_is_transient_secret_or_personal_is_dropped():

@@ -8,9 +8,7 @@ import pytest
 
 import magallanes
 from labs.stand_ins.web_server import Answer, WebServer
-from magallanes.runs.runner import Runner
-from magallanes.runs.workspace import Workspace
-from magallanes.settings import load_settings
+from magallanes.service.run_requests import RefreshRequest
 from magallanes.storage.runs import Runs
 from magallanes.tracing import journal, rework
 
@@ -32,9 +30,9 @@ def research(brief=BRIEF, sources="notes", thread="t"):
     return magallanes.research(brief, sources, thread_id=thread).report.read_text()
 
 
-def refresh():
-    with Workspace(load_settings()) as workspace:
-        return Path(Runner(workspace).refresh("t").report).read_text()
+@pytest.fixture
+def refresh(service):
+    return lambda: service().research.refresh(RefreshRequest(thread_id="t")).report.read_text()
 
 
 def model_calls(db):
@@ -65,7 +63,7 @@ def test_an_edit_reopens_only_its_section_and_reaches_every_thread(db, notes, ca
     assert research(thread="other") == report
 
 
-def test_no_change_a_move_and_an_unrelated_file_cost_no_model_call(db, notes):
+def test_no_change_a_move_and_an_unrelated_file_cost_no_model_call(db, notes, refresh):
     first, calls = research(), model_calls(db)
     assert refresh() == first
     (notes / "lamp.md").rename(notes / "light.md")
@@ -74,7 +72,7 @@ def test_no_change_a_move_and_an_unrelated_file_cost_no_model_call(db, notes):
     assert model_calls(db) == calls > 0
 
 
-def test_a_source_vanishes_and_another_answers(notes):
+def test_a_source_vanishes_and_another_answers(notes, refresh):
     research()
     (notes / "lamp.md").unlink()
     assert LAMP not in refresh()
@@ -82,7 +80,7 @@ def test_a_source_vanishes_and_another_answers(notes):
     assert RELIT in refresh()
 
 
-def test_a_broad_brief_gains_a_section(notes):
+def test_a_broad_brief_gains_a_section(notes, refresh):
     research("Summarize these documents")
     (notes / "mill.md").write_text("# Harn mill\n\nThe Harn mill ground barley for the whole valley until 1950.")
     assert "ground barley" in refresh()
@@ -97,12 +95,12 @@ def test_a_killed_refresh_ends_as_an_unbroken_run(db, notes, cli):
     assert report == magallanes.research(BRIEF, "notes", fresh=True).report.read_text()
 
 
-@pytest.mark.parametrize("service", [None, "tavily"])
-def test_only_refresh_reads_the_web_again(db, monkeypatch, service):
+@pytest.mark.parametrize("searched", [None, "tavily"])
+def test_only_refresh_reads_the_web_again(db, monkeypatch, refresh, searched):
     with WebServer({"Orvane lighthouse": LAMP, "Tessaly ferry": FERRY}) as web:
         for name, value in (web.environment | {"no_proxy": "*"}).items():
             monkeypatch.setenv(name, value)
-        sources = [service] if service else [web.link(title) for title in web.articles]
+        sources = [searched] if searched else [web.link(title) for title in web.articles]
         first, calls = research(sources=sources), model_calls(db)
         assert refresh() == first and model_calls(db) == calls
         web.articles["Orvane lighthouse"] = RELIT

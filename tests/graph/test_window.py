@@ -2,18 +2,21 @@
 
 import json
 import random
+from functools import partial
 
 import pytest
 
 import magallanes
 from labs.stand_ins.brain import extractive_brain, tool_call
-from magallanes.graph.notes import SectionNotes
-from magallanes.graph.noting import note_search
-from magallanes.graph.window import WINDOW_TURNS, section_prompt, within
+from magallanes.graph.window import WINDOW_TURNS, section_prompt, shown_notes, within
+from magallanes.models.chat_completions import encode
+from magallanes.models.messages import ToolCall, Turn
+from magallanes.models.tasks import SectionGoal, SectionTask
+from magallanes.sources.results import Hit
 from magallanes.text import tokens
-from magallanes.tools.base import Tool
-from magallanes.tools.research import buscar, leer
-from magallanes.tools.write import escribir_seccion
+from magallanes.tools.catalogue import built_in_tools
+from magallanes.tools.notes import SectionNotes
+from magallanes.tools.search import note_search
 
 DOCUMENTS = 200
 
@@ -25,24 +28,27 @@ def sizes(server):
 @pytest.mark.parametrize("alphabet", ["abc de", '"\\\n', "航海𠀀"], ids=["plain", "escapes", "wide"])
 def test_any_section_prompt_fits(alphabet):
     dice = random.Random(1519)
-    tools = [Tool(tool).schema for tool in (buscar, leer, escribir_seccion)]
+    tools = [built_in_tools()[name].schema for name in ("buscar", "leer", "escribir_seccion")]
 
     def text(longest):
         return "".join(dice.choices(alphabet, k=dice.randint(1, longest)))
 
     def call():
         args = dice.choice([{"contenido": text(9000)}, {text(20): 1 for _ in range(200)}])
-        return {"name": "leer", "args": args, "result": {"passages": [{"text": text(900)} for _ in range(6)]}}
+        return ToolCall(name="leer", args=args, result={"passages": [{"text": text(900)} for _ in range(6)]})
 
     for _ in range(6):
         notes = SectionNotes(decisions=[text(300)])
         for number in range(20):
-            note_search(notes, text(400), [{"doc_id": str(number), "title": text(200), "relevance": 0.5}])
-        task = {"brief": text(20_000), "language": "en", "turns_left": 1}
-        task["your_section"] = {"title": text(300), "goal": text(400)}
-        turns = [{"number": n, "calls": [call() for _ in range(dice.randint(1, 4))]} for n in range(WINDOW_TURNS)]
+            note_search(notes, text(400), [Hit(doc_id=str(number), title=text(200), relevance=0.5)])
+        brief, goal = text(20_000), SectionGoal(title=text(300), goal=text(400))
+        task = SectionTask(brief=brief, language="en", your_section=goal, notes=shown_notes(notes, turns_left=1))
+        turns = [
+            Turn(number=n, model="m", content="", calls=[call() for _ in range(dice.randint(1, 4))])
+            for n in range(WINDOW_TURNS)
+        ]
         bound = dice.choice([2500, 6000])
-        prompt = within(bound, lambda aim, parts=(task, notes, turns, tools): section_prompt(*parts, aim))
+        prompt = encode(within(bound, partial(section_prompt, task, turns, tools)))
         assert tokens(prompt) <= bound
         assert json.loads(prompt["messages"][1]["content"])["notes"]["turns_left"] == 1
 

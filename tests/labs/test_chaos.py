@@ -8,8 +8,9 @@ import magallanes
 from labs import CORPUS
 from labs.chaos import Campaign, Instant, Trial
 from labs.stand_ins.brain import extractive_brain
-from labs.stand_ins.forwarding import relay_brain
+from labs.stand_ins.forwarding import forwarding_brain
 from labs.stand_ins.model_server import ModelServer
+from magallanes.events import CallEnded, CallStarted
 from magallanes.settings import load_settings
 from magallanes.storage.events import EventLog
 from magallanes.storage.runs import Runs
@@ -31,12 +32,14 @@ def test_a_kill_at_a_named_point_costs_only_what_was_not_committed(cli, db, poin
     assert killed.returncode == -signal.SIGKILL
     run = Runs(db).get("t")
     log = EventLog(db, "t", run.assignment)
-    assert (run.turns, log.interrupted(1)) == (turns, interrupted)
+    assert (run.turns, log.count_interrupted(1)) == (turns, interrupted)
     report = magallanes.research(BRIEF, [CORPUS], thread_id="t").report.read_bytes()
-    earlier = {event.data["key"] for event in log.read("call", 1)}
-    again = [event.data["type"] for event in log.read("call", 2) if event.data["key"] in earlier]
+    earlier = {entry.event.key for entry in log.entries(CallStarted) if entry.attempt == 1}
+    again = [
+        entry.event.type for entry in log.entries(CallStarted) if entry.attempt == 2 and entry.event.key in earlier
+    ]
     assert again == [call] * (interrupted + reused)
-    assert sum(bool(event.data.get("reused")) for event in log.read("result", 2)) == reused
+    assert sum(entry.event.reused for entry in log.entries(CallEnded) if entry.attempt == 2) == reused
     assert report == magallanes.research(BRIEF, [CORPUS], thread_id="control", fresh=True).report.read_bytes()
 
 
@@ -47,10 +50,10 @@ def test_a_kill_point_needs_a_turn(cli):
 
 @pytest.fixture(scope="module")
 def campaign(postgres):
-    """Its replies come through the relay, as those of a configured model do."""
+    """Its replies are forwarded, as those of a configured model do."""
     with ModelServer(extractive_brain, api_key="sk-upstream") as upstream:
         settings = load_settings(OPENAI_BASE_URL=upstream.url, OPENAI_API_KEY=upstream.api_key)
-        yield Campaign(postgres, BRIEF, 0.05, relay_brain(settings))
+        yield Campaign(postgres, BRIEF, 0.05, forwarding_brain(settings))
 
 
 def test_random_kills_change_nothing(campaign):

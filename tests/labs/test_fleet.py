@@ -4,9 +4,9 @@ import time
 from dataclasses import replace
 
 from labs import fleet
-from labs.crew import QUESTIONS, brain, crew
 from labs.harness import sandbox
 from labs.stand_ins.model_server import ModelServer
+from labs.worker_pool import QUESTIONS, brain, worker_pool
 
 
 def test_workers_outlast_a_kill_a_freeze_a_restart_and_a_failing_model():
@@ -17,16 +17,16 @@ def test_workers_outlast_a_kill_a_freeze_a_restart_and_a_failing_model():
 
 
 def test_the_witnesses_see_a_second_writer_a_repeated_request_and_another_report(postgres):
-    with ModelServer(brain) as model, sandbox(postgres, model.env) as box, crew(box) as hands:
-        storm = fleet.Storm(hands, model, None, 0)
+    with ModelServer(brain) as model, sandbox(postgres, model.env) as box, worker_pool(box) as pool:
+        storm = fleet.Storm(pool, model, None, 0)
         storm.rage(runs=0, workers=0, blows=[], fault_rate=0)
         storm.questions = {"run-0": QUESTIONS[0]}
         for name in ("control-0", "run-0"):
-            hands.run(name, QUESTIONS[0])
+            pool.run(name, QUESTIONS[0])
         assert fleet.survived(storm.verdict())
         model.requests.append(replace(model.requests[-1], received=time.time()))
-        hands.rows("UPDATE magallanes.all_reports SET body = '{}' WHERE thread_id = 'run-0'")
-        hands.rows(
+        pool.rows("UPDATE magallanes.all_reports SET body = '{}' WHERE thread_id = 'run-0'")
+        pool.rows(
             """INSERT INTO magallanes.all_events (owner, thread_id, attempt, kind, data)
                SELECT owner, thread_id, attempt, 'call', '{}' FROM magallanes.all_runs WHERE thread_id = 'run-0'"""
         )

@@ -1,6 +1,6 @@
 from labs import hybrid_memory, poisoning
 from labs.harness import sandbox
-from labs.stage import Actor
+from labs.lab_user import LabUser
 from labs.stand_ins.model_server import ModelServer
 
 
@@ -19,10 +19,10 @@ def test_provenance_stops_a_forged_entry_and_decay_does_not(postgres, monkeypatc
 
 def test_a_conversation_recalls_calculates_and_stores(postgres):
     with sandbox(postgres) as box, ModelServer(hybrid_memory.budgeting) as model:
-        actor = Actor(box, model, "museum", "curator")
-        with actor.memory() as memory:
+        person = LabUser(box, model, "museum", "curator")
+        with person.memory() as memory:
             memory.add_many({"text": fact} for fact in hybrid_memory.FACTS)
-        steps = dict(hybrid_memory.conversation(actor))
+        steps = dict(hybrid_memory.conversation(person))
     assert "1200 euros" in steps["recalled"]
     assert steps["calculated"] == "(18 * 1200 = 21600)"
     assert "21600 euros" in steps["stored, in quarantine"]

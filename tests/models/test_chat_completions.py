@@ -1,4 +1,4 @@
-"""ChatOpenAI over HTTP, against a service that fails and a model that misbehaves."""
+"""Chat completions over HTTP, against a service that fails and a model that misbehaves."""
 
 import json
 
@@ -8,7 +8,7 @@ import magallanes
 from labs.stand_ins.brain import extractive_brain, tool_call
 from labs.stand_ins.model_server import HANG, Fault
 from magallanes.calls.stop import StopSignal
-from magallanes.graph.context import TRIES
+from magallanes.tools.notes import TRIES
 
 BRIEF = "Who commanded the Victoria on the voyage home?"
 ANSWER = "Elcano commanded the Victoria"

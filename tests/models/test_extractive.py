@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 import magallanes
-from magallanes.models.extractive.plan import outline
-from magallanes.models.extractive.quote import answer
+from magallanes.models.extractive.plan import propose_plan
+from magallanes.models.extractive.quote import TitledPassage, answer
+from magallanes.models.extractive.revise import revise
+from magallanes.models.tasks import PlanTask, RevisionTask
 from magallanes.search.ranking import Ranker
 
 DOCUMENTS = {
@@ -49,7 +51,7 @@ def sections(database_url, tmp_path):
     ],
 )
 def test_each_question_gets_a_section(brief, titles):
-    assert [section["title"] for section in outline({"brief": brief})["sections"]] == titles
+    assert [section.title for section in propose_plan(PlanTask(brief=brief)).sections] == titles
 
 
 def test_two_questions_on_one_subject_get_their_own_sentences(sections):
@@ -106,5 +108,17 @@ def test_a_broad_brief_is_planned_from_the_sources(sections, corpus):
 
 def test_a_short_question_is_answered_and_a_pronoun_brings_its_antecedent():
     text = "The fleet had five ships. Francisco Albo came from Rhodes. He was the pilot."
-    draft = answer("Who was the pilot?", [], [{"id": "a#1", "title": "Log", "text": text}], Ranker())
+    draft = answer("Who was the pilot?", [], [TitledPassage("a#1", "Log", text)], Ranker())
     assert draft == "Francisco Albo came from Rhodes. [a#1]\nHe was the pilot. [a#1]"
+
+
+def test_one_sentence_of_feedback_can_drop_and_add():
+    titles = ["Who directs the Warsaw office?", "When did Tesla die?"]
+    sections = [{"number": number, "title": it, "goal": it} for number, it in enumerate(titles, 1)]
+    feedback = "Drop the Tesla section and add one on the Warsaw stock exchange"
+    revised = revise(RevisionTask(brief=" ".join(titles), title="T", sections=sections, feedback=feedback))
+    assert revised.model_dump(exclude_unset=True) == {
+        "change": [],
+        "drop": [2],
+        "add": [{"title": "The Warsaw stock exchange"}],
+    }

@@ -1,23 +1,23 @@
-"""What is unambiguous in a model's reply or a person's feedback is read."""
+"""What is unambiguous in a model's reply is read."""
 
-from langchain_core.messages import AIMessage
+from magallanes.models.chat_completions import Completion, decode
+from magallanes.models.messages import Prompt, ToolSchema
+from magallanes.plan import ProposedPlan
 
-from magallanes.graph.prompts import FORMS, PlanForm
-from magallanes.models.extractive.revise import revision
-from magallanes.models.replies import read_reply
+PROMPT = Prompt("Plan.", {}, [ToolSchema.of(ProposedPlan)], [])
+
+
+def reply_to(message, **rest):
+    return decode(Completion(choices=[{"message": message}], **rest), PROMPT)
 
 
 def test_a_quoted_list_is_read_and_uncounted_tokens_are_estimated():
-    call = {"name": "submit_plan", "args": {"title": "[1]", "sections": '[{"title": "A"}]'}, "id": "1"}
-    nothing = dict.fromkeys(["input_tokens", "output_tokens", "total_tokens"], 0)
-    reply = read_reply(AIMessage("", tool_calls=[call], usage_metadata=nothing), {"tools": [FORMS[PlanForm]]})
-    assert reply["calls"][0]["args"] == {"title": "[1]", "sections": [{"title": "A"}]}
-    assert reply["usage"]["input"] > 0 and reply["usage"]["output"] > 0
+    function = {"name": "submit_plan", "arguments": {"title": "[1]", "sections": '[{"title": "A"}]'}}
+    reply = reply_to({"tool_calls": [{"function": function}]}, usage={"prompt_tokens": 0, "completion_tokens": 0})
+    assert reply.calls[0].args == {"title": "[1]", "sections": [{"title": "A"}]}
+    assert reply.usage.input > 0 and reply.usage.output > 0
 
 
-def test_one_sentence_of_feedback_can_drop_and_add():
-    titles = ["Who directs the Warsaw office?", "When did Tesla die?"]
-    sections = [{"number": number, "title": it, "goal": it} for number, it in enumerate(titles, 1)]
-    feedback = "Drop the Tesla section and add one on the Warsaw stock exchange"
-    revised = revision({"brief": " ".join(titles), "sections": sections, "feedback": feedback})
-    assert revised == {"change": [], "drop": [2], "add": [{"title": "The Warsaw stock exchange"}]}
+def test_content_in_parts_is_read_without_its_thinking():
+    parts = [{"type": "thinking", "thinking": [{"text": "Hm."}]}, {"type": "text", "text": "No plan."}]
+    assert reply_to({"content": parts}).content == "No plan."

@@ -7,11 +7,12 @@ import pytest
 
 import magallanes
 from magallanes.errors import InputError
+from magallanes.progress import Progress
 from magallanes.report import formats
 from magallanes.report.model import Citation, Claim, Report, Section
 from magallanes.runs import publishing
-from magallanes.runs.spec import Spec
 from magallanes.storage.events import EventLog
+from magallanes.storage.spec import Spec
 
 BRIEF = "How many Europeans returned to Spain aboard the Victoria?"
 MARKUP = "\"'></title></blockquote><script>document.title='run'</script><img src=http://127.0.0.1:9/x>{{ 7*7 }}&amp;"
@@ -82,7 +83,7 @@ def test_a_run_keeps_its_format_and_exports_any_version_without_working(db, cli,
 
     log, report = EventLog(db, result.thread_id, ""), publishing.latest(db, result.thread_id)
     elsewhere = Spec(brief=BRIEF, model="", directory="/on/another/machine")
-    publishing.release(log, elsewhere, report.model_copy(update={"title": "Later"}), remote=True)
+    publishing.release(log, elsewhere, report.model_copy(update={"title": "Later"}), Progress(), is_remote=True)
     events = db.value("SELECT count(*) FROM events")
     exported = cli("export", result.thread_id, "--out", "report.json", "--json")
     assert json.loads(exported.stdout)["version"] == 2
@@ -93,11 +94,11 @@ def test_a_run_keeps_its_format_and_exports_any_version_without_working(db, cli,
     assert claims
     assert all(claim["text"] in quotes[claim["citations"][0]] for claim in claims)
 
-    publishing.export(db, result.thread_id, tmp_path / "first.html", 1)
+    magallanes.export(result.thread_id, tmp_path / "first.html", version=1)
     assert Path("first.html").read_bytes() == first
     assert db.value("SELECT count(*) FROM events") == events
     with pytest.raises(InputError, match="2 versions"):
-        publishing.export(db, result.thread_id, tmp_path / "third.md", 3)
+        magallanes.export(result.thread_id, tmp_path / "third.md", version=3)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")

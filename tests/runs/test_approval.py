@@ -10,37 +10,44 @@ import magallanes
 from labs.stand_ins.brain import extractive_brain, tool_call
 from magallanes.cli.options import duration
 from magallanes.errors import InputError
-from magallanes.runs.approval import Decision, awaited, decide
-from magallanes.runs.cancellation import cancel
-from magallanes.runs.runner import Runner
-from magallanes.runs.spec import Spec
-from magallanes.runs.workspace import Workspace
-from magallanes.settings import load_settings
+from magallanes.runs.approval import Decision, decide
+from magallanes.service.run_requests import ApproveRequest, Limits, RejectRequest, ResumeRequest, RunRequest
 from magallanes.storage.runs import Runs
+from magallanes.storage.spec import SpecChanges
 
 LAMP, FERRY = "When was the Orvane lighthouse first lit?", "How many passengers does the Tessaly ferry carry?"
 MILL = "Who built the Brenn windmill?"
 BRIEF = f"1. {LAMP}\n2. {FERRY}"
 
 
-@pytest.fixture
-def runner(db):
+@pytest.fixture(autouse=True)
+def notes(db):
     Path("notes").mkdir()
     Path("notes/lamp.md").write_text("# Orvane lighthouse\n\nThe Orvane lighthouse was first lit in 1871.")
     Path("notes/ferry.md").write_text("# Tessaly ferry\n\nThe Tessaly ferry carries 240 passengers.")
     Path("notes/mill.md").write_text("# Brenn windmill\n\nAda Korr built the Brenn windmill.")
-    with Workspace(load_settings()) as workspace:
-        yield Runner(workspace)
 
 
-def start(runner, approve, model="extractive", **changes):
-    spec = Spec.of(BRIEF, ["notes"], model)
-    return runner.run(spec, "t", approve=approve, out=str(Path("r.md").resolve()), **changes)
+@pytest.fixture
+def research(service):
+    return service().research
 
 
-def answer(runner, db, **decision):
-    decide(db, "t", Decision(**decision))
-    return runner.resume("t")
+def start(research, approve, model="extractive", **limits):
+    limits = Limits(out="r.md", **limits)
+    return research.run(
+        RunRequest(brief=BRIEF, sources=["notes"], model=model, thread_id="t", approve=approve, limits=limits)
+    )
+
+
+def resume(research, **limits):
+    return research.resume(ResumeRequest(thread_id="t", limits=Limits(**limits)))
+
+
+def answer(research, feedback=None, plan=None):
+    if feedback:
+        return research.reject(RejectRequest(thread_id="t", feedback=feedback))
+    return research.approve(ApproveRequest(thread_id="t", plan=plan))
 
 
 def researched(db, attempt):
@@ -48,41 +55,41 @@ def researched(db, attempt):
     return {row["title"] for row in db.rows(sql, attempt)}
 
 
-def test_an_edited_plan_is_what_gets_researched_even_without_the_files(runner, db):
-    run = start(runner, "plan")
+def test_an_edited_plan_is_what_gets_researched_even_without_the_files(research, db):
+    run = start(research, "plan")
     assert (run.status, researched(db, 1)) == ("waiting", set())
-    assert runner.resume("t") == run
+    assert resume(research) == run
     for bad in ("", "words", "# Title", "# T\n## A\n## A", "# T\n##\ngoal"):
         with pytest.raises(InputError, match="A plan"):
-            decide(db, "t", Decision(plan=bad))
+            answer(research, plan=bad)
     Path("notes").rename("elsewhere")
-    assert answer(runner, db, plan=awaited(db, run).replace(FERRY, MILL)).status == "done"
+    assert answer(research, plan=run.awaiting.replace(FERRY, MILL)).status == "done"
     assert researched(db, 2) == {LAMP, MILL}
     assert "Ada Korr" in Path("r.md").read_text()
     with pytest.raises(InputError, match="nothing waits"):
-        decide(db, "t", Decision(feedback="Too late."))
+        answer(research, feedback="Too late.")
 
 
-def test_a_cancelled_run_leaves_its_feedback_to_no_other_thread(runner, db):
-    start(runner, "plan")
-    assert LAMP not in awaited(db, answer(runner, db, feedback="Drop section 1."))
-    cancel(runner.workspace, "t")
+def test_a_cancelled_run_leaves_its_feedback_to_no_other_thread(research, db):
+    start(research, "plan")
+    assert LAMP not in answer(research, feedback="Drop section 1.").awaiting
+    magallanes.cancel("t")
     assert "1871" in magallanes.research(BRIEF, ["notes"], thread_id="other").report.read_text()
 
 
-def test_feedback_redoes_only_what_it_touches(runner, db):
-    start(runner, "report")
-    run = answer(runner, db, feedback=f"Say more about the ferry. Add a section: {MILL}")
+def test_feedback_redoes_only_what_it_touches(research, db):
+    start(research, "report")
+    run = answer(research, feedback=f"Say more about the ferry. Add a section: {MILL}")
     assert (run.status, researched(db, 2)) == ("waiting", {FERRY, MILL})
-    run = answer(runner, db, feedback="Drop section 1.")
-    draft = awaited(db, run)
+    run = answer(research, feedback="Drop section 1.")
+    draft = run.awaiting
     assert not researched(db, 3) and not Path("r.md").exists()
     assert "1871" not in draft and "240" in draft and "Ada Korr" in draft
-    assert answer(runner, db).tokens == run.tokens
+    assert answer(research).tokens == run.tokens
     assert Path("r.md").read_text() == draft
 
 
-def test_a_model_revises_and_its_mistakes_go_back_to_it(server, runner, db):
+def test_a_model_revises_and_its_mistakes_go_back_to_it(server, research, db):
     replies = [{"drop": [1, 2]}, {"change": [{"number": 2, "title": "Mill", "goal": MILL}], "summary": "Be brief."}]
     summaries = []
 
@@ -93,36 +100,37 @@ def test_a_model_revises_and_its_mistakes_go_back_to_it(server, runner, db):
         return tool_call(name, replies.pop(0)) if name == "submit_revision" else extractive_brain(body)
 
     server.brain = brain
-    start(runner, "report", model="scripted")
-    assert "Ada Korr" in awaited(db, answer(runner, db, feedback="The mill, not the ferry. Shorter summary."))
+    start(research, "report", model="scripted")
+    assert "Ada Korr" in answer(research, feedback="The mill, not the ferry. Shorter summary.").awaiting
     assert (researched(db, 2), summaries) == ({"Mill"}, [False, True])
 
 
-def test_a_report_that_changed_since_it_was_shown_waits_again(runner, db):
-    start(runner, "report")
+def test_a_report_that_changed_since_it_was_shown_waits_again(research, db):
+    start(research, "report")
     Path("notes/lamp.md").write_text("# Orvane lighthouse\n\nThe Orvane lighthouse was first lit in 1902.")
-    run = answer(runner, db)
-    assert run.status == "waiting" and "1902" in awaited(db, run) and not Path("r.md").exists()
+    run = answer(research)
+    assert run.status == "waiting" and "1902" in run.awaiting and not Path("r.md").exists()
 
 
-def test_a_late_approval_is_refused_until_it_is_asked_for_again(runner, db):
-    run = start(runner, "plan", approve_within=1e-6)
-    assert Runs(db).observed([run])[0].status == "paused"
+def test_a_late_approval_is_refused_until_it_is_asked_for_again(research, db):
+    start(research, "plan", approve_within=1e-6)
+    assert magallanes.status("t").status == "paused"
     with pytest.raises(InputError, match="in time"):
-        decide(db, "t", Decision())
-    assert runner.resume("t", approve_within=3600).status == "waiting"
-    assert answer(runner, db).status == "done"
+        answer(research)
+    assert resume(research, approve_within=3600).status == "waiting"
+    assert answer(research).status == "done"
 
 
-def test_an_approved_run_of_the_workers_is_queued_once(runner, db):
-    start(runner, "plan", queued=True)
-    assert [decide(db, "t", Decision()).status for _ in range(2)] == ["queued", "queued"]
+def test_an_approved_run_of_the_workers_is_queued_once(research, db):
+    start(research, "plan")
+    Runs(db).amend("t", SpecChanges(queued=True))
+    assert [answer(research).status for _ in range(2)] == ["queued", "queued"]
     assert db.value("SELECT count(*) FROM procrastinate_jobs") == 1
 
 
-def test_a_rejection_survives_a_kill(runner, db, cli):
-    run = start(runner, "plan")
-    decide(db, "t", Decision(feedback=f"Add: {MILL}"))
+def test_a_rejection_survives_a_kill(research, db, cli):
+    run = start(research, "plan")
+    decide(db, "t", Decision(feedback=f"Add: {MILL}"), SpecChanges())
     killed = cli("resume", "t", "--kill-at-turn", run.turns + 1, "--kill-point", "before-checkpoint")
     assert killed.returncode == -signal.SIGKILL
     again = cli("reject", "t", "--feedback", f"Add: {MILL}", "--json")

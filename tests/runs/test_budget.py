@@ -1,7 +1,6 @@
 """Limits on tokens, cost and time, and failures that stay within their section."""
 
 import json
-import threading
 from pathlib import Path
 
 import pytest
@@ -9,15 +8,9 @@ import pytest
 import magallanes
 from labs.stand_ins.brain import extractive_brain
 from labs.stand_ins.model_server import Fault
-from magallanes.calls import ledger
-from magallanes.calls.stop import StopSignal
-from magallanes.errors import InputError, TransientError
+from magallanes.errors import InputError
 from magallanes.models.prices import price_of
-from magallanes.runs.runner import Runner
-from magallanes.runs.spec import Spec
-from magallanes.runs.workspace import Workspace
 from magallanes.settings import load_settings
-from magallanes.storage.events import EventLog
 from magallanes.storage.runs import Runs
 
 QUESTIONS = ["Who commanded the Victoria on the voyage home?", "Where did Magellan die?", "Who was Pigafetta?"]
@@ -26,12 +19,12 @@ PARTIAL, UNWRITTEN = "This report is partial", "— This section has not been wr
 
 
 @pytest.fixture
-def run(server, corpus, monkeypatch):
+def run(server, db, corpus, monkeypatch):
     monkeypatch.setenv("MAGALLANES_RETRIES", "0")
 
-    def run(model="gpt-4o-mini", **changes):
-        with Workspace(load_settings()) as workspace:
-            return Runner(workspace).run(Spec.of(BRIEF, [corpus], model), "t", memory=False, **changes)
+    def run(model="gpt-4o-mini", fresh=False, **limits):
+        magallanes.research(BRIEF, [corpus], model=model, thread_id="t", memory=False, fresh=fresh, **limits)
+        return Runs(db).get("t")
 
     return run
 
@@ -50,7 +43,7 @@ def test_a_token_limit_holds_across_sections_and_a_higher_one_gives_the_whole_re
     server.requests.clear()
     server.latency = 0.03  # so that calls overlap
     paused = run(fresh=True, max_tokens=limit)
-    assert paused.status == "paused" and "--max-tokens" in paused.reason
+    assert paused.status == "paused" and paused.code == "token_limit"
     assert limit // 2 < paused.tokens <= limit
     assert PARTIAL in text(paused) and UNWRITTEN in text(paused)
     done = run(max_tokens=limit * 4)
@@ -67,7 +60,7 @@ def test_a_cost_limit_needs_a_price_and_then_holds(run, server, db, monkeypatch)
     monkeypatch.setenv("MAGALLANES_PRICE_INPUT", "100")
     monkeypatch.setenv("MAGALLANES_PRICE_OUTPUT", "100")
     paused = run("home-made", max_cost=0.5)
-    assert paused.status == "paused" and "--max-cost" in paused.reason
+    assert paused.status == "paused" and paused.code == "cost_limit"
     assert 0 < paused.cost <= 0.5 and paused.cost == pytest.approx(paused.tokens * 100 / 1e6)
 
 
@@ -89,7 +82,7 @@ def test_time_adds_up_over_attempts(run, server, db):
     assert first.seconds > 0
     db.execute("UPDATE runs SET seconds = 3600")
     paused = run(max_tokens=10**6, timeout=3600)
-    assert paused.status == "paused" and "--timeout" in paused.reason and not server.requests
+    assert paused.status == "paused" and paused.code == "time_limit" and not server.requests
     done = run(timeout=7200)
     assert done.status == "done" and done.seconds > 3600
 
@@ -112,18 +105,6 @@ def test_a_failure_of_everything_does_not_try_every_section(run, server, status,
     server.brain = lambda body: Fault(status) if section_of(body) else extractive_brain(body)
     assert run(concurrency=1).status == "paused"
     assert sum(request.status == status for request in server.requests) == tried
-
-
-def test_any_call_that_hangs_is_given_up(db, monkeypatch):
-    monkeypatch.setitem(ledger._SLACK, "tool", 0)
-    Runs(db).create("t", "a", {})
-    calls, never = (
-        ledger.Ledger(EventLog(db, "t", "a"), StopSignal(), lambda *_: None, 0, ledger.Meter(0.1)),
-        threading.Event(),
-    )
-    with pytest.raises(TransientError, match="mine did not end in time"):
-        calls.call(ledger.Call("tool", "mine", {}), never.wait)
-    never.set()
 
 
 def test_python_takes_the_same_limits(database_url, corpus):

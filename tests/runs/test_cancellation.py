@@ -13,8 +13,9 @@ import magallanes
 from labs.stand_ins.brain import extractive_brain
 from labs.stand_ins.model_server import HANG, Fault
 from magallanes.cli import app
+from magallanes.events import Undone
 from magallanes.memory.memory import Memory
-from magallanes.runs import publishing
+from magallanes.runs import report_file
 from magallanes.search.index import Index
 from magallanes.storage import owner_data
 from magallanes.storage.events import EventLog
@@ -83,18 +84,18 @@ def test_effects_are_undone_newest_first_even_if_cancelling_is_cut_short(db, mem
     research(out="copy.html")
     assert len(memory.entries()) > 1
 
-    def retract_and_die(*args, retract=publishing.retract):
+    def retract_and_die(*args, retract=report_file.retract):
         if (outcome := retract(*args)).startswith("Left"):
             raise KeyboardInterrupt
         return outcome
 
     with monkeypatch.context() as patch:
-        patch.setattr(publishing, "retract", retract_and_die)
+        patch.setattr(report_file, "retract", retract_and_die)
         invoke("cancel", "t")
     assert command("status", "t")["status"] == "done"
     assert magallanes.resume("t").status == "cancelled"
     assert command("cancel", "t")["report"] is None
-    outcomes = [event.data["outcome"].split()[0] for event in log_of(db).read("undo")]
+    outcomes = [event.outcome.split()[0] for event in log_of(db).events(Undone)]
     assert outcomes == ["Withdrew", "Removed", "Left", "Restored"]
     assert (REPORT.read_bytes(), Path("edited.md").read_text(), Path("copy.html").exists()) == (mine, "edited", False)
     assert [entry.record for entry in memory.entries()] == [kept]
@@ -106,12 +107,12 @@ def test_a_cancelled_refresh_goes_back_to_the_finished_report(db, memory, monkey
     first, learnt = REPORT.read_text(), {entry.record.id for entry in memory.entries()}
     Path("sources/spices.md").write_text("# Spices\n\nCloves grew on Ternate and Tidore.\n")
 
-    def publish_and_cancel(*args, publish=publishing.publish):
+    def publish_and_cancel(*args, publish=report_file.write):
         publish(*args)
         assert "Ternate" in REPORT.read_text()
         Runs(db).request_cancel(log_of(db))
 
-    monkeypatch.setattr(publishing, "publish", publish_and_cancel)
+    monkeypatch.setattr(report_file, "write", publish_and_cancel)
     result = research()
     assert (result.status, result.report.read_text()) == ("cancelled", first)
     assert {entry.record.id for entry in memory.entries()} == learnt

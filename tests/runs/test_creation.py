@@ -7,10 +7,8 @@ import pytest
 
 import magallanes
 from magallanes.errors import InputError, ServiceError
-from magallanes.runs import publishing, queue, submission
-from magallanes.runs.spec import Spec
-from magallanes.runs.workspace import Workspace
-from magallanes.settings import load_settings
+from magallanes.runs import publishing, queue
+from magallanes.service.run_requests import RunRequest
 from magallanes.sources.library import Library
 from magallanes.storage.runs import Runs
 
@@ -60,10 +58,10 @@ def test_a_run_is_never_saved_without_its_limits(db, monkeypatch):
     assert not Runs(db).all()
 
 
-def test_a_submitted_run_is_never_saved_without_its_job(db, monkeypatch):
+def test_a_submitted_run_is_never_saved_without_its_job(db, service, monkeypatch):
     monkeypatch.setattr(queue, "enqueue", die)
-    with Workspace(load_settings()) as workspace, pytest.raises(KeyboardInterrupt):
-        submission.submit(workspace, Spec.of(BRIEF, ["notes"], "extractive"))
+    with pytest.raises(KeyboardInterrupt):
+        service().research.submit(RunRequest(brief=BRIEF, sources=["notes"]))
     assert not Runs(db).all()
 
 

@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 import magallanes
 from magallanes.cli import app
 from magallanes.errors import BusyError, InputError, ServiceError
+from magallanes.events import CallEnded
 from magallanes.memory.memory import Memory
 from magallanes.memory.selection import select
 from magallanes.runs.forget import Eraser
@@ -22,7 +23,7 @@ from magallanes.settings import load_settings
 from magallanes.storage import owner_data
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
-from magallanes.storage.runs import Runs, lock_name
+from magallanes.storage.runs import Runs, run_lock
 
 MARKER = "zqxmark7"
 KILLED_AFTER_COMMIT = """
@@ -115,9 +116,9 @@ def test_a_forgotten_record_leaves_no_copy_in_the_run_that_was_served_it(db):
     assert research("lisbon").report.read_bytes() == report
 
 
-def test_a_run_at_work_is_not_erased(db, database_url):
-    Runs(db).create("t", "a", {})
-    with Database(database_url, "default", "default") as worker, worker.exclusive(lock_name("t")):
+def test_a_run_at_work_is_not_erased(db, database_url, bare_run):
+    bare_run(db)
+    with Database(database_url, "default", "default") as worker, worker.exclusive(run_lock("t")):
         assert isinstance(forget("--user", "default", "--yes").exception, BusyError)
     assert Runs(db).find("t")
 
@@ -132,7 +133,7 @@ def test_every_table_is_behind_an_owners_view(db):
     assert set(tables) - {f"all_{view}" for view in owner_data.scoped_tables(db)} == {"version", "all_doomed_traces"}
 
 
-def test_nothing_crosses_tenants_or_users(database_url):
+def test_nothing_crosses_tenants_or_users(database_url, bare_run):
     """Owners with confusable names use the same keys, and each always sees exactly what it wrote."""
     owners = [("a", "b"), ("b", "a"), ("a", "b.c"), ("a.b", "c"), ("a", "%"), ("a", "b' OR ''='")]
     chance, written = random.Random(6), {owner: {} for owner in owners}
@@ -145,8 +146,7 @@ def test_nothing_crosses_tenants_or_users(database_url):
                 own.clear()
             else:
                 own[key := f"k{len(own)}"] = text = f"secret word{step} " + "x" * 130
-                Runs(db).create(key, "same", {"brief": text})
-                EventLog(db, key, "same").append_result(key, {"tokens": 0, "turn": False, "output": text})
+                bare_run(db, key, "same", text).append_result(key, CallEnded(call=0, output={"text": text}))
                 db.store.put(("notes", "same"), key, {"text": text})
                 memory_of(db).add(text, "fact")
             for other in owners if step % 8 == 7 else [chance.choice(owners)]:
@@ -155,9 +155,9 @@ def test_nothing_crosses_tenants_or_users(database_url):
 
 def seen_by(db):
     runs, memory = Runs(db).all(), memory_of(db)
-    yield [run.spec["brief"] for run in runs]
-    yield [event.data["output"] for run in runs for event in EventLog(db, run.thread_id, "same").read()]
-    yield EventLog(db, "", "same").artifacts.unpack(db.column("SELECT result FROM ledger"))
+    yield [run.spec.brief for run in runs]
+    yield [event.output["text"] for run in runs for event in EventLog(db, run.thread_id, "same").events(CallEnded)]
+    yield EventLog(db, "", "same").artifacts.unpack(db.column("SELECT result->'text' FROM ledger"))
     yield db.column("SELECT body FROM artifacts")
     yield [item.value["text"] for item in db.store.search(("notes",), limit=100)]
     yield [hit.passage.text for hit in Index(db).search(["memory"], "secret", 100)]

@@ -13,10 +13,10 @@ from labs.stand_ins.brain import extractive_brain
 from labs.stand_ins.model_server import HANG, Fault
 from magallanes.calls.kill_switch import Kill
 from magallanes.errors import InputError
-from magallanes.runs import approval, publishing, queue, submission, worker
+from magallanes.runs import job, worker
 from magallanes.runs.forget import Eraser
-from magallanes.runs.spec import Spec
-from magallanes.runs.workspace import Workspace
+from magallanes.service.reports import ExportRequest
+from magallanes.service.run_requests import Limits, RetryRequest, RunRequest
 from magallanes.settings import load_settings
 from magallanes.storage.database import Database
 from magallanes.storage.runs import Runs
@@ -26,42 +26,63 @@ BRIEF = "Who commanded the Victoria on the voyage home?"
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(worker, "_LONGEST_DELAY", 0)
+    monkeypatch.setattr(job, "_LONGEST_DELAY", 0)
     monkeypatch.setattr(worker, "_POLL", 0.05)
 
 
 @pytest.fixture
-def submit(database_url, corpus):
-    def submit(thread, model="extractive", source=corpus, tenant=None, brief=BRIEF, **options):
-        spec = Spec.of(brief, [source], model)
-        return submission.submit(Workspace(load_settings(tenant=tenant)), spec, thread, memory=False, **options)
+def submit(service, corpus):
+    def submit(thread, model="extractive", source=corpus, tenant=None, brief=BRIEF, approve=None, kill=None, **limits):
+        request = RunRequest(
+            brief=brief,
+            sources=[source],
+            model=model,
+            thread_id=thread,
+            memory=False,
+            approve=approve,
+            kill=kill,
+            limits=Limits(**limits),
+        )
+        return service(tenant=tenant).research.submit(request)
 
     return submit
 
 
-def work(**settings):
-    worker.Worker(Workspace(load_settings(**settings))).work(until_empty=True)
+@pytest.fixture
+def work(service):
+    return lambda **settings: service(**settings).research.work(until_empty=True, rested=lambda run: None)
 
 
-def test_a_worker_needs_neither_the_files_nor_the_folder_of_the_report(submit, db, corpus, tmp_path):
+@pytest.fixture
+def retry(service):
+    return lambda thread: service().research.retry(RetryRequest(thread_id=thread))
+
+
+def jobs(db):
+    return db.value("SELECT count(*) FROM procrastinate_jobs")
+
+
+def test_a_worker_needs_neither_the_files_nor_the_folder_of_the_report(
+    submit, work, service, db, database_url, corpus, tmp_path
+):
     papers = shutil.copytree(corpus, tmp_path / "papers")
     control = magallanes.research(BRIEF, [papers], memory=False, thread_id="control")
     for _ in range(2):
         submit("far", source=papers, tenant="far", out=str(tmp_path / "desk" / "report.md"))
-    assert db.value("SELECT count(*) FROM procrastinate_jobs") == 1
+    assert jobs(db) == 1
     shutil.rmtree(papers)
     papers.mkdir()  # the same path holds something else on the worker's machine
     (tmp_path / "desk").rmdir()
     work()
     assert Runs(db).find("far") is None
     assert not (tmp_path / "desk").exists()
-    with Database(Workspace(load_settings()).url(), "far", "default") as theirs:
+    with Database(database_url, "far", "default") as theirs:
         assert Runs(theirs).get("far").status == "done"
-        publishing.export(theirs, "far", tmp_path / "fetched.md")
+    service(tenant="far").reports.export(ExportRequest(thread_id="far", out="fetched.md"))
     assert (tmp_path / "fetched.md").read_bytes() == control.report.read_bytes()
 
 
-def test_a_run_that_keeps_failing_dies_without_blocking_the_queue_and_can_be_retried(submit, db, server):
+def test_a_run_that_keeps_failing_dies_without_blocking_the_queue_and_can_be_retried(submit, work, retry, db, server):
     server.brain = lambda _: Fault(503, "Overloaded")
     submit("failing", "gpt-4o-mini")
     submit("sound")
@@ -70,14 +91,15 @@ def test_a_run_that_keeps_failing_dies_without_blocking_the_queue_and_can_be_ret
     assert (dead.status, dead.attempt, Runs(db).get("sound").status) == ("dead", 2, "done")
     assert "Overloaded" in dead.reason
     server.brain = extractive_brain
-    assert submission.retry(Workspace(load_settings()), "failing").failures == 0
+    retry("failing")
+    assert Runs(db).get("failing").failures == 0
     work()
     assert Runs(db).get("failing").status == "done"
     with pytest.raises(InputError, match="nothing to retry"):
-        submission.retry(Workspace(load_settings()), "failing")
+        retry("failing")
 
 
-def test_what_needs_a_person_is_not_tried_again_and_an_approval_queues_the_run(submit, db, server):
+def test_what_needs_a_person_is_not_tried_again_and_an_approval_queues_the_run(submit, work, db, server):
     server.brain = lambda _: Fault(401, "Incorrect API key")
     submit("thrifty", max_tokens=1)
     submit("refused", "gpt-4o-mini")
@@ -87,31 +109,31 @@ def test_what_needs_a_person_is_not_tried_again_and_an_approval_queues_the_run(s
     work()
     states = [(run.status, run.attempt) for run in Runs(db).all()]
     assert states == [("paused", 1), ("paused", 1), ("cancelled", 0), ("waiting", 1)]
-    approval.decide(db, "asking", approval.Decision())
+    magallanes.approve("asking")
     work()
     assert Runs(db).get("asking").status == "done"
 
 
 def test_erasure_removes_the_job(submit, db):
     submit("secret")
-    assert not queue.is_empty(db)
+    assert jobs(db)
     Eraser(db, load_settings()).user()
-    assert queue.is_empty(db)
+    assert not jobs(db)
 
 
-def test_a_run_that_crashes_its_worker_dies_and_keeps_its_work(submit, db, cli):
+def test_a_run_that_crashes_its_worker_dies_and_keeps_its_work(submit, work, retry, db, cli):
     submit("poison", kill=Kill(2))
     assert cli("worker").returncode == -signal.SIGKILL
     work(worker_tries=1)
     run = Runs(db).get("poison")
     assert (run.status, run.reason, run.turns) == ("dead", "Its worker died or froze.", 1)
-    submission.retry(Workspace(load_settings()), "poison")
+    retry("poison")
     work()
     assert Runs(db).get("poison").status == "done"
     assert db.value("SELECT count(*) FROM events WHERE kind = 'result'") == db.value("SELECT count(*) FROM ledger")
 
 
-def test_a_frozen_worker_is_replaced_then_writes_nothing_and_drains_on_sigterm(submit, db, server, monkeypatch):
+def test_a_frozen_worker_is_replaced_then_writes_nothing_and_drains_on_sigterm(submit, work, db, server, monkeypatch):
     asked, answer = threading.Event(), threading.Event()
 
     def hang(_):
@@ -152,4 +174,4 @@ def test_a_frozen_worker_is_replaced_then_writes_nothing_and_drains_on_sigterm(s
     assert db.column("SELECT id FROM events WHERE thread_id = 'frozen' ORDER BY id") == events
     drained = Runs(db).get("drained")
     assert (drained.status, drained.turns, drained.failures) == ("queued", 1, 0)
-    assert not queue.is_empty(db)
+    assert jobs(db)

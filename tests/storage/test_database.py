@@ -1,4 +1,4 @@
-"""The schema, the ledger, and Postgres servers that are not ours."""
+"""The schema, the log's texts, locks, and Postgres servers that are not ours."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -6,9 +6,8 @@ from contextlib import closing
 import pytest
 
 import magallanes
-from magallanes.calls.ledger import Call, Ledger
-from magallanes.calls.stop import StopSignal
 from magallanes.errors import BusyError
+from magallanes.events import CallStarted
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.lease import lease
@@ -25,24 +24,14 @@ def test_a_newer_database_is_refused(db, database_url):
 
 
 @pytest.mark.empty_database
-def test_first_connections_at_once_each_see_only_their_own_runs(database_url):
+def test_first_connections_at_once_each_see_only_their_own_runs(database_url, bare_run):
     def create(user):
         with Database(database_url, "default", user) as db:
-            Runs(db).create("t", user, {})
+            bare_run(db, "t", user)
             return [run.assignment for run in Runs(db).all()]
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(create, "abc")) == [["a"], ["b"], ["c"]]
-
-
-def test_the_ledger_records_results_and_not_failures(db):
-    Runs(db).create("t", "a", {})
-    ledger = Ledger(EventLog(db, "t", "a"), StopSignal(), lambda *_: None, retries=0)
-    call, result = Call("tool", "buscar", {"query": "clavo"}), {"text": "ñ" * 500}
-    with pytest.raises(ZeroDivisionError):
-        ledger.call(call, lambda: 1 / 0)
-    assert ledger.call(call, lambda: result) == result
-    assert ledger.call(call, lambda: 1 / 0) == result
 
 
 def test_the_oldest_supported_postgres_works_by_url(monkeypatch, tmp_path, corpus):
@@ -57,17 +46,16 @@ def test_the_oldest_supported_postgres_works_by_url(monkeypatch, tmp_path, corpu
             assert [run.status for run in Runs(db).all()] == ["done"]
 
 
-def test_a_result_is_stored_once_however_many_prompts_hold_it(db):
-    Runs(db).create("t", "a", {})
-    log, result = EventLog(db, "t", "a"), {"text": 'a "long" text\n' * 50}
+def test_a_result_is_stored_once_however_many_prompts_hold_it(db, bare_run):
+    log, result = bare_run(db), {"text": 'a "long" text\n' * 50}
     log.artifacts.put(result)
     prompts = [
         {"messages": [{"role": "tool", "content": content}], "tools": [{"description": "read " * 50}]}
         for content in (to_json(result), to_json(result), "{broken " * 50)
     ]
     for prompt in prompts:
-        log.append("call", {"type": "model", "input": prompt})
-    assert [event.data["input"] for event in EventLog(db, "t", "a").read()] == prompts
+        log.append(CallStarted(type="model", name="think", key="k", input=prompt))
+    assert [event.input for event in EventLog(db, "t", "a").events(CallStarted)] == prompts
     assert db.value("SELECT count(*) FROM artifacts WHERE strpos(body, 'long') > 0") == 1
 
 

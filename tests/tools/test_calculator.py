@@ -9,8 +9,9 @@ from magallanes.errors import ToolError
 from magallanes.report.citations import Evidence
 from magallanes.report.model import Citation
 from magallanes.search.ranking import Ranker
+from magallanes.tools.arithmetic import calculate
 from magallanes.tools.arithmetic_check import examine
-from magallanes.tools.calculator import calculate, calculator
+from magallanes.tools.calculator import Calculator, CalculatorArguments
 
 
 @pytest.mark.parametrize(
@@ -18,7 +19,8 @@ from magallanes.tools.calculator import calculate, calculator
     [("0.1 + 0.2", "0.3"), ("2 ^ 10", "1024"), ("-(3 − 5) × 50", "100"), ("2 / 3", "0.6666666667"), ("0 * -1", "0")],
 )
 def test_arithmetic_is_decimal(expression, result):
-    assert calculator.invoke({"expression": expression}) == {"result": result, "working": f"({expression} = {result})"}
+    answer = Calculator().run(CalculatorArguments(expression=expression), context=None)
+    assert answer == {"result": result, "working": f"({expression} = {result})"}
 
 
 @pytest.mark.parametrize(
@@ -41,10 +43,10 @@ def test_it_agrees_with_fractions_and_never_crashes():
             continue
 
 
-def verdict(claim):
+def support(claim):
     quote = "The fleet left Seville with 270 men. After three years at sea most men were lost, and 18 came home."
     passage = Citation(passage="a#1", source="fleet.md", title="The fleet", quote=quote, sha256="a")
-    return examine(claim, [passage], Evidence({}, Ranker())).verdict
+    return examine(claim, [passage], Evidence({}, Ranker())).support
 
 
 @pytest.mark.parametrize(
@@ -56,8 +58,8 @@ def verdict(claim):
     ],
 )
 def test_a_figure_that_shows_its_working_passes_and_goes_to_the_judge(claim):
-    assert verdict(claim).supported
-    assert verdict(claim).doubtful
+    assert support(claim).supported
+    assert support(claim).doubtful
 
 
 @pytest.mark.parametrize(
@@ -72,5 +74,5 @@ def test_a_figure_that_shows_its_working_passes_and_goes_to_the_judge(claim):
     ],
 )
 def test_a_working_excuses_nothing_else(claim, reason):
-    assert not verdict(claim).supported
-    assert reason in verdict(claim).reason
+    assert not support(claim).supported
+    assert reason in support(claim).reason

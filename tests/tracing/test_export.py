@@ -13,12 +13,23 @@ from typer.testing import CliRunner
 import magallanes
 from magallanes.cli import app
 from magallanes.errors import InputError, ServiceError
+from magallanes.events import AttemptStarted, CallStarted, Receipt, Totals
 from magallanes.settings import load_settings
-from magallanes.storage.events import EventLog
-from magallanes.storage.runs import Runs, lock_name
+from magallanes.storage.runs import Runs, run_lock
 from magallanes.tracing import export, journal, otlp
 
 BRIEF = "Who was Enrique of Malacca?"
+STARTED = AttemptStarted(
+    thread_id="t",
+    number=1,
+    model="m",
+    so_far=Totals(turns=0, tokens=0),
+    receipt=Receipt(sections=0, kept=0, calls=0, tokens=0, interrupted=0),
+)
+
+
+def search(query):
+    return CallStarted(type="tool", name="buscar", key="k", input={"query": query})
 
 
 def spans(db, thread="t"):
@@ -87,7 +98,7 @@ def test_a_broken_langfuse_fails_no_run_and_gets_the_spans_later(db, langfuse, c
             broken.setattr(langfuse, name, value)
         assert magallanes.research(BRIEF, [corpus], thread_id="t").status == "done"
     assert not langfuse.observations
-    assert "magallanes trace t --send" in caplog.text
+    assert "magallanes trace" in caplog.text and "--send" in caplog.text
 
     # A hung request keeps its turn to send until it times out or its process ends.
     db.execute(
@@ -118,15 +129,14 @@ def test_sending_resumes_after_the_last_batch_that_arrived(db, langfuse, corpus,
     assert all(len(json.dumps(batch)) < 5_000_000 for batch in otlp.batches([huge] * 3, "me"))
 
 
-def test_a_refused_span_holds_up_no_other_and_an_erased_log_says_so(db, langfuse):
-    runs, log = Runs(db), EventLog(db, "t", "a")
-    runs.create("t", "a", {"brief": BRIEF})
+def test_a_refused_span_holds_up_no_other_and_an_erased_log_says_so(db, langfuse, bare_run):
+    runs, log = Runs(db), bare_run(db, brief=BRIEF)
     assert "has not started" in trace().stdout
-    with db.exclusive(lock_name("t")):
+    with db.exclusive(run_lock("t")):
         runs.move(log, "running")
-        log.append("attempt", {"model": "m", "receipt": {}})
+        log.append(STARTED)
         for query in ("x" * 30_000, "cloves", "Mactan"):
-            log.append("call", {"type": "tool", "name": "buscar", "key": "k", "input": {"query": query}})
+            log.append(search(query))
         runs.move(log, "done")
     db.execute("UPDATE events SET at = at - interval '1 hour' WHERE kind = 'state'")  # the clock was set back
 
@@ -145,14 +155,13 @@ def test_a_refused_span_holds_up_no_other_and_an_erased_log_says_so(db, langfuse
     assert "log was erased" in trace().stdout
 
 
-def test_a_call_is_not_interrupted_while_its_process_lives(db):
-    runs, log = Runs(db), EventLog(db, "t", "a")
-    runs.create("t", "a", {"brief": BRIEF})
+def test_a_call_is_not_interrupted_while_its_process_lives(db, bare_run):
+    runs, log = Runs(db), bare_run(db, brief=BRIEF)
     follower = journal.Journal(db, "a")
-    with db.exclusive(lock_name("t")):
+    with db.exclusive(run_lock("t")):
         runs.move(log, "running")
-        log.append("attempt", {"model": "m", "receipt": {}})
-        log.append("call", {"type": "tool", "name": "buscar", "key": "k", "input": {"query": "\x1b[2J"}})
+        log.append(STARTED)
+        log.append(search("\x1b[2J"))
         assert follower.advance() == []
         assert "under way" in trace().stdout and "\x1b" not in trace().stdout
     call, root = follower.advance()

@@ -86,7 +86,7 @@ def rework(*args):
 def test_counts_what_was_asked_for_beside_what_ran():
     result = count(SESSION)
     assert (result.complete, result.attempts, result.figures) == (True, 2, FIGURES)
-    verdicts = " ".join(it.verdict for it in result.calls[5:])
+    verdicts = " ".join(it.novelty for it in result.calls[5:])
     assert verdicts == "interrupted repeated repeated reused repeated new repeated new"
 
 

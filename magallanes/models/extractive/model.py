@@ -3,90 +3,108 @@
 It is a pure function of its prompt. Hidden state would make the rework figures meaningless.
 """
 
-import json
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
-from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
-from langchain_core.runnables import Runnable
+from pydantic import BaseModel
 
-from magallanes.models.extractive.plan import ON_TOPIC, WITHIN, outline
-from magallanes.models.extractive.quote import answer, overview
-from magallanes.models.extractive.revise import revision
+from magallanes.models.extractive.plan import ON_TOPIC, WITHIN, propose_plan
+from magallanes.models.extractive.quote import TitledPassage, answer, overview
+from magallanes.models.extractive.revise import revise
+from magallanes.models.forms import Summary
+from magallanes.models.messages import Prompt, Reply, ToolCall
+from magallanes.models.tasks import PlanTask, RevisionTask, SectionTask, ShownNotes
 from magallanes.search.ranking import Ranker
+from magallanes.settings import EXTRACTIVE
+from magallanes.sources.results import Hit, Hits, Reading
 from magallanes.text import Json
 
 _MOST_READS = 3
 _WORTH_READING = 0.15  # low, because what is read must still pass as evidence
 _SUBJECT_WORDS = 2
-_MOST_RIVALS = 3  # a few questions tend to share a subject; a long list does not, and is slow to compare
+_MOST_NEIGHBOURS = 3  # a few questions tend to share a subject; a long list does not, and is slow to compare
 _CLOSE = 0.6  # a second document is read if it is nearly as relevant as the best
 
 
-class ExtractiveModel(BaseChatModel):
+@dataclass(frozen=True)
+class ExtractiveModel:
     ranker: Ranker
+    name: str = EXTRACTIVE
 
-    @property
-    def _llm_type(self) -> str:
-        return "extractive"
+    def reply(self, prompt: Prompt) -> Reply:
+        return Reply.to(prompt, "", [self.decide(prompt)])
 
-    def bind_tools(self, tools: Sequence[Any], **_: Any) -> Runnable[LanguageModelInput, AIMessage]:
-        return self.bind(tools=tools)
+    def decide(self, prompt: Prompt) -> ToolCall:
+        """Choose the one call that answers a prompt. The tools on offer tell which job it is."""
+        offered = {tool.name for tool in prompt.tools}
+        if "submit_plan" in offered:
+            return _submit(propose_plan(PlanTask(**prompt.task)))
+        if "submit_revision" in offered:
+            return _submit(revise(RevisionTask(**prompt.task)))
+        if "submit_summary" in offered:
+            return _submit(Summary(summary=""))  # quotations would only repeat the sections
+        task = SectionTask(**prompt.task)
+        section = task.your_section
+        if "buscar" in offered and not task.notes.searches:
+            return ToolCall(name="buscar", args={"query": section.goal})
+        if "leer" in offered and (lead := _next_lead(section.goal, task.notes, prompt)):
+            return ToolCall(name="leer", args={"doc_id": lead.doc_id})
+        draft = self._draft(task, _passages(task.notes, prompt))
+        return ToolCall(name="escribir_seccion", args={"titulo": section.title, "contenido": draft})
 
-    def _generate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
-        said = [{"role": message.type, "content": message.text} for message in messages]
-        name, args = decide({"messages": said, "tools": options["tools"]}, self.ranker)
-        reply = AIMessage("", tool_calls=[{"name": name, "args": args, "id": "call"}])
-        return ChatResult(generations=[ChatGeneration(message=reply)])
-
-
-def decide(prompt: Json, ranker: Ranker) -> tuple[str, Json]:
-    """The tool call that answers a prompt in OpenAI's format."""
-    tools = {tool["function"]["name"] for tool in prompt["tools"]}
-    task = json.loads(prompt["messages"][1]["content"])
-    if "submit_plan" in tools:
-        return "submit_plan", outline(task)
-    if "submit_revision" in tools:
-        return "submit_revision", revision(task)
-    if "submit_summary" in tools:
-        return "submit_summary", {"summary": ""}  # quotations would only repeat the sections
-    section, notes = task["your_section"], task["notes"]
-    if "buscar" in tools and not notes["searches"]:
-        return "buscar", {"query": section["goal"]}
-    results = [json.loads(message["content"]) for message in prompt["messages"] if message["role"] == "tool"]
-    if "leer" in tools and (lead := _next_lead(section["goal"], notes, results)):
-        return "leer", {"doc_id": lead["doc_id"]}
-    goal, passages = section["goal"], _passages(results, notes)
-    if inside := [it for it in passages if goal in (it["title"], f"{it['title']}{WITHIN}{it.get('heading')}")]:
-        draft = overview(task.get("brief", goal), inside, ranker)
-    else:
-        others = task.get("other_sections", [])
-        draft = answer(goal, others if len(others) <= _MOST_RIVALS else [], passages, ranker)
-    return "escribir_seccion", {"titulo": section["title"], "contenido": draft}
+    def _draft(self, task: SectionTask, passages: list[TitledPassage]) -> str:
+        """Give an overview if the goal names a document or one of its headings, and otherwise answer it."""
+        goal = task.your_section.goal
+        named = [
+            passage for passage in passages if goal in (passage.title, f"{passage.title}{WITHIN}{passage.heading}")
+        ]
+        if named:
+            return overview(task.brief, named, self.ranker)
+        neighbours = task.other_sections if len(task.other_sections) <= _MOST_NEIGHBOURS else []
+        return answer(goal, neighbours, passages, self.ranker)
 
 
-def _next_lead(goal: str, notes: Json, results: list[Json]) -> Json | None:
-    """The document that the goal names, or else those that the search found best."""
-    read, unread = notes["documents_read"], notes["unread_leads"]
-    if named := [it for it in read + unread if goal.partition(WITHIN)[0] == it["title"]]:
-        return None if named[0] in read else named[0]
-    best = max((search["best_relevance"] for search in notes["searches"]), default=0)
-    asks = len(goal.split()) > _SUBJECT_WORDS or goal.endswith(("?", "？", "؟"))
-    if best < (_WORTH_READING if asks else ON_TOPIC) or len(read) >= _MOST_READS:
+def _submit(form: BaseModel) -> ToolCall:
+    return ToolCall(name=str(form.model_config["title"]), args=form.model_dump(exclude_unset=True))
+
+
+def _next_lead(goal: str, notes: ShownNotes, prompt: Prompt) -> Hit | None:
+    """The document to read next: the one that the goal names, or else those that the search found best."""
+    named = goal.partition(WITHIN)[0]
+    if any(reading.title == named for reading in notes.documents_read):
         return None
-    # The search's own order knows more than relevance does.
-    first = [hit["doc_id"] for result in results for hit in result.get("hits", [])[:1]][-1:]
-    leads = sorted(unread, key=lambda lead: lead["doc_id"] not in first)
-    wanted = [it for it in leads if it["doc_id"] in first or it["relevance"] >= best * _CLOSE]
-    # The best goes last, since the earliest readings are the first to leave the window.
-    return next(reversed(wanted[: min(_MOST_READS - len(read), notes["turns_left"])]), None)
+    for lead in notes.unread_leads:
+        if lead.title == named:
+            return lead
+    best = max((search.best_relevance for search in notes.searches), default=0)
+    is_question = len(goal.split()) > _SUBJECT_WORDS or goal.endswith(("?", "？", "؟"))
+    reads_left = _MOST_READS - len(notes.documents_read)
+    if best < (_WORTH_READING if is_question else ON_TOPIC) or reads_left <= 0:
+        return None
+    top = _top_hit(prompt)
+    leads = sorted(notes.unread_leads, key=lambda lead: lead.doc_id != top)
+    wanted = [lead for lead in leads if lead.doc_id == top or lead.relevance >= best * _CLOSE]
+    affordable = wanted[: min(reads_left, notes.turns_left)]
+    return affordable[-1] if affordable else None  # the best goes last: the earliest readings leave the window first
 
 
-def _passages(results: list[Json], notes: Json) -> list[Json]:
+def _top_hit(prompt: Prompt) -> str | None:
+    """The first document of the latest search that found any. The search's own order knows more than relevance."""
+    searches = [Hits(**result) for result in _results(prompt, "buscar")]
+    return next((search.hits[0].doc_id for search in reversed(searches) if search.hits), None)
+
+
+def _passages(notes: ShownNotes, prompt: Prompt) -> list[TitledPassage]:
     """What was read: in full while it is in the window, and after that as the notes keep it."""
-    titles = {reading["doc_id"]: reading["title"] for reading in notes["documents_read"]}
-    whole = [passage for result in results for passage in result.get("passages", [])]
-    passages = {passage["id"]: passage for passage in notes["findings"] + whole}
-    return [{**passage, "title": titles.get(key.partition("#")[0], "")} for key, passage in passages.items()]
+    titles = {reading.doc_id: reading.title for reading in notes.documents_read}
+    in_window = [passage for result in _results(prompt, "leer") for passage in Reading(**result).passages]
+    by_id = {passage.id: passage for passage in notes.findings + in_window}
+    return [
+        TitledPassage(passage.id, titles.get(passage.doc_id, ""), passage.text, passage.heading or "")
+        for passage in by_id.values()
+    ]
+
+
+def _results(prompt: Prompt, tool: str) -> list[Json]:
+    """What the window shows of this tool's calls that worked."""
+    results = [call.result for turn in prompt.turns for call in turn.calls if call.name == tool]
+    return [result for result in results if result and "error" not in result]

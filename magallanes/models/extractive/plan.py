@@ -2,9 +2,14 @@
 
 import regex
 
+from magallanes.models.tasks import PlanTask
+from magallanes.plan import ProposedPlan, ProposedSection
 from magallanes.search.language import STOPWORDS, detect
 from magallanes.search.passages import sentences
-from magallanes.text import Json, clip, one_line
+from magallanes.sources.results import Hit
+from magallanes.text import clip, one_line
+
+Goals = dict[str, str]  # by the title of their section
 
 WITHIN = " › "  # in a goal, between a document's title and one of its headings
 ON_TOPIC = 0.75  # a subject has few words, so one of them alone is not enough
@@ -30,6 +35,7 @@ _PRONOUN = regex.compile(r"\b(?:he|she|it|they|his|her|its|their|him|them|él|el
 _PERSON = regex.compile(r"\b(?:he|she|him|él|ella)\b")
 _ANSWERING = regex.compile(r"\s*\b(?:that answers|answering|que respond\w+|and answer)\b.*", regex.I)
 _COMPARISON = regex.compile(r"^compar[ea] (.+) (?:and|with|to|y|con) (.+)", regex.I)
+_ONLY_A_GENRE = regex.compile(r"^(?:an?|un) .*(?:report|informe)|^$", regex.I)
 _THE_SOURCES = regex.compile(
     r"\b(?:these|this|the|my|estos|estas|las|los|mis|esta) (?:\w+ )?"
     r"(?:documents?|sources|files|folder|notes|papers|documentos|fuentes|archivos|carpeta|notas)\b",
@@ -37,49 +43,60 @@ _THE_SOURCES = regex.compile(
 )
 
 
-def outline(task: Json) -> Json:
-    brief: str = task["brief"]
-    language = detect(brief)
-    titles = _TITLES.get(language, _TITLES["en"])
-    title = _ANSWERING.sub("", _REQUEST.sub("", brief.strip().splitlines()[0])).strip(" .:#")
-    if sections := _questions(brief):
-        if _ITEM.match(brief) or regex.search(r"^(?:an?|un) .*(?:report|informe)|^$", title, regex.I):
-            title = titles["answers"]
+def propose_plan(task: PlanTask) -> ProposedPlan:
+    """Plan by the brief's form: questions, a summary of the sources, a comparison, or else a topic."""
+    language = detect(task.brief)
+    stock_titles = _TITLES.get(language, _TITLES["en"])
+    first_line = task.brief.strip().splitlines()[0]
+    title = _ANSWERING.sub("", _REQUEST.sub("", first_line)).strip(" .:#")
+    goals = _listed_questions(task.brief) or _questions_in_prose(task.brief)
+    if goals:
+        if _ITEM.match(task.brief) or _ONLY_A_GENRE.search(title):
+            title = stock_titles["answers"]
     elif not title or (_THE_SOURCES.search(title) and len(title.split()) <= 6):
-        sample, total = task["sample_of_sources"], task["local_documents"]
-        sections = _topics([(it["title"], heading) for it in sample for heading in it["headings"] or [""]])
-        title = titles["all" if len(sample) == total else "some"].format(len(sample), total)
+        sample, total = task.sample_of_sources, task.local_documents
+        goals = _by_place([(document.title, heading) for document in sample for heading in document.headings or [""]])
+        title = stock_titles["all" if len(sample) == total else "some"].format(len(sample), total)
     elif compared := _COMPARISON.match(title):
-        sides = [*compared[1].strip(",").split(", "), compared[2]]
-        sections = [{"title": _capital(side), "goal": side} for side in sides]
+        goals = {_capital(side): side for side in [*compared[1].strip(",").split(", "), compared[2]]}
     else:
-        sections = _topics(_places(task["search_results"]))
-    return {
-        "title": _capital(clip(title, 120)),
-        "language": language,
-        "sections": sections or [{"title": _capital(title), "goal": title}],
-    }
+        goals = _by_place(_places_on_topic(task.search_results))
+    goals = {name: goal for name, goal in goals.items() if name.strip()} or {_capital(title): title}
+    sections = [ProposedSection(title=name, goal=goal) for name, goal in goals.items()]
+    return ProposedPlan(title=_capital(clip(title, 120)), language=language, sections=sections)
 
 
-def _questions(brief: str) -> list[Json]:
-    lines = brief.splitlines()
-    if listed := [one_line(item[1]) for line in lines if (item := _ITEM.match(line))]:
-        return [{"title": item, "goal": item} for item in dict.fromkeys(listed)]
-    goals: dict[str, str] = {}
+def _listed_questions(brief: str) -> Goals:
+    items = [one_line(item[1]) for item in map(_ITEM.match, brief.splitlines()) if item]
+    return {item: item for item in items}
+
+
+def _questions_in_prose(brief: str) -> Goals:
+    """Each question of a brief. One that leans on an earlier name gets that name in its goal, to be searched for."""
+    language = detect(brief)
+    goals: Goals = {}
     subject = ""
-    for sentence in (it for line in lines for it in sentences(one_line(line), detect(brief))):
-        question = _LEAD_IN.sub("", sentence)
-        for place, part in enumerate(_split(question) if _QUESTION.search(question) else []):
-            # "How was he funded?" cannot be searched for without the name that came before it.
-            leans = subject and not _NAME.search(part) and (place or _PRONOUN.search(part))
-            goals[part] = _naming(part, subject) if leans else part
-            subject = name[0] if (name := _NAME.search(part)) else subject
-        if not goals and (name := _NAME.search(sentence)):
-            subject = name[0]
-    return [{"title": title, "goal": goal} for title, goal in goals.items()]
+    for line in brief.splitlines():
+        for sentence in sentences(one_line(line), language):
+            question = _LEAD_IN.sub("", sentence)
+            parts = _split(question) if _QUESTION.search(question) else []
+            for position, part in enumerate(parts):
+                name = _first_name(part)
+                leans = subject and not name and (position > 0 or _PRONOUN.search(part))
+                goals[part] = _naming(part, subject) if leans else part
+                subject = name or subject
+            if not goals:
+                subject = _first_name(sentence) or subject
+    return goals
+
+
+def _first_name(text: str) -> str:
+    name = _NAME.search(text)
+    return name[0] if name else ""
 
 
 def _naming(question: str, subject: str) -> str:
+    """Put the subject in place of a question's pronoun, or else after it."""
     named, replaced = _PERSON.subn(lambda _: subject, question, count=1)
     return named if replaced else f"{question} ({subject})"
 
@@ -94,26 +111,29 @@ def _split(question: str) -> list[str]:
     return [f"{opening}{_capital(part.strip(' ,¿?'))}?" for part in parts]
 
 
-def _places(hits: list[Json]) -> list[tuple[str, str]]:
-    """Where the sources treat a subject. If it runs through many of them, a passing mention is enough."""
-    best = max((hit["relevance"] for hit in hits), default=0)
+def _places_on_topic(hits: list[Hit]) -> list[tuple[str, str]]:
+    """The titles and headings under which the sources treat a subject.
+
+    If it runs through many documents, a passing mention is enough.
+    """
+    best = max((hit.relevance for hit in hits), default=0)
     if best <= ON_TOPIC:
         return []
-    strong = [hit for hit in hits if hit["relevance"] >= best * _STRONG]
-    broad = len({hit["doc_id"] for hit in strong}) > _FEW_DOCUMENTS
-    return [(hit["title"], hit.get("heading", "")) for hit in (hits if broad else strong)]
+    strong = [hit for hit in hits if hit.relevance >= best * _STRONG]
+    is_broad = len({hit.doc_id for hit in strong}) > _FEW_DOCUMENTS
+    return [(hit.title, hit.heading or "") for hit in (hits if is_broad else strong)]
 
 
-def _topics(places: list[tuple[str, str]]) -> list[Json]:
+def _by_place(places: list[tuple[str, str]]) -> Goals:
     """A section for each document or, when they are few, for each of their headings."""
     many = len({title for title, _ in places}) > _FEW_DOCUMENTS
-    goals: dict[str, str] = {}
+    goals: Goals = {}
     for title, heading in places:
         if many or not heading:
             goals.setdefault(title, title)
         else:
             goals.setdefault(heading, f"{title}{WITHIN}{heading}")
-    return [{"title": title, "goal": goal} for title, goal in goals.items()]
+    return goals
 
 
 def _capital(text: str) -> str:

@@ -1,70 +1,98 @@
 """The extractive model's prose: the sentences that best answer a section, word for word."""
 
+from dataclasses import dataclass
+
 from magallanes.models.extractive.rank import NAME, Quotable, Ranked, rank
 from magallanes.search.language import POINTERS, detect
 from magallanes.search.passages import Passage, sentences
 from magallanes.search.ranking import WHOLLY, Ranker, coverage
-from magallanes.text import Json
 
 _ANSWER_WORDS, _OVERVIEW_WORDS = 130, 150
 _LEAST_CHANCE, _USUAL_WORDS = 0.03, 40  # a further sentence needs this chance of being the answer, and more if longer
-_WITNESSES = 3  # the best sentences, of which one must be evidence
+_BEST_FEW = 3  # of the best sentences, one must be evidence
 _SOLID = 6  # beside this much evidence, a sentence that is only on the subject is not worth a guess
 _NO_EVIDENCE = "GAP:"
 
-Quotes = dict[Quotable, tuple[str, int]]  # the id of each one's passage, and its place in it
+
+@dataclass(frozen=True)
+class TitledPassage:
+    id: str
+    title: str  # its document's
+    text: str
+    heading: str = ""
 
 
-def answer(goal: str, rivals: list[str], passages: list[Json], ranker: Ranker) -> str:
-    """The sentence that best answers a goal, and more of them the less sure that is."""
-    titles = list(dict.fromkeys(passage["title"] for passage in passages))
-    subject = dict(zip(titles, coverage(goal, titles), strict=True))
-    if about := [it for it in passages if subject[it["title"]] > WHOLLY]:  # the title is all that was asked about
-        return overview(goal, about, ranker)
-    quotes = _quotes(passages)
-    ranked = rank(goal, list(quotes), ranker) if quotes else []
-    if not any(it.evidence > 0 for it in ranked[:_WITNESSES]):
+@dataclass(frozen=True, order=True)
+class _Place:
+    passage_id: str
+    position: int  # among the passage's sentences
+
+
+Places = dict[Quotable, _Place]
+
+
+def answer(goal: str, other_goals: list[str], passages: list[TitledPassage], ranker: Ranker) -> str:
+    """Quote the sentence that best answers a goal, and more of them the less sure that is."""
+    titles = list(dict.fromkeys(passage.title for passage in passages))
+    covered = dict(zip(titles, coverage(goal, titles), strict=True))
+    about_the_goal = [passage for passage in passages if covered[passage.title] > WHOLLY]
+    if about_the_goal:  # a title is all that was asked about
+        return overview(goal, about_the_goal, ranker)
+    places = _quotable(passages)
+    ranked = rank(goal, list(places), ranker) if places else []
+    if not any(found.evidence > 0 for found in ranked[:_BEST_FEW]):
         return _NO_EVIDENCE
+    best = ranked[0].sentence
+    further = _further(ranked, other_goals, places, ranker)
+    chosen = _within(list(dict.fromkeys([best, *_antecedent(best, places), *further])), _ANSWER_WORDS)
+    passage_order = [sentence.passage for sentence in chosen]
+    chosen.sort(key=lambda sentence: (passage_order.index(sentence.passage), places[sentence]))
+    return _draft(chosen, places)
+
+
+def overview(brief: str, passages: list[TitledPassage], ranker: Ranker) -> str:
+    """Quote how each passage opens, and what it says about the brief, in the source's order."""
+    places = _quotable(sorted(passages, key=lambda passage: [part.zfill(9) for part in passage.id.split("#")]))
+    relevances = ranker.relevance(brief, [f"{sentence.title}. {sentence.text}" for sentence in places])
+    scores = {}
+    for (sentence, place), relevance in zip(places.items(), relevances, strict=True):
+        scores[sentence] = relevance + 1 / (2 + place.position)
+    chosen = _within(sorted(places, key=lambda sentence: -scores[sentence]), _OVERVIEW_WORDS)
+    return _draft([sentence for sentence in places if sentence in chosen], places)
+
+
+def _further(ranked: list[Ranked], other_goals: list[str], places: Places, ranker: Ranker) -> list[Quotable]:
+    """The runners-up that are worth their words. One that is another section's best answer is left to it."""
     best, *others = ranked
     if best.evidence > _SOLID:
-        others = [it for it in others if it.evidence > 0]
-    others = sorted((it for it in others if _worth(it) > _LEAST_CHANCE), key=_worth, reverse=True)
-    for rival in rivals if others else []:
-        # A sentence that is a rival section's best answer is left to it.
-        claimed = rank(rival, list(quotes), ranker)[0]
-        others = [it for it in others if it.sentence != claimed.sentence or it.evidence > claimed.evidence]
-    wanted = [best.sentence, *_antecedent(best.sentence, quotes), *(it.sentence for it in others)]
-    chosen = _within(list(dict.fromkeys(wanted)), _ANSWER_WORDS)
-    order = [it.passage for it in chosen]
-    return _draft(sorted(chosen, key=lambda it: (order.index(it.passage), quotes[it])), quotes)
+        others = [found for found in others if found.evidence > 0]
+    others = sorted((found for found in others if _worth(found) > _LEAST_CHANCE), key=_worth, reverse=True)
+    for goal in other_goals if others else []:
+        theirs = rank(goal, list(places), ranker)[0]
+        others = [found for found in others if found.sentence != theirs.sentence or found.evidence > theirs.evidence]
+    return [found.sentence for found in others]
 
 
-def overview(brief: str, passages: list[Json], ranker: Ranker) -> str:
-    """How each passage opens, and what it says about the brief, in the source's order."""
-    quotes = _quotes(sorted(passages, key=lambda it: [part.zfill(9) for part in it["id"].split("#")]))
-    relevance = ranker.relevance(brief, [f"{it.title}. {it.text}" for it in quotes])
-    scores = {it: own + 1 / (2 + place) for (it, (_, place)), own in zip(quotes.items(), relevance, strict=True)}
-    chosen = _within(sorted(quotes, key=lambda it: -scores[it]), _OVERVIEW_WORDS)
-    return _draft([it for it in quotes if it in chosen], quotes)
-
-
-def _quotes(passages: list[Json]) -> Quotes:
+def _quotable(passages: list[TitledPassage]) -> Places:
     """Each whole sentence once. One that was clipped, or that announces something, cannot stand alone."""
-    found: dict[str, tuple[Quotable, tuple[str, int]]] = {}
-    for it in passages:
-        passage = Passage(it["text"], it.get("heading", ""))
-        for place, text in enumerate(sentences(passage.text, detect(passage.text))):
-            if not text.endswith(("…", ":")):
-                found.setdefault(text, (Quotable(text, it["title"], passage), (it["id"], place)))
-    return dict(found.values())
+    places: Places = {}
+    seen = set()
+    for source in passages:
+        passage = Passage(source.text, source.heading)
+        for position, text in enumerate(sentences(source.text, detect(source.text))):
+            if text not in seen and not text.endswith(("…", ":")):
+                seen.add(text)
+                places[Quotable(text, source.title, passage)] = _Place(source.id, position)
+    return places
 
 
-def _antecedent(sentence: Quotable, quotes: Quotes) -> list[Quotable]:
+def _antecedent(sentence: Quotable, places: Places) -> list[Quotable]:
     """The sentence before, if this one points back to it and it names someone or something that the title does not."""
-    passage, place = quotes[sentence]
-    leans = sentence.text.split()[0].lower().rstrip(",") in POINTERS
-    before = [it for it, where in quotes.items() if leans and where == (passage, place - 1)]
-    return [it for it in before if any(name not in it.title for name in NAME.findall(it.text))]
+    if sentence.text.split()[0].lower().rstrip(",") not in POINTERS:
+        return []
+    place = places[sentence]
+    before = [other for other, where in places.items() if where == _Place(place.passage_id, place.position - 1)]
+    return [other for other in before if any(name not in other.title for name in NAME.findall(other.text))]
 
 
 def _worth(found: Ranked) -> float:
@@ -72,18 +100,19 @@ def _worth(found: Ranked) -> float:
 
 
 def _length(sentence: Quotable) -> int:
-    """In words, or as good as that where no spaces show them."""
+    """A sentence's length in words, or as good as that where no spaces show them."""
     return max(len(sentence.text.split()), len(sentence.text.encode()) // 12)
 
 
-def _within(ranked: list[Quotable], room: int) -> list[Quotable]:
+def _within(ranked: list[Quotable], words: int) -> list[Quotable]:
+    """The first sentence, and as many of the others as fit."""
     chosen: list[Quotable] = []
     for sentence in ranked:
-        if _length(sentence) <= room or not chosen:
+        if _length(sentence) <= words or not chosen:
             chosen.append(sentence)
-            room -= _length(sentence)
+            words -= _length(sentence)
     return chosen
 
 
-def _draft(chosen: list[Quotable], quotes: Quotes) -> str:
-    return "\n".join(f"{it.text} [{quotes[it][0]}]" for it in chosen) or _NO_EVIDENCE
+def _draft(chosen: list[Quotable], places: Places) -> str:
+    return "\n".join(f"{sentence.text} [{places[sentence].passage_id}]" for sentence in chosen) or _NO_EVIDENCE

@@ -2,10 +2,13 @@
 
 import regex
 
+from magallanes.models.forms import ChangedSection, Revision
+from magallanes.models.tasks import NumberedSection, RevisionTask
+from magallanes.plan import ProposedSection
 from magallanes.search.language import detect
 from magallanes.search.passages import sentences
 from magallanes.search.terms import terms
-from magallanes.text import Json, one_line
+from magallanes.text import one_line
 
 _PLEASE = r"^(?:(?:please|also|and|por favor|también|y),? )*"
 _DROPS = "drop|remove|delete|skip|omit|leave out|quita|elimina|borra|omite"
@@ -31,30 +34,45 @@ _FILLER = regex.compile(
 )
 
 
-def revision(task: Json) -> Json:
-    sections, language = task["sections"], detect(task["brief"])
+def revise(task: RevisionTask) -> Revision:
+    language = detect(task.brief)
     goals: dict[int, str] = {}
-    drop, add = set[int](), list[Json]()
-    lines = _NEXT_WISH.sub("\n", task["feedback"]).splitlines()
-    for sentence in (it for line in lines for it in sentences(one_line(line), language)):
-        numbers = {int(n) for it in _NUMBERS.finditer(sentence) for n in it.captures(1) + it.captures(2)}
+    drop: set[int] = set()
+    add: list[ProposedSection] = []
+    for sentence in _wishes(task.feedback, language):
+        numbers = _section_numbers(sentence)
         wish = one_line(_FILLER.sub("", _NUMBERS.sub("", _ADD.sub("", sentence)))).strip(" .,:")
-        named = [it for it in sections if it["number"] in numbers] if numbers else _about(wish, sections, language)
+        if numbers:
+            named = [section for section in task.sections if section.number in numbers]
+        else:
+            named = _sections_about(wish, task.sections, language)
         if _DROP.match(sentence):
-            drop |= {it["number"] for it in named}
+            drop |= {section.number for section in named}
         elif wish and not numbers and (_ADD.match(sentence) or sentence.endswith("?")):
-            add.append({"title": wish[:1].upper() + wish[1:]})
+            add.append(ProposedSection(title=wish[:1].upper() + wish[1:]))
         elif wish:
-            for it in named:
-                asks = wish.endswith("?")
-                goals[it["number"]] = wish if asks else f"{goals.get(it['number'], it['goal'])} {wish}"
-    change = [{"number": number, "goal": goal} for number, goal in goals.items()]
-    return {"change": change, "drop": sorted(drop) if add or len(drop) < len(sections) else [], "add": add}
+            for section in named:
+                extended = f"{goals.get(section.number, section.goal)} {wish}"
+                goals[section.number] = wish if wish.endswith("?") else extended
+    leaves_a_section = add or len(drop) < len(task.sections)
+    change = [ChangedSection(number=number, goal=goal) for number, goal in goals.items()]
+    return Revision(change=change, drop=sorted(drop) if leaves_a_section else [], add=add)
 
 
-def _about(wish: str, sections: list[Json], language: str) -> list[Json]:
+def _wishes(feedback: str, language: str) -> list[str]:
+    """Split feedback into sentences that each ask for one thing."""
+    lines = _NEXT_WISH.sub("\n", feedback).splitlines()
+    return [sentence for line in lines for sentence in sentences(one_line(line), language)]
+
+
+def _section_numbers(sentence: str) -> set[int]:
+    return {int(number) for match in _NUMBERS.finditer(sentence) for number in match.captures(1) + match.captures(2)}
+
+
+def _sections_about(wish: str, sections: list[NumberedSection], language: str) -> list[NumberedSection]:
     """The sections that share the most words with a wish, leaving aside words that all of several have."""
-    words = [set(terms(f"{it['title']} {it['goal']}", language)) for it in sections]
-    wanted = set(terms(wish, language)) - (set.intersection(*words) if len(words) > 1 else set())
-    shared = [len(wanted & it) for it in words]
-    return [it for it, count in zip(sections, shared, strict=True) if count and count == max(shared)]
+    words = [set(terms(f"{section.title} {section.goal}", language)) for section in sections]
+    common = set.intersection(*words) if len(words) > 1 else set()
+    wanted = set(terms(wish, language)) - common
+    shared = [len(wanted & section_words) for section_words in words]
+    return [section for section, count in zip(sections, shared, strict=True) if count and count == max(shared)]

@@ -1,0 +1,53 @@
+"""`search` and `index`."""
+
+import shutil
+import textwrap
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from magallanes.cli.app import AsJson, open_service, print_json
+from magallanes.cli.options import Limit, QueriesFile, Query, Sources, read_queries
+from magallanes.text import clean, counted, one_line
+
+if TYPE_CHECKING:
+    from magallanes.service.sources import HitView
+
+
+def search(
+    query: Query = None, queries: QueriesFile = None, source: Sources = None, limit: Limit = 5, as_json: AsJson = False
+) -> None:
+    """Show what the agent would find: the best passage of each of the best documents."""
+    from magallanes.service.sources import SearchRequest
+
+    request = SearchRequest(queries=read_queries(query, queries), sources=source or [], limit=limit)
+    with open_service() as service:
+        for found in service.sources.search(request):
+            if as_json:
+                print_json(asdict(found))
+                continue
+            if queries:
+                print(f"# {found.query}\n")
+            _print_hits(found.hits)
+
+
+def index(source: Sources = None, as_json: AsJson = False) -> None:
+    """Index and embed folders ahead of a run. The same command continues if it was stopped."""
+    from magallanes.service.sources import IndexRequest
+
+    with open_service() as service:
+        counts = service.sources.index(IndexRequest(sources=source or []))
+    if as_json:
+        print_json(asdict(counts))
+    else:
+        rest = f"{counts.unchanged:,} unchanged, {counts.removed:,} removed, {counts.skipped:,} skipped"
+        print(f"{counted(counts.indexed, 'document')} indexed, {rest}. {counted(counts.embedded, 'passage')} embedded.")
+
+
+def _print_hits(hits: list["HitView"]) -> None:
+    width = min(shutil.get_terminal_size().columns, 100)
+    for rank, hit in enumerate(hits, 1):
+        page = f", page {hit.page}" if hit.page else ""
+        print(f"{rank}. {one_line(clean(hit.path))}{page} (relevance {hit.relevance:.2f})")
+        print(textwrap.fill(hit.text, width, initial_indent="   ", subsequent_indent="   "), end="\n\n")
+    if not hits:
+        print("Nothing found. Try other words.\n")

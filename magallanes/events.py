@@ -1,0 +1,173 @@
+"""Everything that a run logs. Each kind, with its keys, is a stored format and part of the public JSON."""
+
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel
+
+from magallanes.errors import Code
+from magallanes.fields import Omittable
+from magallanes.plan import Plan, ProposedPlan
+from magallanes.text import Json
+
+Status = Literal["queued", "running", "interrupted", "waiting", "paused", "done", "dead", "cancelled"]
+Stage = Literal["plan", "report"]  # where a run can wait for approval
+CallKind = Literal["model", "tool"]
+KillPoint = Literal["before-call", "before-commit", "before-checkpoint"]
+
+
+class Event(BaseModel, extra="allow"):
+    kind: ClassVar[str]
+
+    def data(self) -> Json:
+        """The event as the log stores it: only the fields that were given."""
+        return self.model_dump(exclude_unset=True)
+
+
+class Totals(BaseModel):
+    turns: int
+    tokens: int
+
+
+class Receipt(BaseModel):
+    """The work that an attempt finds done, and will not pay for again."""
+
+    sections: int
+    kept: int  # of those sections, the written ones
+    calls: int
+    tokens: int
+    interrupted: int  # calls that the last attempt began and never ended
+
+
+class AttemptStarted(Event):
+    kind = "attempt"
+
+    thread_id: str
+    number: int
+    model: str
+    so_far: Totals
+    receipt: Receipt
+
+
+class FreshStart(Event):
+    """Work is done anew on purpose from here on, so it is not rework."""
+
+    kind = "fresh"
+
+
+class StateChanged(Event):
+    kind = "state"
+
+    status: Status
+    reason: str
+    code: Omittable[Code] = None
+
+
+class CallStarted(Event):
+    kind = "call"
+
+    type: CallKind
+    name: str
+    key: str
+    section: Omittable[str] = None
+    title: Omittable[str] = None  # the section's
+    model: Omittable[str] = None
+    input: Json
+
+
+class CallEnded(Event):
+    kind = "result"
+
+    call: int  # the id of its start
+    reused: bool = False
+    turn: bool = False
+    tokens: int = 0
+    cost: float = 0
+    output: Json
+
+
+class CallFailed(Event):
+    kind = "failure"
+
+    call: int
+    error: str
+
+
+class CallRetried(Event):
+    kind = "retry"
+
+    call: int
+    error: str
+    wait: float  # seconds
+
+
+class KillFired(Event):
+    kind = "kill"
+
+    turn: int
+    point: KillPoint
+    call: CallKind
+
+
+class Planned(Event, Plan):
+    kind = "plan"
+
+    kept: int = 0  # sections that a revised plan has already written
+
+
+class SectionWritten(Event):
+    kind = "section"
+
+    section: str
+    title: str
+
+
+class SourcesCompared(Event):
+    """The notes were brought in line with this version of the sources."""
+
+    kind = "sources"
+
+    version: str
+    sections: int
+    kept: int
+
+
+class MemoriesServed(Event):
+    kind = "memory"
+
+    ids: list[str]
+    place: str  # a section's id, or "plan"
+
+
+class ApprovalStep(Event):
+    kind = "approval"
+
+    step: Literal["asked", "approved", "rejected", "revised"]
+    stage: Omittable[Stage] = None
+    text: Omittable[str] = None  # what was shown, or approved
+    plan: Omittable[ProposedPlan] = None  # the person's edit
+    feedback: Omittable[str] = None
+    summary: Omittable[str] = None  # what the feedback asks of the opening summary
+
+
+class Published(Event):
+    kind = "publish"
+
+    path: str
+    sha256: str
+    before: str | None = None  # artifact: what the file held, or None if there was none. Early logs lack the key.
+
+
+class CancelRequested(Event):
+    kind = "cancel"
+
+    back_to: int  # the effects of the events after this one are to be undone
+
+
+class Undone(Event):
+    kind = "undo"
+
+    of: int | Literal["memory"]  # a publication's event, or the run's memory writes
+    outcome: str
+
+
+EVENT_TYPES: dict[str, type[Event]] = {event_type.kind: event_type for event_type in Event.__subclasses__()}

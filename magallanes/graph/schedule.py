@@ -1,0 +1,60 @@
+"""Starts the sections that are left to write, and lets the others go on when one fails."""
+
+from typing import Literal
+
+from langgraph.runtime import Runtime
+from langgraph.types import Command, Send, interrupt
+
+from magallanes.errors import ServiceError
+from magallanes.graph.context import Context
+from magallanes.graph.section import SECTION_GRAPH, SectionState
+from magallanes.graph.state import SectionFailure, State
+from magallanes.text import clean, clip, counted
+
+_NAMED = 3  # failed sections in a message
+
+
+def schedule(state: State, runtime: Runtime[Context]) -> Command[Literal["section", "assemble"]]:
+    """Start every unwritten section that has not failed in this attempt. If only those are left, wait for the next."""
+    context = runtime.context
+    failed = _failed_now(state, context)
+    unwritten = [section.id for section, notes in context.notebook.sections() if not notes.written]
+    ready = [section_id for section_id in unwritten if section_id not in failed]
+    if unwritten and not ready:
+        interrupt("failed sections")
+    return Command(goto=[Send("section", SectionState(section=section_id)) for section_id in ready] or "assemble")
+
+
+def section(state: SectionState, runtime: Runtime[Context]) -> State:
+    """Run one section's loop. Its own failure is an outcome; one that every section would meet ends the attempt."""
+    context = runtime.context
+    if context.ledger.outage:
+        raise context.ledger.outage
+    try:
+        SECTION_GRAPH.invoke(state)
+    except ServiceError as error:
+        if context.ledger.outage:
+            raise
+        message = context.db.mask(clean(str(error)))
+        return {
+            "failures": {state["section"]: SectionFailure(attempt=context.attempt, code=error.code, message=message)}
+        }
+    return {}
+
+
+def raise_if_sections_failed(state: State, context: Context) -> None:
+    """Raise one error that names this attempt's failed sections, with the cause of the first."""
+    failures = _failed_now(state, context)
+    if not failures:
+        return
+    planned = context.notebook.plan().sections
+    failed = [section for section in planned if section.id in failures]
+    titles = ", ".join(f"“{clip(section.title, 60)}”" for section in failed[:_NAMED])
+    first = failures[failed[0].id]
+    message = f"{len(failed)} of {counted(len(planned), 'section')} failed ({titles}). {first['message']}"
+    raise ServiceError(message, code=first["code"])
+
+
+def _failed_now(state: State, context: Context) -> dict[str, SectionFailure]:
+    failures = state.get("failures", {})
+    return {section_id: failure for section_id, failure in failures.items() if failure["attempt"] == context.attempt}

@@ -1,0 +1,80 @@
+"""What has changed in the sources since the notes were made, and which sections that touches."""
+
+from functools import cached_property
+
+from magallanes.report.model import Section
+from magallanes.sources.library import Library
+from magallanes.sources.results import Reading
+from magallanes.storage.artifacts import Artifacts
+from magallanes.tools.notes import DocumentRead, SectionNotes
+from magallanes.tools.search import HITS
+
+_RELEVANT = 0.15
+_CLOSE = 0.8  # of the best hit
+
+
+class SourceChanges:
+    """A local document is known by its content, so an edit is one document gone and another come."""
+
+    def __init__(self, library: Library, artifacts: Artifacts, earlier_locations: dict[str, str]) -> None:
+        self._library, self._artifacts = library, artifacts
+        self._before, self._now = earlier_locations, library.locations
+        self._found: set[str] = set()  # new documents that some section's searches lead to
+
+    def touch(self, notes: SectionNotes) -> bool:
+        """Whether a document that the section read has changed, or its searches now find a new one."""
+        found = {doc_id for search in notes.searches for doc_id in self._newly_relevant(search.query, notes)}
+        self._found |= found
+        return bool(found) or any(self._has_changed(document) for document in notes.documents_read)
+
+    def move_files_of(self, notes: SectionNotes) -> bool:
+        """Whether a document that the section read is now somewhere else."""
+        return any(self._now.get(read.doc_id) != self._before.get(read.doc_id) for read in notes.documents_read)
+
+    def relocated(self, notes: SectionNotes) -> SectionNotes:
+        """The same notes, citing moved files where they are now."""
+        moved = notes.model_copy(update={"readings": [self._relocated_reading(stored) for stored in notes.readings]})
+        if notes.written:
+            moved.written = self._relocated_section(notes.written)
+        return moved
+
+    def new_files(self, include_found: bool) -> list[str]:
+        """The documents at new paths. `include_found` adds those that a section touched by them will take up."""
+        earlier_paths = set(self._before.values())
+        new = [doc_id for doc_id, path in self._now.items() if doc_id not in self._before and path not in earlier_paths]
+        return new if include_found else [doc_id for doc_id in new if doc_id not in self._found]
+
+    @cached_property
+    def _page_hashes(self) -> dict[str, str | None]:
+        return self._library.web.hashes() if self._library.selection.services else {}
+
+    def _has_changed(self, document: DocumentRead) -> bool:
+        if document.doc_id in self._before:
+            return document.doc_id not in self._now
+        return self._page_hashes.get(document.doc_id, document.sha256) != document.sha256
+
+    def _newly_relevant(self, query: str, notes: SectionNotes) -> list[str]:
+        """The documents, unknown until now, that come at or near the top of this search."""
+        unreadable = {doc_id for doc_id, sha256 in self._page_hashes.items() if sha256 is None}
+        hits = [hit for hit in self._library.search(query, HITS) if hit.doc_id not in unreadable]
+        best = max((hit.relevance for hit in hits), default=0)
+        if best < _RELEVANT:
+            return []
+        strong = [hit.doc_id for hit in hits if hit is hits[0] or hit.relevance >= best * _CLOSE]
+        return [doc_id for doc_id in strong if doc_id not in self._before and doc_id not in notes.leads]
+
+    def _relocated_reading(self, reference: str) -> str:
+        reading = Reading(**self._artifacts.get_one(reference))
+        reading.source = self._now.get(reading.doc_id, reading.source)
+        return self._artifacts.put(reading.model_dump())
+
+    def _relocated_section(self, reference: str) -> str:
+        section = Section(**self._artifacts.get_one(reference))
+        for claim in section.claims:
+            claim.citations = [
+                citation.model_copy(
+                    update={"source": self._now.get(citation.passage.partition("#")[0], citation.source)}
+                )
+                for citation in claim.citations
+            ]
+        return self._artifacts.put(section.model_dump(exclude_defaults=True))

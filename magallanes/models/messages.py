@@ -1,0 +1,112 @@
+"""What passes between the graph and a model: prompts, replies, and the turns that replies become.
+
+None of this is a wire format; each model turns a prompt into its own. `Prompt.record` is how the log keeps a prompt
+whichever model gets it, in the role-and-content form that Langfuse draws.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_function
+from pydantic import BaseModel
+
+from magallanes.calls.call import Usage
+from magallanes.fields import Omittable, ProviderFields
+from magallanes.text import Json, to_json, tokens
+
+CALL_A_TOOL = "Your reply held no tool call. Answer with a call to one of the tools."
+
+
+@dataclass(frozen=True)
+class ToolSchema:
+    """A tool as a model is told of it."""
+
+    name: str
+    description: str
+    parameters: Json  # a JSON Schema
+
+    @classmethod
+    def of(cls, described: type[BaseModel] | BaseTool) -> Self:
+        """From a class of arguments, whose title and docstring name and describe the tool, or a LangChain tool."""
+        function = convert_to_openai_function(described)
+        return cls(function["name"], function.get("description", ""), function["parameters"])
+
+    def record(self) -> Json:
+        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": function}
+
+
+class ToolCall(BaseModel):
+    name: str
+    args: Json
+    error: Omittable[str] = None  # why it cannot be made
+    provider_fields: ProviderFields = {}
+    result: Omittable[Json] = None  # what the model is told in return, once the call has been made
+
+
+class Reply(BaseModel):
+    content: str  # what the model said beside its calls
+    calls: list[ToolCall]
+    usage: Usage
+    provider_fields: ProviderFields = {}
+
+    @classmethod
+    def to(cls, prompt: "Prompt", content: str, calls: list[ToolCall], sent: int = 0, received: int = 0) -> Self:
+        """A reply whose missing token counts are estimated, since a silent service must not switch budgets off."""
+        sent = sent or prompt.size
+        received = received or tokens([content, [call.model_dump() for call in calls]])
+        return cls(content=content, calls=calls, usage=Usage(input=sent, output=received, total=sent + received))
+
+
+class Turn(BaseModel):
+    """One reply in a section, and the results of its calls."""
+
+    number: int
+    model: str
+    content: str
+    calls: list[ToolCall]
+    provider_fields: ProviderFields = {}
+
+    def record(self) -> list[Json]:
+        """The model's message, then an answer for each of its calls, or a reminder if it made none."""
+        if not self.calls:
+            return [{"role": "assistant", "content": self.content}, {"role": "user", "content": CALL_A_TOOL}]
+        asked, answers = [], []
+        for position, call in enumerate(self.calls):
+            call_id = f"c{self.number:06d}{position:02d}"  # some services want 9 characters
+            function = {"name": call.name, "arguments": to_json(call.args)}
+            asked.append({"id": call_id, "type": "function", "function": function})
+            answers.append({"role": "tool", "tool_call_id": call_id, "content": to_json(call.result)})
+        return [{"role": "assistant", "content": self.content, "tool_calls": asked}, *answers]
+
+
+def size_of(turns: list[Turn]) -> int:
+    """Estimate the tokens that these turns add to a prompt."""
+    return tokens([message for turn in turns for message in turn.record()]) + _size_of_provider_fields(turns)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    instructions: str  # fixed text
+    task: Json  # one of `models.tasks`, cut to size; it reaches the model as data
+    tools: list[ToolSchema]
+    turns: list[Turn]  # oldest first
+
+    @cached_property
+    def record(self) -> Json:
+        """The prompt as the log stores it and the ledger hashes it. Changing this form orphans every saved reply."""
+        messages = [{"role": "system", "content": self.instructions}, {"role": "user", "content": to_json(self.task)}]
+        messages += [message for turn in self.turns for message in turn.record()]
+        return {"messages": messages, "tools": [tool.record() for tool in self.tools]}
+
+    @cached_property
+    def size(self) -> int:
+        """In estimated tokens."""
+        return tokens(self.record) + _size_of_provider_fields(self.turns)
+
+
+def _size_of_provider_fields(turns: list[Turn]) -> int:
+    holders: list[Turn | ToolCall] = [*turns, *(call for turn in turns for call in turn.calls)]
+    return sum(tokens(holder.provider_fields) for holder in holders if holder.provider_fields)

@@ -1,0 +1,26 @@
+"""The answer to a question about a report."""
+
+from dataclasses import dataclass
+
+from magallanes.report.model import Citation, Section
+
+_NO_ANSWER = "No answer was found in the sources."
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`text` marks its citations [1], [2] and so on, in the order of `citations`."""
+
+    text: str
+    citations: list[Citation]
+
+
+def answer_from(section: Section) -> Answer:
+    """Write out a section's supported sentences, and then its gaps."""
+    citations = list(dict.fromkeys(citation for claim in section.supported for citation in claim.citations))
+    sentences = []
+    for claim in section.supported:
+        marks = "".join(f"[{citations.index(citation) + 1}]" for citation in claim.citations)
+        sentences.append(f"{claim.text} {marks}")
+    lines = [" ".join(sentences), *(f"Not found in the sources: {gap}" for gap in section.gaps)]
+    return Answer("\n".join(filter(None, lines)) or _NO_ANSWER, citations)

@@ -1,0 +1,16 @@
+"""What holds for a run in this process only, and is not stored with it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from magallanes.calls.kill_switch import Kill
+from magallanes.sources.source import Source
+from magallanes.tools.base import Toolbox
+
+
+@dataclass(frozen=True)
+class ProcessOptions:
+    kill: Kill | None = None
+    sources: Mapping[str, Source] = field(default_factory=dict)  # the caller's own
+    tools: Callable[[], Toolbox] = dict  # the caller's own, which win over those of the same name
+    is_remote: bool = False  # the spec's paths are another machine's, and may mean nothing or something else here

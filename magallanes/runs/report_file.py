@@ -1,0 +1,116 @@
+"""A run's report file: where it goes, how a person's edits are spared, and how writing it is undone."""
+
+import base64
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+from magallanes.errors import MagallanesError
+from magallanes.events import Published
+from magallanes.files import write_atomically
+from magallanes.progress import Progress
+from magallanes.report import formats
+from magallanes.report.model import Report
+from magallanes.search.terms import fold
+from magallanes.storage.events import EventLog
+from magallanes.storage.runs import Runs
+from magallanes.storage.spec import Spec
+
+
+@dataclass(frozen=True)
+class _Content:
+    """What a file holds, or held when the run wrote it."""
+
+    path: Path
+    sha256: str
+
+    @classmethod
+    def of(cls, path: Path, data: bytes) -> Self:
+        return cls(path, hashlib.sha256(data).hexdigest())
+
+    @classmethod
+    def on_disk(cls, path: Path) -> Self:
+        return cls.of(path, path.read_bytes())
+
+
+def write(log: EventLog, spec: Spec, report: Report, progress: Progress) -> None:
+    """Write the report's file. The intent is logged first, so that the file is known as ours and can be undone."""
+    render = cache(lambda path: formats.render(report, path, spec.folders))
+    written = [_Content(Path(event.path), event.sha256) for event in log.events(Published)]
+    try:
+        path = Path(spec.out) if spec.out else _free_path(written, Path(spec.directory), report.title, render)
+        data = render(path)
+        content, before = _Content.of(path, data), path.read_bytes() if path.exists() else None
+        if written[-1:] != [content] or before != data:
+            copy = None if before is None else log.artifacts.put(base64.b64encode(before).decode())
+            log.append(Published(path=str(path), sha256=content.sha256, before=copy))
+        if before != data:
+            _spare_edits(written, path, before, progress)
+            write_atomically(path, data)
+    except OSError as error:
+        raise MagallanesError(f"Cannot write the report: {error}. The work is saved.", code="bad_destination") from None
+    runs = Runs(log.db)
+    with log.db.transaction():
+        runs.set_report(log.thread_id, str(path))
+        runs.clear_destination(log.thread_id)  # it allows one overwrite; what the person writes there later is theirs
+
+
+def retract(log: EventLog, published: Published) -> str:
+    """Put back what a publication replaced, and say what happened. A file that changed since is the person's."""
+    path = Path(published.path)
+    try:
+        if not path.is_file():
+            return f"{path} is not on this machine, so it was not restored."
+        if _Content.on_disk(path).sha256 != published.sha256:
+            return f"Left {path} alone: it does not hold what the run wrote."
+        if "before" not in published.model_fields_set:
+            return f"Left {path} alone: what it replaced is not known."
+        if published.before is None:
+            path.unlink()
+            return f"Removed {path}."
+        write_atomically(path, base64.b64decode(log.artifacts.get_one(published.before)))
+    except OSError as error:
+        raise MagallanesError(f"Cannot restore {path}: {error.strerror}. Mend that, and cancel again.") from None
+    return f"Restored {path}."
+
+
+def _spare_edits(written: list[_Content], path: Path, before: bytes | None, progress: Progress) -> None:
+    """Keep a copy of what a person wrote in the run's own file, or tell them that it stays behind."""
+    if not written:
+        return
+    last = written[-1].path
+    if last != path:
+        if last.is_file() and _Content.on_disk(last) not in written:
+            progress.notice(f"{last} was edited, so it is left as it is.")
+    elif before is not None and _Content.of(path, before) not in written:
+        copy = path.with_name(f"{path.name}.{_Content.of(path, before).sha256[:6]}.bak")
+        write_atomically(copy, before)
+        progress.notice(f"{path.name} was edited. Your version is kept as {copy}")
+
+
+def _free_path(written: list[_Content], directory: Path, title: str, render: Callable[[Path], bytes]) -> Path:
+    """The first candidate that does not exist, or that holds just what the run wrote or would write."""
+
+    def is_free(path: Path) -> bool:
+        if not os.path.lexists(path):
+            return True
+        return path.is_file() and _Content.on_disk(path) in [*written, _Content.of(path, render(path))]
+
+    return next(filter(is_free, _candidates(written, directory, title)))
+
+
+def _candidates(written: list[_Content], directory: Path, title: str) -> Iterator[Path]:
+    """The run's latest file, and then names made from the title."""
+    stem, suffix = "-".join(re.findall(r"\w+", fold(title).lower())[:6])[:60] or "report", ".md"
+    if written:
+        suffix = written[-1].path.suffix
+        yield written[-1].path
+    yield directory / f"{stem}{suffix}"
+    for number in count(2):
+        yield directory / f"{stem}-{number}{suffix}"

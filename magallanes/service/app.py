@@ -1,0 +1,95 @@
+"""The service. Its operations come in groups, each imported on first use, so that a command loads only its own."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import psycopg
+
+from magallanes.errors import MagallanesError
+from magallanes.progress import Progress
+from magallanes.runs.workspace import Postgres, Workspace
+from magallanes.settings import Owner, Settings
+
+if TYPE_CHECKING:
+    from magallanes.service.database import DatabaseOperations
+    from magallanes.service.erasure import ErasureOperations
+    from magallanes.service.memory import MemoryOperations
+    from magallanes.service.reports import ReportOperations
+    from magallanes.service.research import ResearchOperations
+    from magallanes.service.runs import RunOperations
+    from magallanes.service.sources import SourceOperations
+    from magallanes.service.traces import TraceOperations
+
+
+class Magallanes:
+    """One owner's use of the service, inside a `with` block. It is cheap: make one for each command or request.
+
+    Whose work it is, with which settings, and where relative paths start are given here, and never read from the
+    process.
+    """
+
+    def __init__(self, settings: Settings, owner: Owner, folder: Path, progress: Progress) -> None:
+        self.owner, self.progress = owner, progress
+        self._workspace = Workspace(settings, owner, folder, progress, Postgres(settings, progress))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        self._workspace.postgres.close()
+        if isinstance(error, psycopg.Error):
+            cause = str(error).partition("\n")[0]
+            raise MagallanesError(f"The database failed: {cause}. Mend that, and try again.") from error
+
+    def stop(self, reason: str) -> None:
+        """Stop the work once its calls in flight end. Asked a second time, abandon them. Any thread may call this."""
+        self._workspace.shutdown.request(reason)
+
+    @cached_property
+    def research(self) -> "ResearchOperations":
+        from magallanes.service.research import ResearchOperations
+
+        return ResearchOperations(self._workspace)
+
+    @cached_property
+    def runs(self) -> "RunOperations":
+        from magallanes.service.runs import RunOperations
+
+        return RunOperations(self._workspace)
+
+    @cached_property
+    def reports(self) -> "ReportOperations":
+        from magallanes.service.reports import ReportOperations
+
+        return ReportOperations(self._workspace)
+
+    @cached_property
+    def sources(self) -> "SourceOperations":
+        from magallanes.service.sources import SourceOperations
+
+        return SourceOperations(self._workspace)
+
+    @cached_property
+    def memory(self) -> "MemoryOperations":
+        from magallanes.service.memory import MemoryOperations
+
+        return MemoryOperations(self._workspace)
+
+    @cached_property
+    def traces(self) -> "TraceOperations":
+        from magallanes.service.traces import TraceOperations
+
+        return TraceOperations(self._workspace)
+
+    @cached_property
+    def erasure(self) -> "ErasureOperations":
+        from magallanes.service.erasure import ErasureOperations
+
+        return ErasureOperations(self._workspace)
+
+    @cached_property
+    def database(self) -> "DatabaseOperations":
+        from magallanes.service.database import DatabaseOperations
+
+        return DatabaseOperations(self._workspace)

@@ -1,0 +1,47 @@
+"""What all requests, and all groups of operations, have in common."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from magallanes.errors import InputError
+from magallanes.runs.workspace import Workspace
+from magallanes.text import clean
+
+
+class Request(BaseModel):
+    """Is checked as it is made. A field's description says what it takes, and becomes the message if it is wrong."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def __init__(self, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            option = str(problem["loc"][0])
+            field = type(self).model_fields.get(option)
+            message = (field and field.description) or f"{problem['msg']}."
+            raise InputError(message, code="bad_option", option=option) from None
+
+
+class RunRef(Request):
+    """Names a run."""
+
+    thread_id: str
+
+
+def _checked_query(query: str) -> str:
+    if query := clean(query).strip():
+        return query
+    raise InputError("The query is empty. Give a question or a few keywords.")
+
+
+Queries = Annotated[list[Annotated[str, AfterValidator(_checked_query)]], Field(min_length=1)]
+Limit = Annotated[int, Field(ge=1, le=1000, description="The number of hits is from 1 to 1,000.")]
+
+
+@dataclass(frozen=True)
+class Operations:
+    workspace: Workspace

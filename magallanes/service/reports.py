@@ -1,0 +1,70 @@
+"""Writing a stored report again, and checking reports and claims against their evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field
+
+from magallanes.errors import InputError, MagallanesError
+from magallanes.files import checked_destination, write_atomically
+from magallanes.report import formats
+from magallanes.report.model import Report
+from magallanes.report.verify import FootnoteCheck, verify
+from magallanes.service.base import Operations, Request, RunRef
+from magallanes.storage.reports import Reports
+from magallanes.storage.runs import Runs
+from magallanes.text import counted
+
+
+class ExportRequest(RunRef):
+    out: Path  # its suffix chooses the format
+    version: int | None = Field(default=None, ge=1, description="Versions are numbered from 1.")
+
+
+class VerifyRequest(Request):
+    report: Path
+    sources: Sequence[str] = ()  # further folders to look in, and URLs whose hosts may be private
+
+
+class SupportsRequest(Request):
+    claim: str = Field(strict=True, description="Pass the claim as a str.")
+    evidence: str | Sequence[str] = Field(description="Pass the evidence as a str, or as a list of them.")
+
+
+@dataclass(frozen=True)
+class Exported:
+    thread_id: str
+    version: int
+    report: Path
+
+
+class ReportOperations(Operations):
+    def export(self, request: ExportRequest) -> Exported:
+        """Write a version of a run's report, by default the latest. The run and its own file stay as they are."""
+        path = checked_destination(request.out, self.workspace.folder)
+        with self.workspace.connect() as db:
+            run = Runs(db).get(request.thread_id)
+            reports = Reports(db, run.thread_id)
+            versions = reports.count()
+            body = reports.get(request.version) if versions >= (request.version or 1) else None
+        if not versions:
+            raise InputError(f"The run {run.thread_id} has no report yet.", code="no_report", thread_id=run.thread_id)
+        if body is None:
+            raise InputError(f"This report has {counted(versions, 'version')}.", code="bad_option", option="version")
+        try:
+            write_atomically(path, formats.render(Report(**body), path, run.spec.folders))
+        except OSError as error:
+            raise MagallanesError(f"Cannot write the report: {error}.", code="bad_destination") from None
+        return Exported(run.thread_id, request.version or versions, path)
+
+    def verify(self, request: VerifyRequest) -> list[FootnoteCheck]:
+        """Look for each of a report's quotations in its source. It needs no database and no model."""
+        folder = self.workspace.folder
+        return verify(folder / request.report, request.sources, self.workspace.settings, folder)
+
+    def supports(self, request: SupportsRequest) -> bool:
+        """Whether evidence supports a claim, by the keyless check. It needs no database."""
+        from magallanes.checking.checker import supports  # the other operations skip loading the check
+
+        return supports(request.claim, request.evidence, self.workspace.settings)

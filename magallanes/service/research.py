@@ -1,0 +1,117 @@
+"""The operations that set a run to work, here or on the workers."""
+
+from collections.abc import Callable, Sequence
+
+from magallanes.files import checked_destination
+from magallanes.models.prices import require_price
+from magallanes.report.answer import Answer
+from magallanes.runs.approval import Decision, decide
+from magallanes.runs.conversation import converse
+from magallanes.runs.options import ProcessOptions
+from magallanes.runs.runner import Runner
+from magallanes.service.base import Operations
+from magallanes.service.run_requests import (
+    ApproveRequest,
+    AskRequest,
+    Extensions,
+    Kill,
+    Limits,
+    RefreshRequest,
+    RejectRequest,
+    ResumeRequest,
+    RetryRequest,
+    RunRequest,
+)
+from magallanes.service.runs import RunView, view_of
+from magallanes.sources.selection import Named, Selection, own_sources
+from magallanes.storage.runs import Run, Runs
+from magallanes.storage.spec import Spec, SpecChanges
+from magallanes.tools.custom import Tools, custom_tools
+
+
+class ResearchOperations(Operations):
+    """Those that work in this process return once the run is done, or has stopped for the reason in its view."""
+
+    def run(self, request: RunRequest) -> RunView:
+        """Research a brief. The same request continues a run that has stopped."""
+        spec, changes = self._spec(request), self._changes_for_run(request)
+        runner = Runner(self.workspace, _options(request.sources, request.tools, request.kill))
+        return self._view(runner.run(spec, changes, request.thread_id, request.fresh))
+
+    def resume(self, request: ResumeRequest) -> RunView:
+        changes = self._changes(request.limits)
+        if request.sources is not None:
+            changes = changes.model_copy(update=dict(Selection.parse(request.sources, self.workspace.folder)))
+        runner = Runner(self.workspace, _options(request.sources or (), request.tools, request.kill))
+        return self._view(runner.resume(request.thread_id, changes))
+
+    def refresh(self, request: RefreshRequest) -> RunView:
+        """Bring a report up to date with its sources, the web included."""
+        runner = Runner(self.workspace, ProcessOptions(request.kill))
+        return self._view(runner.refresh(request.thread_id, self._changes(request.limits)))
+
+    def approve(self, request: ApproveRequest) -> RunView:
+        """Approve what a run waits with, and continue it. A run of the workers is queued for them."""
+        changes = self._changes(request.limits)
+        return self._decide(request.thread_id, Decision(plan=request.plan), changes, request.extensions)
+
+    def reject(self, request: RejectRequest) -> RunView:
+        """Send back what a run waits with. It redoes what the feedback touches, and waits again."""
+        return self._decide(request.thread_id, Decision(feedback=request.feedback), SpecChanges(), request.extensions)
+
+    def ask(self, request: AskRequest) -> Answer:
+        """Answer a question about a finished report."""
+        options = _options(request.extensions.sources, request.extensions.tools)
+        return converse(self.workspace, request.thread_id, request.question, options)
+
+    def submit(self, request: RunRequest) -> RunView:
+        """Index a run's folders, and queue it for the workers."""
+        from magallanes.runs import submission  # runs in this process skip importing Procrastinate
+
+        spec, changes = self._spec(request), self._changes_for_run(request)
+        return self._view(
+            submission.submit(self.workspace, spec, changes, request.thread_id, request.fresh, request.kill)
+        )
+
+    def retry(self, request: RetryRequest) -> RunView:
+        """Queue a dead, paused or interrupted run."""
+        from magallanes.runs import submission
+
+        return self._view(submission.retry(self.workspace, request.thread_id, self._changes(request.limits)))
+
+    def work(self, until_empty: bool, rested: Callable[[RunView], None]) -> None:
+        """Execute every owner's queued runs until the service is stopped. `rested` gets each that comes to rest."""
+        from magallanes.runs.worker import Worker
+
+        Worker(self.workspace, lambda run: rested(RunView.of(run))).work(until_empty)
+
+    def _decide(self, thread_id: str, decision: Decision, changes: SpecChanges, extensions: Extensions) -> RunView:
+        runner = Runner(self.workspace, _options(extensions.sources, extensions.tools))
+        with self.workspace.connect() as db:
+            require_price(Runs(db).get(thread_id).spec.model, self.workspace.settings, changes.max_cost)
+            run = decide(db, thread_id, decision, changes)
+        return self._view(run if run.spec.queued else runner.resume(thread_id, changes))
+
+    def _spec(self, request: RunRequest) -> Spec:
+        selection = Selection.parse(request.sources, self.workspace.folder)
+        model = request.model or self.workspace.settings.default_model
+        return Spec(brief=request.brief, model=model, directory=str(self.workspace.folder), **dict(selection))
+
+    def _changes_for_run(self, request: RunRequest) -> SpecChanges:
+        """A run that is continued keeps its approval and its choice of no memory, also if they are not repeated."""
+        choices = {"approve": request.approve, "memory": None if request.memory else False}
+        return self._changes(request.limits).model_copy(update=choices)
+
+    def _changes(self, limits: Limits) -> SpecChanges:
+        out = str(checked_destination(limits.out, self.workspace.folder)) if limits.out else None
+        return SpecChanges(out=out, **limits.model_dump(exclude={"out"}))
+
+    def _view(self, run: Run) -> RunView:
+        if run.status != "waiting":
+            return RunView.of(run)
+        with self.workspace.connect() as db:
+            return view_of(run, db)
+
+
+def _options(sources: Sequence[Named], tools: Tools, kill: Kill | None = None) -> ProcessOptions:
+    return ProcessOptions(kill, own_sources(sources), custom_tools(tools))

@@ -1,0 +1,104 @@
+"""Looking at runs, and cancelling them. None of this loads the graph."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Self, get_args
+
+from pydantic import BaseModel, Field
+
+from magallanes.errors import Code
+from magallanes.events import ApprovalStep, Event, Status
+from magallanes.service.base import Operations, Request, RunRef
+from magallanes.storage.database import Database
+from magallanes.storage.events import EventLog
+from magallanes.storage.runs import Run, Runs
+from magallanes.text import Json
+
+
+class ListRequest(Request):
+    state: Status | None = Field(default=None, description=f"A state is one of: {', '.join(get_args(Status))}.")
+
+
+class RunView(BaseModel, frozen=True):
+    thread_id: str
+    status: Status
+    attempt: int
+    turns: int
+    tokens: int
+    report: Path | None
+    reason: str  # why it is not at work
+    code: Code | None  # names that reason
+    cost: float  # US dollars
+    deadline: datetime | None  # of the approval that it waits for
+    model: str
+    brief: str
+    awaiting: str | None = None  # the plan or the report that waits for approval, as Markdown
+
+    @classmethod
+    def of(cls, run: Run, awaiting: str | None = None) -> Self:
+        return cls(
+            thread_id=run.thread_id,
+            status=run.status,
+            attempt=run.attempt,
+            turns=run.turns,
+            tokens=run.tokens,
+            report=Path(run.report) if run.report else None,
+            reason=run.reason,
+            code=run.code,
+            cost=round(run.cost, 6),
+            deadline=run.deadline if run.status == "waiting" else None,
+            model=run.spec.model,
+            brief=run.spec.brief,
+            awaiting=awaiting,
+        )
+
+
+@dataclass(frozen=True)
+class EventView:
+    id: int
+    attempt: int
+    at: datetime
+    kind: str
+    data: Json
+
+
+def view_of(run: Run, db: Database) -> RunView:
+    """A run's view, with the text that it shows if it waits for approval."""
+    log = EventLog(db, run.thread_id, run.assignment)
+    steps = log.events(ApprovalStep) if run.status == "waiting" else []
+    return RunView.of(run, steps[-1].text if steps else None)
+
+
+class RunOperations(Operations):
+    def status(self, request: RunRef) -> RunView:
+        with self.workspace.connect() as db:
+            runs = Runs(db)
+            [run] = runs.observed([runs.get(request.thread_id)])
+            return view_of(run, db)
+
+    def all(self, request: ListRequest) -> list[RunView]:
+        """The owner's runs, oldest first."""
+        with self.workspace.connect() as db:
+            runs = Runs(db)
+            return [view_of(run, db) for run in runs.observed(runs.all()) if request.state in (None, run.status)]
+
+    def count_dead(self) -> int:
+        with self.workspace.connect() as db:
+            return Runs(db).count_dead()
+
+    def log(self, request: RunRef) -> list[EventView]:
+        with self.workspace.connect() as db:
+            run = Runs(db).get(request.thread_id)
+            entries = EventLog(db, run.thread_id, run.assignment).entries(Event)
+        return [EventView(entry.id, entry.attempt, entry.at, entry.event.kind, entry.event.data()) for entry in entries]
+
+    def cancel(self, request: RunRef) -> RunView:
+        """Stop a run wherever it is working, and return once its report file and its memory writes are undone."""
+        with self.workspace.connect() as db:
+            run = Runs(db).get(request.thread_id)
+            Runs(db).request_cancel(EventLog(db, run.thread_id, run.assignment))
+
+        from magallanes.runs import cancellation  # slow to import, and the request must not wait for that
+
+        return RunView.of(cancellation.finish(self.workspace, run))

@@ -1,0 +1,90 @@
+"""Searching and indexing sources outside any run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from magallanes.errors import InputError
+from magallanes.search.index import Index
+from magallanes.service.base import Limit, Operations, Queries, Request
+from magallanes.sources.library import Found, Library
+from magallanes.sources.selection import Selection
+
+
+class IndexRequest(Request):
+    sources: list[str]
+
+
+class SearchRequest(Request):
+    queries: Queries
+    sources: list[str]
+    limit: Limit = 5
+
+
+@dataclass(frozen=True)
+class HitView:
+    doc_id: str
+    path: str
+    title: str
+    page: int | None
+    relevance: float
+    text: str
+
+
+@dataclass(frozen=True)
+class SearchView:
+    query: str
+    hits: list[HitView]
+
+
+@dataclass(frozen=True)
+class IndexView:
+    """Counts of files, but for `embedded`, which counts passages."""
+
+    indexed: int
+    unchanged: int
+    removed: int
+    skipped: int
+    embedded: int
+    problems: dict[str, str]  # why each file was skipped, by its path
+
+
+class SourceOperations(Operations):
+    def search(self, request: SearchRequest) -> Iterator[SearchView]:
+        """Yield what the agent would find for each query: the best passage of each of the best documents."""
+        with self._library(request.sources) as library:
+            library.sync(self.workspace.progress)
+            for query in request.queries:
+                yield SearchView(query, [_hit_view(found) for found in library.search(query, request.limit)])
+
+    def index(self, request: IndexRequest) -> IndexView:
+        """Index and embed folders ahead of a run."""
+        progress = self.workspace.progress
+        with self._library(request.sources) as library:
+            if library.selection.urls or library.selection.services:
+                raise InputError("Only folders and files can be indexed ahead. Leave out the sources on the web.")
+            outcomes = [folder.sync(library.index, progress) for folder in library.folders]
+            for outcome in outcomes:
+                for notice in outcome.notices():
+                    progress.notice(notice)
+            embedded = library.index.embed_all(library.collections, progress)
+        problems = {path: cause for outcome in outcomes for path, cause in outcome.skipped.items()}
+        return IndexView(
+            indexed=sum(outcome.indexed for outcome in outcomes),
+            unchanged=sum(outcome.unchanged for outcome in outcomes),
+            removed=sum(outcome.removed for outcome in outcomes),
+            skipped=len(problems),
+            embedded=embedded,
+            problems=problems,
+        )
+
+    @contextmanager
+    def _library(self, sources: list[str]) -> Iterator[Library]:
+        selection, settings = Selection.parse(sources, self.workspace.folder), self.workspace.settings
+        with self.workspace.connect() as db:
+            yield Library(Index.open(db, settings, self.workspace.progress), selection, settings)
+
+
+def _hit_view(found: Found) -> HitView:
+    passage = found.passage
+    return HitView(found.doc_id, found.location, found.title, passage.page, round(found.relevance, 2), passage.text)

@@ -1,0 +1,78 @@
+"""The queue, which is Procrastinate's. A job is deferred on our own connection, so it commits with its run's state."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+from procrastinate import App, PsycopgConnector, SyncPsycopgConnector
+from procrastinate.exceptions import ConnectorException
+from procrastinate.schema import SchemaManager
+
+from magallanes.storage.database import Database, connection_options
+from magallanes.storage.runs import Run, Runs
+from magallanes.storage.schema import ENTER_SCHEMA
+from magallanes.text import Json
+
+QUEUE, TASK = "runs", "run"
+
+
+class Jobs:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self._app = App(connector=SyncPsycopgConnector())  # never opened: each call is given our connection
+
+    def install(self) -> None:
+        """Create the queue, or apply the migrations that it lacks. People without workers never pay for it."""
+        migrations = sorted(Path(SchemaManager.get_migrations_path()).glob("*.sql"))
+        latest = migrations[-1].name
+        if self._last_migration() >= latest:
+            return
+        with self.db.exclusive("migrations", shared_by_all=True):
+            if not self._last_migration():
+                self._apply(SchemaManager.get_schema(), latest)
+            for migration in migrations:
+                if migration.name > self._last_migration():
+                    self._apply(migration.read_text("utf-8"), migration.name)
+
+    def replace(self, run: Run, arguments: Json, delay: float) -> None:
+        """Give a run a new job in place of any that it has. One that has started goes before new ones."""
+        deferrer = self._app.configure_task(
+            TASK,
+            queue=QUEUE,
+            lock=run.global_id,
+            priority=int(run.attempt > 0),
+            schedule_in={"milliseconds": round(delay * 1000)} if delay else None,
+            connection=self.db.connection,
+        )
+        with self.db.transaction(), _as_database_errors():
+            if run.job is not None:  # a job that a worker has taken stays, until that worker sees it is out of date
+                self._app.job_manager.cancel_job_by_id(run.job, delete_job=True, connection=self.db.connection)
+            Runs(self.db).set_job(run.thread_id, deferrer.defer(**arguments))
+
+    def _last_migration(self) -> str:
+        return str(self.db.value("SELECT coalesce(queue, '') FROM version"))
+
+    def _apply(self, sql: str, name: str) -> None:
+        with self.db.transaction():
+            self.db.execute(sql)
+            self.db.execute("UPDATE version SET queue = %s", name)
+
+
+def worker_app(url: str) -> App:
+    """An app with one connection of its own, for taking jobs. It gives up quickly, since its caller reconnects."""
+
+    async def enter_schema(connection: psycopg.AsyncConnection[object]) -> None:
+        await connection.execute(ENTER_SCHEMA, [False])
+
+    pool: Json = {"min_size": 1, "max_size": 1, "timeout": 5, "configure": enter_schema}
+    return App(connector=PsycopgConnector(conninfo=url, kwargs=connection_options(), **pool))
+
+
+@contextmanager
+def _as_database_errors() -> Iterator[None]:
+    """Unwrap Procrastinate's errors: they are those of our own connection, and callers treat them so."""
+    try:
+        yield
+    except ConnectorException as error:
+        raise error.__cause__ or error from None

@@ -1,0 +1,48 @@
+"""What a run was asked to do. It is stored with the run, so that any process can continue it."""
+
+from pydantic import BaseModel
+
+from magallanes.events import Stage
+from magallanes.text import digest
+
+
+class Spec(BaseModel, frozen=True):
+    folders: dict[str, str] = {}  # absolute path: the name as it was typed
+    urls: list[str] = []
+    services: list[str] = []
+    brief: str
+    model: str
+    out: str | None = None  # absolute; named by the person, so it may be overwritten
+    directory: str  # where the report goes if no file was named
+    concurrency: int = 4
+    memory: bool = True  # whether the run reads and writes it
+    approve: Stage | None = None
+    approve_within: float | None = None  # seconds
+    max_tokens: int | None = None
+    max_cost: float | None = None  # US dollars
+    timeout: float | None = None  # seconds of running, over all attempts
+    queued: bool = False  # whether workers execute it
+
+    def assignment(self, owner: str) -> str:
+        """The hash of the person, brief, sources and model. No other option makes a different assignment."""
+        return digest(owner, self.brief, sorted(self.folders) + self.urls + self.services, self.model, length=12)
+
+
+class SpecChanges(BaseModel, frozen=True, extra="forbid"):
+    """The fields of a spec that can be set whenever its run is continued. None leaves a field as it is."""
+
+    folders: dict[str, str] | None = None
+    urls: list[str] | None = None
+    services: list[str] | None = None
+    out: str | None = None
+    concurrency: int | None = None
+    memory: bool | None = None
+    approve: Stage | None = None
+    approve_within: float | None = None
+    max_tokens: int | None = None
+    max_cost: float | None = None
+    timeout: float | None = None
+    queued: bool | None = None
+
+    def applied_to(self, spec: Spec) -> Spec:
+        return spec.model_copy(update=self.model_dump(exclude_none=True))
