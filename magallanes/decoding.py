@@ -1,5 +1,7 @@
 """From a text file's bytes to its characters, in whatever encoding it was saved."""
 
+from magallanes.text import Json
+
 _LOOK_LIKE_ASCII = ("utf-7", "hz")  # plain text such as "+ABCDEFGH-" would be taken for these
 
 
@@ -10,15 +12,13 @@ def to_text(data: bytes, declared: str | None = None) -> str:
     """
     import chardet
 
-    encoding = (
-        declared
-        or chardet.detect(
-            data, max_bytes=len(data) or 1, exclude_encodings=_LOOK_LIKE_ASCII, prefer_superset=True, compat_names=False
-        )["encoding"]
-    )
-    if not encoding:
-        raise UnicodeError("it is not text; if it is, save it as UTF-8 with a BOM")
-    return data.decode(encoding, "replace").lstrip("\ufeff")
+    options: Json = {"exclude_encodings": _LOOK_LIKE_ASCII, "prefer_superset": True, "compat_names": False}
+    encoding = declared or chardet.detect(data, max_bytes=len(data) or 1, **options)["encoding"]
+    try:
+        # chardet names none for what starts as a binary format does, and "BMW" starts as a bitmap.
+        return data.decode(encoding or "utf-8", "replace" if encoding else "strict").lstrip("\ufeff")
+    except UnicodeDecodeError:
+        raise UnicodeError("it is not text; if it is, save it as UTF-8") from None
 
 
 def encoding_named(label: str) -> str | None:
