@@ -172,7 +172,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, reply: Json | Fault) -> None:
         status, body = (reply.status, reply.body()) if isinstance(reply, Fault) else (200, reply)
-        payload = json.dumps(body).encode()
+        payload = _encoded(body)
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(payload)))
@@ -183,6 +183,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
+
+
+def _encoded(body: Json) -> bytes:
+    return json.dumps(body).encode()
 
 
 def _parse(payload: bytes) -> Json | None:

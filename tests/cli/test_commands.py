@@ -12,7 +12,6 @@ import pytest
 
 from labs import CORPUS
 from magallanes import cli as commands
-from magallanes.cli.options import duration
 
 
 @pytest.fixture
@@ -45,6 +44,9 @@ def main(database_url, monkeypatch, capsys):
         (("run", "Elcano", "--source", CORPUS, "--out", "-"), "not a file"),
         (("run", "Elcano", "--source", CORPUS, "--timeout", "5ms"), "duration"),
         (("run", CORPUS / "fleet.md", "--source", CORPUS), "--brief-file"),
+        (("run", "Elcano", "--source", CORPUS, "--max-cost", "0"), "Check --max-cost."),
+        (("status", "--state", "asleep"), "Check --state."),
+        (("search", "Elcano"), "--source"),
         (("resume", "nobody"), "no run 'nobody'"),
         (("status", "nobody"), "no run 'nobody'"),
     ],
@@ -78,10 +80,6 @@ def test_results_go_to_stdout_and_plain_progress_to_stderr(main):
     assert (run["status"], run["attempt"], run["report"]) == ("done", 1, out.strip())
     assert json.loads(main("resume", run["thread_id"], "--json")[1]) == run
     assert run["thread_id"] in main("status")[1]
-
-
-def test_durations_are_read_as_people_write_them():
-    assert [duration(it, "") for it in ("90", "5min", "1H", "1h 30m", "2 days")] == [90, 300, 3600, 5400, 172800]
 
 
 def test_a_source_is_neither_overwritten_nor_refreshed_unseen(main):

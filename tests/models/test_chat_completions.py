@@ -5,6 +5,7 @@ import json
 import pytest
 
 import magallanes
+from labs.stand_ins import model_server
 from labs.stand_ins.brain import extractive_brain, tool_call
 from labs.stand_ins.model_server import HANG, Fault
 from magallanes.calls.stop import StopSignal
@@ -210,3 +211,43 @@ def test_the_summary_opens_the_report_with_citations(run, server):
     opening = report_of(run(), server).split("\n\n")[1]
     assert opening.startswith("In short")
     assert opening.endswith("[^1]")
+
+
+def with_provider_fields(reasoning):
+    def brain(body):
+        reply = extractive_brain(body)
+        reply["tool_calls"][0]["extra_content"] = {"signature": "c2lnbmVk"}
+        return reply | {"reasoning_content": reasoning}
+
+    return brain
+
+
+def test_a_providers_own_fields_go_back_with_their_turn_also_after_a_pause(run, server):
+    thinking = with_provider_fields("First I search.")
+    server.brain = lambda body: Fault(401) if len(server.requests) == 3 else thinking(body)
+    assert run().status == "paused"
+    assert ANSWER in report_of(run(), server)
+    said = server.requests[3].body["messages"][2]
+    assert said["reasoning_content"] == "First I search."
+    assert said["tool_calls"][0]["extra_content"] == {"signature": "c2lnbmVk"}
+
+
+def test_reasoning_too_long_for_the_prompt_costs_the_model_no_result(run, server):
+    server.brain = with_provider_fields("Hmm. " * 5000)
+    assert ANSWER in report_of(run(), server)
+    said, result = server.requests[2].body["messages"][2:]
+    assert "reasoning_content" not in said and json.loads(result["content"])["hits"]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ('{"error": {"message": "Insufficient credit."}}', "quota is spent"),
+        ('{"choices": []}', "did not answer like a chat service"),
+        ("<html>Sign in</html>", "did not answer like a chat service"),
+    ],
+)
+def test_status_200_without_a_reply_pauses_with_the_cause(run, server, monkeypatch, body, cause):
+    monkeypatch.setattr(model_server, "_encoded", lambda _: body.encode())
+    paused = run()
+    assert paused.status == "paused" and cause in paused.reason

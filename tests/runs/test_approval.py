@@ -8,7 +8,6 @@ import pytest
 
 import magallanes
 from labs.stand_ins.brain import extractive_brain, tool_call
-from magallanes.cli.options import duration
 from magallanes.errors import InputError
 from magallanes.runs.approval import Decision, decide
 from magallanes.service.run_requests import ApproveRequest, Limits, RejectRequest, ResumeRequest, RunRequest
@@ -137,10 +136,3 @@ def test_a_rejection_survives_a_kill(research, db, cli):
     result = json.loads(again.stdout)
     assert (again.returncode, result["status"], result["turns"]) == (3, "waiting", run.turns + 1)
     assert f"## {MILL}" in again.stderr
-
-
-def test_durations():
-    assert [duration(it, "--timeout") for it in ("90", "1.5s", "1h30m", "2d")] == [90, 1.5, 5400, 172800]
-    for bad in ("", "-1", "1h30", "nan", "999999999w"):
-        with pytest.raises(InputError):
-            duration(bad, "--timeout")

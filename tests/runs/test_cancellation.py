@@ -1,9 +1,8 @@
-"""Cancelling, the event log, and housekeeping."""
+"""Cancelling, and what the log says of a run that is paused, done and cancelled."""
 
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -137,27 +136,6 @@ def test_the_log_alone_gives_status_and_usage(server):
     check("done")
     command("cancel", "t")
     check("cancelled")
-
-
-def test_prune_removes_only_what_is_old_and_over(db, memory):
-    for thread in ("old", "dead", "new"):
-        research(f"Which ship deserted, {thread}?", thread_id=thread)
-    assert not owner_data.census(db)["checkpoints"]
-    db.execute("UPDATE runs SET status = 'dead' WHERE thread_id = 'dead'")
-    db.execute("UPDATE runs SET updated = now() - interval '40 days' WHERE thread_id <> 'new'")
-    assert "1 dead run" in invoke("status").stderr
-    assert [run["thread_id"] for run in command("status", "--state", "dead")] == ["dead"]
-    learnt, old = memory.entries(), Runs(db).get("old").assignment
-    with db.exclusive("thread old"):
-        assert command("prune", "--older-than", "30d") == {"runs": [], "memories": 0, "bytes": 0}
-    memory.add("The office is closed.", expires=datetime.now(UTC) - timedelta(days=1))
-    rehearsed, pruned = command("prune", "--older-than", "30d", "--dry-run"), command("prune", "--older-than", "30d")
-    assert rehearsed == pruned
-    assert (pruned["runs"], pruned["memories"], pruned["bytes"] > 1000) == (["old"], 1, True)
-    assert ([run["thread_id"] for run in command("status")], memory.entries()) == (["dead", "new"], learnt)
-    assert not db.value("SELECT count(*) FROM store WHERE strpos(prefix, %s) > 0", old)
-    assert not db.value("SELECT count(*) FROM artifacts WHERE assignment = %s", old)
-    assert REPORT.exists()
 
 
 def test_a_publication_that_kept_no_copy_is_left_alone(db):

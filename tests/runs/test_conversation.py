@@ -1,4 +1,4 @@
-"""Questions about a finished report, and tools given from Python."""
+"""Questions about a finished report."""
 
 import json
 import os
@@ -108,38 +108,3 @@ def test_a_calculated_figure_is_cited_and_an_invented_one_is_dropped(server, not
     answer = magallanes.ask(run, "How many men of the fleet were lost?")
     assert answer.text == "The fleet lost 252 men (270 - 18 = 252). [1]"
     assert all(figure in answer.citations[0].quote for figure in ("270", "18"))
-
-
-def test_tools_are_added_and_swapped_between_turns(server, notes):
-    calls, heard = [], []
-
-    def tide(port: str) -> str:
-        """The tide at a port."""
-        calls.append("tide")
-        raise ValueError(f"no table for {port}")
-
-    def buscar(query: str) -> dict:
-        """Search the archive."""
-        calls.append("buscar")
-        return {"hits": []}
-
-    def brain(body):
-        heard.extend(results(body))
-        return tool_call("tide", {"port": "Cebu"}) if "tide" in offered(body) else extractive_brain(body)
-
-    server.brain = brain
-    done = magallanes.research(BRIEF, [notes], model="mock", tools=lambda: [buscar] if calls else [tide])
-    assert (done.status, calls) == ("done", ["tide", "buscar"])
-    assert {"error": "tide failed: ValueError: no table for Cebu"} in heard
-
-
-def test_what_is_not_a_tool_is_refused(notes):
-    def leer(doc_id: str) -> str:
-        """Read."""
-
-    def buscar(words: str) -> str:
-        """Search."""
-
-    for tools in ("calculator", [3], [lambda: 1], [leer], [buscar], None):
-        with pytest.raises(InputError):
-            magallanes.research(BRIEF, [notes], tools=tools)

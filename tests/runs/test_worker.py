@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -19,7 +21,7 @@ from magallanes.service.reports import ExportRequest
 from magallanes.service.run_requests import Limits, RetryRequest, RunRequest
 from magallanes.settings import load_settings
 from magallanes.storage.database import Database
-from magallanes.storage.runs import Runs
+from magallanes.storage.runs import Runs, run_lock
 
 BRIEF = "Who commanded the Victoria on the voyage home?"
 
@@ -175,3 +177,27 @@ def test_a_frozen_worker_is_replaced_then_writes_nothing_and_drains_on_sigterm(s
     drained = Runs(db).get("drained")
     assert (drained.status, drained.turns, drained.failures) == ("queued", 1, 0)
     assert jobs(db)
+
+
+def test_a_job_waits_while_a_person_holds_its_run(submit, work, db):
+    submit("held")
+    with ThreadPoolExecutor() as pool:
+        with db.exclusive(run_lock("held")):
+            working = pool.submit(work)
+            while not (working.done() or db.value("SELECT attempts FROM procrastinate_jobs")):
+                time.sleep(0.05)
+            assert Runs(db).get("held").status == "queued"
+        working.result(timeout=60)
+    run = Runs(db).get("held")
+    assert (run.status, run.failures, jobs(db)) == ("done", 0, 0)
+
+
+def test_a_job_that_was_concluded_before_its_worker_died_changes_nothing(submit, work, db):
+    submit("thrifty", max_tokens=1)
+    db.execute("CREATE TEMPORARY TABLE taken AS SELECT * FROM procrastinate_jobs")
+    work()
+    paused = Runs(db).get("thrifty")
+    db.execute("UPDATE taken SET status = 'doing'")
+    db.execute("INSERT INTO procrastinate_jobs SELECT * FROM taken")
+    work()
+    assert (Runs(db).get("thrifty"), paused.status, jobs(db)) == (paused, "paused", 0)

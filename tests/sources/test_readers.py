@@ -208,6 +208,11 @@ def test_text_that_starts_like_a_bitmap_is_read_with_a_bom_or_from_a_service():
     assert read_markdown(text).passages[0].text == text
 
 
+@pytest.mark.parametrize("text", ["BMW sold 5 cars in Cádiz.", "MZ built motorcycles.", "ID3 tags name a song."])
+def test_text_that_starts_like_a_binary_format_is_read(text):
+    assert lines("a.txt", text.encode()) == [text]
+
+
 def test_nul_and_half_a_surrogate_pair_are_cleaned():
     assert lines("a.jsonl", r'{"text": "a\u0000b\ud83dc"}') == ["text: abc"]
     assert lines("a.txt", SPANISH + "\nZarpó la\0 flota.")[-1] == "Zarpó la flota."
