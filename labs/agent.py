@@ -110,7 +110,7 @@ class Resending(ModelCalls):
         if name != "think":
             return super().ask(name, build, model, section, is_turn)
         prompt = replace(build(self.prompt_tokens), turns=list(self.ledger.turns))
-        call = Call("model", name, prompt.record, model.name, section, model.name, is_turn)
+        call = Call("model", name, prompt.logged, model.name, section, model.name, is_turn)
         return Reply(**self.ledger.call(call, lambda: model.reply(prompt).model_dump()))
 
 

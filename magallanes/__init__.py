@@ -9,19 +9,8 @@ from typing import TYPE_CHECKING, Any
 from magallanes.errors import BusyError, InputError, MagallanesError, ServiceError
 
 if TYPE_CHECKING:
-    from magallanes.api import (
-        Result,
-        approve,
-        ask,
-        cancel,
-        export,
-        list_runs,
-        reject,
-        research,
-        resume,
-        status,
-        supports,
-    )
+    from magallanes.api.claims import supports
+    from magallanes.api.runs import Result, approve, ask, cancel, export, list_runs, reject, research, resume, status
     from magallanes.report.answer import Answer
     from magallanes.sources.source import Page, Source
 
@@ -47,10 +36,11 @@ __all__ = [
     "supports",
 ]
 
-_NOT_IN_API = {"Answer": "report.answer", "Page": "sources.source", "Source": "sources.source"}
+# The module of each name that is not in `api.runs`.
+_MODULES = {"supports": "api.claims", "Answer": "report.answer", "Page": "sources.source", "Source": "sources.source"}
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_NOT_IN_API.get(name, 'api')}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'api.runs')}"), name)

@@ -78,11 +78,11 @@ def plan_from_markdown(markdown: str) -> ProposedPlan:
     marks, titles, bodies = parts[::3], parts[1::3], parts[2::3]
     is_title_then_sections = marks[:2] == ["#", "##"] and "#" not in marks[1:]
     if preamble or not is_title_then_sections or bodies[0] or not all(titles):
-        raise InputError("A plan is one `# Title` line, then `## Section` lines, each over its goal. Mend the file.")
+        raise InputError("A plan is one `# Title` line, then `## Section` lines, each over its goal. Mend the plan.")
     sections = [
         ProposedSection(title=title, goal=goal.removeprefix("\\"))
         for title, goal in zip(titles[1:], bodies[1:], strict=True)
     ]
     if len({section.title for section in sections}) < len(sections) or len(sections) > MOST_SECTIONS:
-        raise InputError(f"A plan has up to {MOST_SECTIONS} sections, each with its own title. Mend the file.")
+        raise InputError(f"A plan has up to {MOST_SECTIONS} sections, each with its own title. Mend the plan.")
     return tidy_plan(titles[0], sections)

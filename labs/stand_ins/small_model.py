@@ -3,7 +3,7 @@
 SmolLM2 is too small to write a trustworthy report. It is here because its replies are unscripted:
 
     with small_model() as base_url:
-        model = ChatOpenAI(model="smollm2", base_url=base_url, api_key="any")
+        client = OpenAI(base_url=base_url, api_key="any")  # its model is "smollm2"
         model.bind_tools(tools, tool_choice="required").invoke("Who came home in 1522?")
 
 The server ignores a `tool_choice` that names a tool: bind that tool alone instead.

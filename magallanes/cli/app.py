@@ -50,5 +50,5 @@ def open_service(user: str | None = None) -> Iterator["Magallanes"]:
     logging.getLogger("psycopg").setLevel(logging.ERROR)
     logging.getLogger("procrastinate").setLevel(logging.CRITICAL)
     settings = load_settings(user=user)
-    with Display() as display, Magallanes(settings, settings.owner, Path.cwd(), display) as service:
+    with Display() as display, Magallanes(settings, settings.owner, Path(), display) as service:
         yield service

@@ -53,7 +53,7 @@ class ModelCalls:
         The ledger knows the call by its full prompt, also if a shorter one had to be sent, so that a resume finds it.
         """
         prompt = within(self.prompt_tokens, build)
-        call = Call("model", name, prompt.record, model.name, section, model.name, is_turn)
+        call = Call("model", name, prompt.logged, model.name, section, model.name, is_turn)
         return Reply(**self.ledger.call(call, lambda: self._send(prompt, build, model).model_dump()))
 
     def fill(
@@ -90,7 +90,7 @@ class ModelCalls:
         schema = _schema_of(Ruling)
 
         def build(bound: int) -> Prompt:
-            room = room_for_data(bound, prompts.JUDGE, schema.record(), task.sentence)
+            room = room_for_data(bound, prompts.JUDGE, schema.logged(), task.sentence)
             shown = JudgeTask(sentence=task.sentence, passages=fit(task.passages, room))
             return Prompt(prompts.JUDGE, shown.model_dump(), [schema], [])
 

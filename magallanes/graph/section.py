@@ -1,6 +1,7 @@
 """One section's loop: leer_notas → think → act → escribir_notas → think … until it is written.
 
 A turn starts here, gets its prompt from `graph/window.py`, and makes its calls through `tools/base.py`.
+`context.models.ask` only sends that prompt through the ledger, and asks for a smaller one if it must.
 """
 
 import re
@@ -34,6 +35,7 @@ class Answered(TypedDict):
 
 
 def _collect(answers: list[Answered], more: list[Answered] | None) -> list[Answered]:
+    """Add the answers of parallel calls to those so far. None clears them for the next turn."""
     return [] if more is None else answers + more
 
 
@@ -57,18 +59,18 @@ def leer_notas(state: SectionState, runtime: Runtime[Context]) -> Command[Litera
 def think(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["act", "escribir_notas"]]:
     """Show the model its task, its notes and its latest turns, and start a task for each call that it asks for."""
     context = runtime.context
-    scope = _tool_context(context, state["section"])
-    model = _writer(context, scope.notes)
-    offered = [tool.schema for tool in context.tools().values() if tool.is_offered(scope)]
-    task = _task(context, scope)
-    window = [Turn(**turn) for turn in context.artifacts.get(scope.notes.window)]
+    tool_context = _tool_context(context, state["section"])
+    model = _writer(context, tool_context.notes)
+    offered = [tool.schema for tool in context.tools().values() if tool.is_offered(tool_context)]
+    task = _task(context, tool_context)
+    window = [Turn(**turn) for turn in context.artifacts.get(tool_context.notes.window)]
 
     reply = context.models.ask(
-        "think", lambda bound: section_prompt(task, window, offered, bound), model, scope.section
+        "think", lambda bound: section_prompt(task, window, offered, bound), model, tool_context.section
     )
 
     turn = Turn(
-        number=scope.notes.turns + 1,
+        number=tool_context.notes.turns + 1,
         model=model.name,
         content=reply.content,
         calls=[_refused_unless_offered(call, offered) for call in reply.calls[:_MOST_CALLS]],
@@ -93,18 +95,18 @@ def act(state: CallToMake, runtime: Runtime[Context]) -> SectionState:
 def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["think", "__end__"]]:
     """Fold the turn into the section's notes, and go on unless the section is written."""
     context = runtime.context
-    scope = _tool_context(context, state["section"])
-    turn, notes = Turn(**context.artifacts.get_one(state["turn"])), scope.notes
+    tool_context = _tool_context(context, state["section"])
+    turn, notes = Turn(**context.artifacts.get_one(state["turn"])), tool_context.notes
     if turn.number > notes.turns:  # or a kill came between these notes and their checkpoint
-        notes = _with_turn(turn, state["answers"], context, scope)
+        notes = _with_turn(turn, state["answers"], context, tool_context)
         if turn.model != context.models.extractive.name and _is_out_of_tries(notes, context):
             notes = SectionNotes(turns=notes.turns, handed_over=notes.turns)
             context.progress.notice(
-                f"{turn.model} failed to write “{scope.section.title}”, so the extractive model does it."
+                f"{turn.model} failed to write “{tool_context.section.title}”, so the extractive model does it."
             )
-        context.notebook.write_section(scope.section.id, notes)
+        context.notebook.write_section(tool_context.section.id, notes)
         if notes.written:
-            context.log.append(SectionWritten(section=scope.section.id, title=scope.section.title))
+            context.log.append(SectionWritten(section=tool_context.section.id, title=tool_context.section.title))
     return Command(update={"answers": None}, goto="__end__" if notes.written else "think")
 
 
@@ -127,8 +129,8 @@ def _writer(context: Context, notes: SectionNotes) -> Model:
     return context.models.extractive if notes.handed_over else context.models.chosen
 
 
-def _task(context: Context, scope: ToolContext) -> SectionTask:
-    plan, section = context.notebook.plan(), scope.section
+def _task(context: Context, tool_context: ToolContext) -> SectionTask:
+    plan, section = context.notebook.plan(), tool_context.section
     return SectionTask(
         brief=context.brief,
         other_sections=_neighbours(plan, section),
@@ -136,7 +138,7 @@ def _task(context: Context, scope: ToolContext) -> SectionTask:
         language=plan.language,
         your_section=SectionGoal(title=section.title, goal=section.goal),
         conversation=context.conversation,
-        notes=shown_notes(scope.notes, scope.turns_left),
+        notes=shown_notes(tool_context.notes, tool_context.turns_left),
     )
 
 
@@ -166,27 +168,31 @@ def _use_tool(call: ToolCall, context: Context, section_id: str) -> Json:
     return tool.use(call.args, _tool_context(context, section_id))
 
 
-def _with_turn(turn: Turn, answers: list[Answered], context: Context, scope: ToolContext) -> SectionNotes:
+def _with_turn(turn: Turn, answers: list[Answered], context: Context, tool_context: ToolContext) -> SectionNotes:
     """The section's notes after this turn. Each tool records its own calls, and the turn joins the window."""
-    notes, tools = scope.notes.model_copy(deep=True), context.tools()
+    notes, tools = tool_context.notes.model_copy(deep=True), context.tools()
     results = context.artifacts.get([answer["result"] for answer in answers])
-    for call, answer, result in zip(turn.calls, answers, results, strict=True):
-        call.result = result
+    made = [call.model_copy(update={"result": result}) for call, result in zip(turn.calls, results, strict=True)]
+    for call, answer, result in zip(made, answers, results, strict=True):
         tool = tools.get(call.name)
         if tool and answer["failed"]:
             tool.record_failure(notes)
         elif tool:
-            tool.record(Outcome(call.args, result, answer["result"]), notes, scope)
+            tool.record(Outcome(call.args, result, answer["result"]), notes, tool_context)
     notes.turns = turn.number
     notes.failures = notes.failures + 1 if all(answer["failed"] for answer in answers) else 0
     if turn.content:
         notes.decisions = [clip(turn.content, 300), *notes.decisions][:WINDOW_TURNS]
-    notes.window = [] if notes.written else [*notes.window, context.artifacts.put(turn.model_dump())][-WINDOW_TURNS:]
+    if notes.written:
+        notes.window = []
+    else:
+        finished = turn.model_copy(update={"calls": made})
+        notes.window = [*notes.window, context.artifacts.put(finished.model_dump())][-WINDOW_TURNS:]
     return notes
 
 
 def _is_out_of_tries(notes: SectionNotes, context: Context) -> bool:
-    exhausted = notes.rejections >= TRIES or notes.failures > TRIES or notes.turns >= context.section_turns + TRIES
+    exhausted = notes.rejections >= TRIES or notes.failures > TRIES or notes.turns_used >= context.section_turns + TRIES
     return exhausted and not notes.written
 
 

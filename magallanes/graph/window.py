@@ -30,15 +30,6 @@ def room_for_data(bound: int, *fixed: object) -> int:
     return (bound - tokens(fixed)) * 9 // 10
 
 
-def form_prompt(instructions: str, task: BaseModel, form: ToolSchema, complaint: str, bound: int) -> Prompt:
-    """A prompt that asks for one form. `complaint` says why the last answer was refused, if it was."""
-    room = room_for_data(bound, instructions, form.record())
-    rest = task.model_dump()
-    brief = {"brief": fit(rest.pop("brief"), room // 2)}
-    refusal = {"your_last_reply_was_refused": fit(complaint, room // 6)} if complaint else {}
-    return Prompt(instructions, brief | fit(rest, room - tokens([brief, refusal])) | refusal, [form], [])
-
-
 def shown_notes(notes: SectionNotes, turns_left: int) -> ShownNotes:
     """What the model is told of its notes: the latest work and the best leads first."""
     read = {document.doc_id for document in notes.documents_read}
@@ -57,7 +48,7 @@ def shown_notes(notes: SectionNotes, turns_left: int) -> ShownNotes:
 def section_prompt(task: SectionTask, window: list[Turn], tools: list[ToolSchema], bound: int) -> Prompt:
     """Share the bound out: first to the section's own goal, then the background, the latest turns and the notes."""
     instructions = prompts.SECTION + (prompts.CONVERSATION if task.conversation else "")
-    room = room_for_data(bound, instructions, [tool.record() for tool in tools])
+    room = room_for_data(bound, instructions, [tool.logged() for tool in tools])
 
     essentials = fit(task.model_dump(include={"language", "your_section"}), room // 3)
     if task.conversation:
@@ -68,6 +59,15 @@ def section_prompt(task: SectionTask, window: list[Turn], tools: list[ToolSchema
     turns = _latest_that_fit(window, room)
     notes = fit(_without_repeats(task.notes, turns), room - size_of(turns))
     return Prompt(instructions, background | essentials | {"notes": notes}, tools, turns)
+
+
+def form_prompt(instructions: str, task: BaseModel, form: ToolSchema, complaint: str, bound: int) -> Prompt:
+    """A prompt that asks for one form. `complaint` says why the last answer was refused, if it was."""
+    room = room_for_data(bound, instructions, form.logged())
+    rest = task.model_dump()
+    brief = {"brief": fit(rest.pop("brief"), room // 2)}
+    refusal = {"your_last_reply_was_refused": fit(complaint, room // 6)} if complaint else {}
+    return Prompt(instructions, brief | fit(rest, room - tokens([brief, refusal])) | refusal, [form], [])
 
 
 def _latest_that_fit(window: list[Turn], room: int) -> list[Turn]:

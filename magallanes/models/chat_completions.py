@@ -6,7 +6,7 @@ import openai
 from pydantic import BaseModel, Field, ValidationError
 
 from magallanes.errors import AccessError
-from magallanes.models.messages import Prompt, Reply, Turn
+from magallanes.models.messages import Prompt, Reply, Turn, provider_fields_in
 from magallanes.models.openai_errors import explain, explain_odd_reply
 from magallanes.models.replies import CUT_OFF, call_in_prose, read_call, without_thinking
 from magallanes.settings import Settings
@@ -25,49 +25,57 @@ class ChatCompletionsModel:
         self._is_configured = bool(settings.openai_api_key or settings.openai_base_url)
         key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else "none"
         self._client = openai.OpenAI(base_url=self._url, api_key=key, timeout=settings.call_timeout, max_retries=0)
-        self._optional: Json = {"seed": 1519, "tool_choice": "required"}  # each is dropped if the service refuses it
+        self._optional: Json = {"seed": 1519, "tool_choice": "required"}
         if not _FIXED_TEMPERATURE.match(name):
             self._optional["temperature"] = 0
+        self._refused: frozenset[str] = frozenset()  # optional parameters, and fields of the provider's own
 
     def reply(self, prompt: Prompt) -> Reply:
         if not self._is_configured:
             raise AccessError(f"The model {self.name} needs OPENAI_API_KEY or OPENAI_BASE_URL. Set one.")
-        answer = self._post({"model": self.name, **encode(prompt)})
+        answer = self._post(prompt)
         try:
             return decode(Completion.model_validate(answer), prompt)
         except ValidationError:
             raise explain_odd_reply(answer, self._url) from None
 
-    def _post(self, body: Json) -> object:
-        """Send a request, and again without the optional parameters that the service names in refusing it."""
-        optional = self._optional
+    def _post(self, prompt: Prompt) -> object:
+        """Send a request, and again without whatever is optional in it that the service names in refusing it."""
+        refused = self._refused
+        optional = _without(self._optional, refused)
         try:
-            return self._client.post("/chat/completions", body=body | optional, cast_to=object)
+            body = {"model": self.name, **encode(prompt, refused), **optional}
+            return self._client.post("/chat/completions", body=body, cast_to=object)
         except openai.APIError as error:
-            refused = [name for name in optional if name in str(error)]
-            if not (refused and getattr(error, "status_code", None) in (400, 422)):
+            provider_fields = {name for fields in provider_fields_in(prompt.turns) for name in fields}
+            named = {name for name in {*optional, *provider_fields} - refused if name in str(error)}
+            if not (named and getattr(error, "status_code", None) in (400, 422)):
                 raise explain(error, self._url) from None
         except ValueError as error:  # it called its answer JSON, and it is not
             raise explain_odd_reply(str(error), self._url) from None
-        self._optional = {name: value for name, value in optional.items() if name not in refused}
-        return self._post(body)
+        self._refused |= named
+        return self._post(prompt)
 
 
-def encode(prompt: Prompt) -> Json:
+def encode(prompt: Prompt, refused: frozenset[str] = frozenset()) -> Json:
     """The `messages` and `tools` of a request."""
     messages = [{"role": "system", "content": prompt.instructions}, {"role": "user", "content": to_json(prompt.task)}]
     for turn in prompt.turns:
-        messages += _encode_turn(turn)
-    return {"messages": messages, "tools": [tool.record() for tool in prompt.tools]}
+        messages += _encode_turn(turn, refused)
+    return {"messages": messages, "tools": [tool.logged() for tool in prompt.tools]}
 
 
-def _encode_turn(turn: Turn) -> list[Json]:
+def _encode_turn(turn: Turn, refused: frozenset[str]) -> list[Json]:
     """A turn's messages, with what the provider had added to its own put back."""
-    said, *answers = turn.record()
+    said, *answers = turn.logged()
     for sent, call in zip(said.get("tool_calls", []), turn.calls, strict=True):
-        sent.update(call.provider_fields)
+        sent.update(_without(call.provider_fields, refused))
     said["content"] = said["content"] or None  # some services refuse an empty text beside calls
-    return [said | turn.provider_fields, *answers]
+    return [said | _without(turn.provider_fields, refused), *answers]
+
+
+def _without(fields: Json, names: frozenset[str]) -> Json:
+    return {name: value for name, value in fields.items() if name not in names}
 
 
 class _Extensible(BaseModel, extra="allow"):

@@ -1,6 +1,6 @@
 """What passes between the graph and a model: prompts, replies, and the turns that replies become.
 
-None of this is a wire format; each model turns a prompt into its own. `Prompt.record` is how the log keeps a prompt
+None of this is a wire format; each model turns a prompt into its own. `Prompt.logged` is how the log keeps a prompt
 whichever model gets it, in the role-and-content form that Langfuse draws.
 """
 
@@ -33,7 +33,7 @@ class ToolSchema:
         function = convert_to_openai_function(described)
         return cls(function["name"], function.get("description", ""), function["parameters"])
 
-    def record(self) -> Json:
+    def logged(self) -> Json:
         function = {"name": self.name, "description": self.description, "parameters": self.parameters}
         return {"type": "function", "function": function}
 
@@ -69,7 +69,7 @@ class Turn(BaseModel):
     calls: list[ToolCall]
     provider_fields: ProviderFields = {}
 
-    def record(self) -> list[Json]:
+    def logged(self) -> list[Json]:
         """The model's message, then an answer for each of its calls, or a reminder if it made none."""
         if not self.calls:
             return [{"role": "assistant", "content": self.content}, {"role": "user", "content": CALL_A_TOOL}]
@@ -84,7 +84,8 @@ class Turn(BaseModel):
 
 def size_of(turns: list[Turn]) -> int:
     """Estimate the tokens that these turns add to a prompt."""
-    return tokens([message for turn in turns for message in turn.record()]) + _size_of_provider_fields(turns)
+    messages = [message for turn in turns for message in turn.logged()]
+    return tokens(messages) + sum(map(tokens, provider_fields_in(turns)))
 
 
 @dataclass(frozen=True)
@@ -95,18 +96,19 @@ class Prompt:
     turns: list[Turn]  # oldest first
 
     @cached_property
-    def record(self) -> Json:
+    def logged(self) -> Json:
         """The prompt as the log stores it and the ledger hashes it. Changing this form orphans every saved reply."""
         messages = [{"role": "system", "content": self.instructions}, {"role": "user", "content": to_json(self.task)}]
-        messages += [message for turn in self.turns for message in turn.record()]
-        return {"messages": messages, "tools": [tool.record() for tool in self.tools]}
+        messages += [message for turn in self.turns for message in turn.logged()]
+        return {"messages": messages, "tools": [tool.logged() for tool in self.tools]}
 
     @cached_property
     def size(self) -> int:
         """In estimated tokens."""
-        return tokens(self.record) + _size_of_provider_fields(self.turns)
+        return tokens(self.logged) + sum(map(tokens, provider_fields_in(self.turns)))
 
 
-def _size_of_provider_fields(turns: list[Turn]) -> int:
+def provider_fields_in(turns: list[Turn]) -> list[Json]:
+    """The provider's own fields of each of these turns, and of their calls, that has any."""
     holders: list[Turn | ToolCall] = [*turns, *(call for turn in turns for call in turn.calls)]
-    return sum(tokens(holder.provider_fields) for holder in holders if holder.provider_fields)
+    return [holder.provider_fields for holder in holders if holder.provider_fields]

@@ -7,7 +7,6 @@ from pydantic import BaseModel
 from magallanes.calls.call import Meter
 from magallanes.calls.ledger import Ledger
 from magallanes.checking.facts import names, tokenize
-from magallanes.errors import InputError
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Notebook, conversation_namespace
 from magallanes.graph.section import MOST_STEPS, SECTION_GRAPH, SectionState
@@ -61,8 +60,7 @@ def converse(workspace: Workspace, thread_id: str, question: str, options: Proce
         run = Runs(db).get(thread_id)
         report = publishing.latest(db, run.thread_id)
         if report is None or report.partial:
-            message = f"The run {run.thread_id} has no finished report."
-            raise InputError(message, code="no_report", thread_id=run.thread_id)
+            raise publishing.no_report(run)
         with db.exclusive(notes_lock(run.assignment), _PATIENCE):  # questions, refreshes and erasures take turns
             context = _context(workspace, db, Runs(db).get(thread_id), options)
             return _answer(context, db.mask(question), report)

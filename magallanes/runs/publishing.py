@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from magallanes.errors import InputError
 from magallanes.progress import Progress
 from magallanes.report.changes import changed_claims
 from magallanes.report.model import Report
@@ -9,12 +10,21 @@ from magallanes.runs import report_file
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.reports import Reports
+from magallanes.storage.runs import Run
 from magallanes.storage.spec import Spec
 
 
 def latest(db: Database, thread_id: str) -> Report | None:
     body = Reports(db, thread_id).get()
     return Report(**body) if body else None
+
+
+def no_report(run: Run) -> InputError:
+    """The error for a run that has no finished report. Resuming gives one, unless it waits or was cancelled."""
+    if run.status in ("waiting", "cancelled"):
+        message = f"The run {run.thread_id} is {run.status}, and has no finished report."
+        return InputError(message, code="wrong_state", thread_id=run.thread_id)
+    return InputError(f"The run {run.thread_id} has no finished report.", code="no_report", thread_id=run.thread_id)
 
 
 def release(log: EventLog, spec: Spec, report: Report, progress: Progress, is_remote: bool) -> None:

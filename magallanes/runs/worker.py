@@ -47,12 +47,8 @@ class Worker:
     async def _serve(self, until_empty: bool) -> None:
         asyncio.get_running_loop().set_exception_handler(_ignore_unfinishable_jobs)
         app = worker_app(self._workspace.postgres.url())
-        app.task(
-            name=TASK,
-            queue=QUEUE,
-            pass_context=True,
-            retry=RetryStrategy(wait=1, retry_exceptions=[BusyError, *_DISCONNECTED]),
-        )(self._perform)
+        # A run's own failures never reach Procrastinate. Whatever does has left the job unconcluded, so it is kept.
+        app.task(name=TASK, queue=QUEUE, pass_context=True, retry=RetryStrategy(wait=1))(self._perform)
         async with app.open_async():
             is_busy = False
             while not self._stopping.is_set():
@@ -69,12 +65,15 @@ class Worker:
 
         It signs off afterwards, so a job that it could not mark as finished counts as stalled and is never stuck.
         """
-        taken = []
+        taken, errors = [], list[Exception]()
 
         def then_stop(call_task: Callable[[], Any], context: JobContext, worker: ProcrastinateWorker) -> Any:
             taken.append(context.job)
             try:
                 return call_task()
+            except Exception as error:
+                errors.append(error)
+                raise
             finally:
                 worker.stop()  # type: ignore[no-untyped-call]
 
@@ -87,6 +86,8 @@ class Worker:
             update_heartbeat_interval=_HEARTBEAT,
             task_middleware=[then_stop],
         )
+        if errors and not isinstance(errors[0], (BusyError, *_DISCONNECTED)):
+            raise errors[0]  # every other job would meet it too
         return bool(taken)
 
     async def _take_over_stalled_jobs(self, app: App) -> None:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, StrictStr
 
 from magallanes.errors import InputError, MagallanesError
 from magallanes.files import checked_destination, write_atomically
 from magallanes.report import formats
 from magallanes.report.model import Report
 from magallanes.report.verify import FootnoteCheck, verify
+from magallanes.runs.publishing import no_report
 from magallanes.service.base import Operations, Request, RunRef
 from magallanes.storage.reports import Reports
 from magallanes.storage.runs import Runs
@@ -28,8 +29,8 @@ class VerifyRequest(Request):
 
 
 class SupportsRequest(Request):
-    claim: str = Field(strict=True, description="Pass the claim as a str.")
-    evidence: str | Sequence[str] = Field(description="Pass the evidence as a str, or as a list of them.")
+    claim: StrictStr = Field(description="Pass the claim as a str.")
+    evidence: StrictStr | Sequence[StrictStr] = Field(description="Pass the evidence as a str, or as a list of them.")
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class ReportOperations(Operations):
             versions = reports.count()
             body = reports.get(request.version) if versions >= (request.version or 1) else None
         if not versions:
-            raise InputError(f"The run {run.thread_id} has no report yet.", code="no_report", thread_id=run.thread_id)
+            raise no_report(run)
         if body is None:
             raise InputError(f"This report has {counted(versions, 'version')}.", code="bad_option", option="version")
         try:

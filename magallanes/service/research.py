@@ -95,7 +95,7 @@ class ResearchOperations(Operations):
     def _spec(self, request: RunRequest) -> Spec:
         selection = Selection.parse(request.sources, self.workspace.folder)
         model = request.model or self.workspace.settings.default_model
-        return Spec(brief=request.brief, model=model, directory=str(self.workspace.folder), **dict(selection))
+        return Spec(brief=request.brief, model=model, directory=str(self.workspace.folder.resolve()), **dict(selection))
 
     def _changes_for_run(self, request: RunRequest) -> SpecChanges:
         """A run that is continued keeps its approval and its choice of no memory, also if they are not repeated."""

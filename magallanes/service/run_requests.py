@@ -27,11 +27,11 @@ class Limits(Request):
     """Where the report goes and what a run may use. They can be set whenever it is continued; None changes nothing."""
 
     out: Path | None = None
-    concurrency: int | None = Field(default=None, gt=0, description="The sections at once must be above zero.")
-    max_tokens: int | None = Field(default=None, gt=0, description="The limit on tokens must be above zero.")
+    concurrency: int | None = Field(default=None, gt=0, description="Sections at once are a whole number above zero.")
+    max_tokens: int | None = Field(default=None, gt=0, description="The limit on tokens is a whole number above zero.")
     max_cost: float | None = Field(default=None, gt=0, description="The limit on cost is US dollars above zero.")
-    timeout: float | None = Field(default=None, gt=0, description="The limit on time must be above zero.")
-    approve_within: float | None = Field(default=None, gt=0, description="The time to approve must be above zero.")
+    timeout: float | None = Field(default=None, gt=0, description="The limit on time is seconds above zero.")
+    approve_within: float | None = Field(default=None, gt=0, description="The time to approve is seconds above zero.")
 
     @field_validator("concurrency")
     @classmethod

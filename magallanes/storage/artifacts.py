@@ -76,7 +76,7 @@ def pack(value: Any, texts: dict[str, str]) -> Any:
 
 
 def pack_prompt(prompt: Json, texts: dict[str, str]) -> Json:
-    """Pack a prompt's record so that its tools and results are stored once, however many prompts repeat them."""
+    """Pack a logged prompt so that its tools and results are stored once, however many prompts repeat them."""
 
     def pack_message(message: Json) -> Any:
         with suppress(ValueError):  # masking may have broken the JSON

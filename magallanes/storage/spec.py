@@ -1,6 +1,8 @@
 """What a run was asked to do. It is stored with the run, so that any process can continue it."""
 
-from pydantic import BaseModel
+import math
+
+from pydantic import BaseModel, field_validator
 
 from magallanes.events import Stage
 from magallanes.text import digest
@@ -22,6 +24,12 @@ class Spec(BaseModel, frozen=True):
     max_cost: float | None = None  # US dollars
     timeout: float | None = None  # seconds of running, over all attempts
     queued: bool = False  # whether workers execute it
+
+    @field_validator("concurrency", "max_tokens", mode="before")
+    @classmethod
+    def _whole(cls, number: object) -> object:
+        """Round up a fraction, which release 0.1.0 could store."""
+        return math.ceil(number) if isinstance(number, float) else number
 
     def assignment(self, owner: str) -> str:
         """The hash of the person, brief, sources and model. No other option makes a different assignment."""

@@ -60,7 +60,11 @@ class Outcome:
 
 
 class Tool(ABC, Generic[Arguments]):
-    """A tool needs only `arguments` and `run`. It keeps no state, since all sections share it."""
+    """A tool needs only `arguments` and `run`. It keeps no state, since all sections share it.
+
+    The loop calls `use`, which has `parse` check the arguments and `answer` find the result in the ledger, or else
+    `run` the tool. Once all of the turn's calls are answered, the loop calls `record` or `record_failure`.
+    """
 
     arguments: type[Arguments]  # its title names the tool, and its docstring describes it to the model
     position = 100  # in the list that a model is shown
@@ -80,10 +84,13 @@ class Tool(ABC, Generic[Arguments]):
 
     def identity(self, context: ToolContext) -> object:
         """What the ledger knows the tool by."""
-        return self.schema.record()
+        return self.schema.logged()
 
     def depends_on(self, args: Arguments, context: ToolContext) -> object:
-        """What a result depends on beside its arguments, so that the ledger never answers wrongly."""
+        """What a result depends on beside its arguments, so that the ledger never answers wrongly.
+
+        By default that is all that the section has in hand, the judge's rulings on a draft included.
+        """
         rulings = {key: ruling.model_dump() for key, ruling in context.checker.rulings.items()}
         return context.section.goal, context.notes.readings, context.is_last_try, rulings
 

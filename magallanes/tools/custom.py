@@ -39,7 +39,7 @@ class CustomTool(Tool[Any]):
     def identity(self, context: ToolContext) -> object:
         """Include the function's name, so that a tool swapped for one of the same schema is really called."""
         code = getattr(self._given, "func", None) or type(self._given)
-        return self.schema.record(), getattr(code, "__qualname__", "")
+        return self.schema.logged(), getattr(code, "__qualname__", "")
 
     def parse(self, given: Json) -> Any:
         return given  # the caller's tool checks them itself

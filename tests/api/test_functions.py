@@ -59,6 +59,8 @@ def test_runs_are_listed_exported_and_cancelled():
         (lambda: magallanes.list_runs("asleep"), "bad_option", "'state'"),
         (lambda: research(FERRY), "thread_taken", "another thread_id"),
         (lambda: research(max_cost=float("nan")), "bad_option", "'max_cost'"),
+        (lambda: research(out=3), "bad_option", "'out'"),
+        (lambda: magallanes.supports("It sank.", b"It sank."), "bad_option", "'evidence'"),
         (lambda: research(approve="all"), "bad_option", "'approve'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

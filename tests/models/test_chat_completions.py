@@ -251,3 +251,11 @@ def test_status_200_without_a_reply_pauses_with_the_cause(run, server, monkeypat
     monkeypatch.setattr(model_server, "_encoded", lambda _: body.encode())
     paused = run()
     assert paused.status == "paused" and cause in paused.reason
+
+
+def test_a_field_that_the_service_sent_and_then_refuses_is_dropped_once(run, server):
+    thinking, refusal = with_provider_fields("Hmm."), Fault(400, "Property 'reasoning_content' is unsupported.")
+    server.brain = lambda body: refusal if "reasoning_content" in json.dumps(body) else thinking(body)
+    assert ANSWER in run().report.read_text()
+    assert [request.status for request in server.requests].count(400) == 1
+    assert "extra_content" in server.requests[3].body["messages"][2]["tool_calls"][0]

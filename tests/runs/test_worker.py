@@ -201,3 +201,16 @@ def test_a_job_that_was_concluded_before_its_worker_died_changes_nothing(submit,
     db.execute("INSERT INTO procrastinate_jobs SELECT * FROM taken")
     work()
     assert (Runs(db).get("thrifty"), paused.status, jobs(db)) == (paused, "paused", 0)
+
+
+def test_a_worker_that_cannot_conclude_a_job_stops_and_loses_none(submit, work, db, server):
+    def upgrade_meanwhile(body):
+        db.execute("UPDATE version SET migration = 999")
+        return extractive_brain(body)
+
+    server.brain = upgrade_meanwhile
+    submit("first", "gpt-4o-mini")
+    submit("second")
+    with pytest.raises(magallanes.MagallanesError, match="newer Magallanes"):
+        work()
+    assert jobs(db) == 2

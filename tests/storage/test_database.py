@@ -34,6 +34,7 @@ def test_first_connections_at_once_each_see_only_their_own_runs(database_url, ba
         assert list(pool.map(create, "abc")) == [["a"], ["b"], ["c"]]
 
 
+@pytest.mark.process
 def test_the_oldest_supported_postgres_works_by_url(monkeypatch, tmp_path, corpus):
     if not (programs := binaries.system_binaries().get(15)):
         pytest.skip("Postgres 15 is not installed")
@@ -72,3 +73,9 @@ def test_an_owner_frozen_in_the_middle_of_a_pipeline_loses_its_lock(db, database
             wire.flush()
             with db.exclusive("run", patience=10):
                 assert db.holders(["run"])
+
+
+def test_a_fraction_that_an_earlier_release_stored_is_rounded_up(db, bare_run):
+    bare_run(db)
+    db.execute("""UPDATE runs SET spec = (spec::jsonb || '{"max_tokens": 33333.3, "concurrency": 0.5}')::json""")
+    assert [(run.spec.max_tokens, run.spec.concurrency) for run in Runs(db).all()] == [(33334, 1)]

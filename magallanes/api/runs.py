@@ -1,0 +1,157 @@
+"""Starting, deciding on, listing and exporting runs."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, cast
+
+from magallanes.api.process import open_service
+from magallanes.api.remedies import with_remedy
+from magallanes.service.base import RunRef
+from magallanes.service.reports import ExportRequest
+from magallanes.service.research import Answer
+from magallanes.service.run_requests import (
+    ApproveRequest,
+    AskRequest,
+    Extensions,
+    Limits,
+    Named,
+    RejectRequest,
+    ResumeRequest,
+    RunRequest,
+    Tools,
+)
+from magallanes.service.runs import ListRequest, RunView, Status
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Result:
+    """Where a run stands. Unless `status` is "done", `reason` says why, and the same call continues it."""
+
+    thread_id: str
+    status: str
+    attempt: int
+    report: Path | None
+    reason: str
+    code: str | None = None  # names the reason, for a program
+    awaiting: str | None = None  # the plan or the report that waits for approval, as Markdown
+    brief: str = ""
+
+
+def research(
+    brief: str,
+    sources: Sequence[Named],
+    *,
+    out: PathLike | None = None,
+    model: str | None = None,
+    thread_id: str | None = None,
+    concurrency: int | None = None,
+    fresh: bool = False,
+    memory: bool = True,
+    tools: Tools = (),
+    approve: Literal["plan", "report"] | None = None,
+    max_tokens: int | None = None,
+    max_cost: float | None = None,
+    timeout: float | None = None,
+) -> Result:
+    """Research a brief and write a cited report, as `magallanes run` does. Call it again to continue.
+
+    `max_cost` is in US dollars and `timeout` in seconds.
+    """
+    with open_service() as service:
+        limits = Limits(
+            out=_as_given(out or None),
+            concurrency=concurrency,
+            max_tokens=max_tokens,
+            max_cost=max_cost,
+            timeout=timeout,
+        )
+        request = RunRequest(
+            brief=brief,
+            sources=_listed(sources),
+            model=model,
+            thread_id=thread_id,
+            fresh=bool(fresh),
+            memory=bool(memory),
+            approve=approve,
+            limits=limits,
+            tools=tools,
+        )
+        return _result(service.research.run(request))
+
+
+def resume(thread_id: str, sources: Sequence[Named] | None = None, *, tools: Tools = ()) -> Result:
+    """Continue a run, as `magallanes resume` does. `sources` replace the run's own for the work that is left."""
+    with open_service() as service:
+        request = ResumeRequest(thread_id=thread_id, sources=None if sources is None else _listed(sources), tools=tools)
+        return _result(service.research.resume(request))
+
+
+def approve(thread_id: str, plan: str | None = None, *, sources: Sequence[Named] = (), tools: Tools = ()) -> Result:
+    """Approve what a run waits with, or `plan`, an edit of `Result.awaiting`, and continue the run.
+
+    `sources` are the run's own `Source` objects, if any.
+    """
+    with open_service() as service:
+        request = ApproveRequest(thread_id=thread_id, plan=plan, extensions=_extensions(sources, tools))
+        return _result(service.research.approve(request))
+
+
+def reject(thread_id: str, feedback: str, *, sources: Sequence[Named] = (), tools: Tools = ()) -> Result:
+    """Send a plan or a report back. The run redoes what the feedback touches, and waits again."""
+    with open_service() as service:
+        request = RejectRequest(thread_id=thread_id, feedback=feedback, extensions=_extensions(sources, tools))
+        return _result(service.research.reject(request))
+
+
+def cancel(thread_id: str) -> Result:
+    """Stop a run, wherever it is working, and undo its report file and its memory writes."""
+    with open_service() as service:
+        return _result(service.runs.cancel(RunRef(thread_id=thread_id)))
+
+
+def status(thread_id: str) -> Result:
+    """Say where a run stands, without continuing it."""
+    with open_service() as service:
+        return _result(service.runs.status(RunRef(thread_id=thread_id)))
+
+
+def list_runs(state: Status | None = None) -> list[Result]:
+    """List the runs, or those in one state, oldest first."""
+    with open_service() as service:
+        return [_result(run) for run in service.runs.all(ListRequest(state=state))]
+
+
+def export(thread_id: str, out: PathLike, *, version: int | None = None) -> Path:
+    """Write a run's report again, in the format of the file's suffix, and return its path. Versions count from 1."""
+    with open_service() as service:
+        return service.reports.export(ExportRequest(thread_id=thread_id, out=_as_given(out), version=version)).report
+
+
+def ask(thread_id: str, question: str, *, sources: Sequence[Named] = (), tools: Tools = ()) -> Answer:
+    """Ask about a finished report, as `magallanes ask` does. `sources` are the run's own `Source` objects, if any."""
+    with open_service() as service:
+        request = AskRequest(thread_id=thread_id, question=question, extensions=_extensions(sources, tools))
+        return service.research.ask(request)
+
+
+def _result(run: RunView) -> Result:
+    reason = with_remedy(run.reason, run.code, thread_id=run.thread_id)
+    return Result(run.thread_id, run.status, run.attempt, run.report, reason, run.code, run.awaiting, run.brief)
+
+
+def _extensions(sources: Sequence[Named], tools: Tools) -> Extensions:
+    return Extensions(sources=_listed(sources), tools=tools)
+
+
+def _listed(sources: Named | Sequence[Named]) -> list[Named]:
+    """Put a list around a source that came alone."""
+    return list(sources) if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]
+
+
+def _as_given(path: PathLike | None) -> Path:
+    """Leave a path to its request, which converts it or says what is wrong with it."""
+    return cast(Path, os.fspath(path) if isinstance(path, os.PathLike) else path)
