@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 DEMO := $(BIN)/magallanes run --brief-file labs/briefs/voyage.md --source labs/corpus \
 	--model extractive --concurrency 1 --out demo/report.md --kill-at-turn 24
 
-.PHONY: demo test lint venv
+.PHONY: demo quick test lint venv
 
 demo: export MAGALLANES_HOME := $(CURDIR)/demo/home
 demo: .venv/installed
@@ -28,6 +28,9 @@ demo: .venv/installed
 	@grep -m 2 '^\[^' demo/report.md
 	@printf '\nAll of it is in demo/report.md. For your own documents:\n\n'
 	@printf '  $(BIN)/magallanes run "YOUR QUESTION" --source FOLDER --out report.html\n'
+
+quick: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not process' $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)

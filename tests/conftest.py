@@ -28,6 +28,13 @@ gc.set_threshold(100_000)  # as the command does
 PREFIXES = ("MAGALLANES_", "OPENAI_", "LANGFUSE_", "LANGSMITH_", "LANGCHAIN_", "TAVILY_", "BRAVE_")
 
 
+def pytest_collection_modifyitems(items):
+    """Mark the tests that need Postgres, which is another process too."""
+    for item in items:
+        if "postgres" in item.fixturenames:
+            item.add_marker(pytest.mark.process)
+
+
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith(PREFIXES)]:

@@ -3,12 +3,15 @@
 import time
 from dataclasses import replace
 
+import pytest
+
 from labs import fleet
 from labs.harness import sandbox
 from labs.stand_ins.model_server import ModelServer
 from labs.worker_pool import QUESTIONS, brain, worker_pool
 
 
+@pytest.mark.process
 def test_workers_outlast_a_kill_a_freeze_a_restart_and_a_failing_model():
     row = fleet.weather(runs=3, workers=2, blows=fleet.BLOWS, seed=54, latency=0.1, fault_rate=0.2)
     assert fleet.survived(row), row

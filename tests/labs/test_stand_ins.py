@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import openai
+import pytest
 
 import magallanes
 
@@ -31,6 +32,7 @@ def test_the_served_extractive_model_writes_a_report(database_url, corpus, monke
     assert "Elcano" in report and "Written by served." in report
 
 
+@pytest.mark.process
 def test_a_request_waits_for_a_well_formed_reply(tmp_path):
     (tmp_path / "7.request.json").write_text("{}")  # from an earlier time
     with ThreadPoolExecutor() as pool, served("by_hand", tmp_path) as (url, said):

@@ -102,6 +102,7 @@ def test_a_run_keeps_its_format_and_exports_any_version_without_working(db, cli,
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+@pytest.mark.process
 def test_the_page_in_a_browser(tmp_path):
     from playwright.sync_api import expect, sync_playwright
 

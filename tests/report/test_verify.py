@@ -67,6 +67,7 @@ def test_an_edit_a_change_and_a_loss_are_told_apart(name):
 
 
 @FORMATS
+@pytest.mark.process
 def test_markup_odd_names_and_pages_are_read_back(name):
     book = pdf([(50, 700, LAMP)], [(50, 700, FERRY)])
     odd = cite("docs/a  _[b](c)_ <i>, p. 3 & e\u0301.txt", MARKUP, MARKUP.encode())

@@ -30,6 +30,7 @@ def lines(name, data):
 
 @pytest.mark.parametrize("matrix", ["1 0 0 1 0 0", "0 1 -1 0 800 0", "0 -1 1 0 0 800"])
 @pytest.mark.parametrize("order", [(0, 1, 2, 3, 4, 5), (0, 3, 1, 4, 2, 5), (3, 4, 5, 0, 1, 2)])
+@pytest.mark.process
 def test_columns_are_read_in_order_however_they_were_drawn(order, matrix):
     placed = [(x, 700 - 12 * row, text) for x, column in ((50, LEFT), (260, RIGHT)) for row, text in enumerate(column)]
     page = [(150, 750, "A voyage round the world", 20), *(placed[it] for it in order)]
@@ -38,6 +39,7 @@ def test_columns_are_read_in_order_however_they_were_drawn(order, matrix):
     assert " ".join(passage.text for passage in document.passages) == " ".join(LEFT + RIGHT)
 
 
+@pytest.mark.process
 def test_pages_are_numbered_and_lose_their_margins():
     texts = ["The first page.", "The second page.", "The third page."]
     pages = [[(50, 780, "Annual report"), (50, 700, it), (300, 20, f"Page {n} of 3")] for n, it in enumerate(texts, 1)]
@@ -45,6 +47,7 @@ def test_pages_are_numbered_and_lose_their_margins():
     assert [(it.page, it.text) for it in passages] == list(zip((1, 3, 4), texts, strict=True))
 
 
+@pytest.mark.process
 def test_a_pdf_keeps_table_rows_and_mends_broken_words():
     prose = [(50, 700, "We ordered a large naviga-"), (50, 688, "tion lamp, with the code SKU-"), (50, 676, "77B.")]
     rows = [("Victoria", "85 tons"), ("Trinidad", "110 tons"), ("Santiago", "75 tons")]
@@ -53,6 +56,7 @@ def test_a_pdf_keeps_table_rows_and_mends_broken_words():
     assert lines("a.pdf", pdf(prose + table)) == expected
 
 
+@pytest.mark.process
 def test_running_headers_go_and_a_sentence_crosses_the_page():
     bodies = [
         ["A well-known ship sailed 10) Tj 4 Ts /F 7 Tf (3) Tj 0 Ts /F 10 Tf ( miles with its naviga-"],
@@ -80,10 +84,12 @@ def test_running_headers_go_and_a_sentence_crosses_the_page():
         ("The words ديدج باتك mean a new book.", "The words كتاب جديد mean a new book."),
     ],
 )
+@pytest.mark.process
 def test_right_to_left_text_is_read_in_its_own_order(glyphs, text):
     assert lines("a.pdf", typeset(glyphs)) == [text]
 
 
+@pytest.mark.process
 def test_pdfs_are_read_from_many_threads_and_after_their_reader_dies():
     def text(number):
         return lines("a.pdf", pdf([(50, 700, f"Ship {number}.")]))
@@ -226,8 +232,8 @@ def test_list_items_share_a_passage_and_stay_separate_sentences():
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.pdf", b"%PDF-1.4 and no more", "damaged"),
-        ("a.pdf", pdf([]), "scanned"),
+        pytest.param("a.pdf", b"%PDF-1.4 and no more", "damaged", marks=pytest.mark.process),
+        pytest.param("a.pdf", pdf([]), "scanned", marks=pytest.mark.process),
         ("a.docx", b"PK not a zip", "damaged"),
         ("a.docx", b"\xd0\xcf\x11\xe0", "encrypted"),
         ("a.jsonl", b"[" * 100_000, "damaged"),

@@ -23,6 +23,8 @@ from magallanes.storage.file_locks import locked
 from magallanes.storage.server import binaries, launcher
 from magallanes.storage.server.launcher import EmbeddedServer
 
+pytestmark = pytest.mark.process
+
 CLIENT = """
 import os, sys
 from pathlib import Path
