@@ -11,19 +11,19 @@ from typing import Any
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
+from pydantic import BaseModel, Field
 
 from labs import CORPUS
 from labs.harness import open_workspace, spec_for
 from magallanes.calls.call import Call
 from magallanes.calls.kill_switch import Kill
 from magallanes.calls.ledger import Ledger
-from magallanes.errors import MagallanesError, ToolError
-from magallanes.events import CallEnded, CallFailed, CallStarted, Event
+from magallanes.errors import MagallanesError
+from magallanes.events import CallEnded, CallStarted, Event
 from magallanes.graph.context import Context
 from magallanes.graph.model_calls import ModelCalls, PromptBuilder
-from magallanes.graph.notes import Notebook
 from magallanes.models.base import Model
-from magallanes.models.messages import Reply, ToolCall, Turn
+from magallanes.models.messages import Reply
 from magallanes.plan import SectionPlan
 from magallanes.runs.attempt import Attempt
 from magallanes.runs.options import ProcessOptions
@@ -31,8 +31,7 @@ from magallanes.runs.runner import Runner
 from magallanes.settings import load_settings
 from magallanes.storage.spec import SpecChanges
 from magallanes.text import Json
-from magallanes.tools.base import ToolContext
-from magallanes.tools.write import Write
+from magallanes.tools.catalogue import built_in_tools
 
 
 class ForgetfulLedger(Ledger):
@@ -56,49 +55,36 @@ class InMemory(NoLedger):
         self.saver, self.store = InMemorySaver(), InMemoryStore()
 
 
+class MadeCall(BaseModel):
+    section: str = Field(exclude=True)
+    name: str
+    args: Json
+    result: Json
+
+
 class HistoryLedger(Ledger):
-    """Also keeps every tool call of the run's sections, with its result, as a turn."""
+    """Also keeps every tool call of the run's sections, with its result."""
 
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger.log, ledger.stop, ledger.retries, ledger.meter, ledger.kill_switch)
-        self.turns: list[Turn] = []
+        self.made: list[MadeCall] = []
         started = {}
         for entry in self.log.entries(Event):
             match entry.event:
                 case CallStarted(type="tool", section=str()) as call:
                     started[entry.id] = call
                 case CallEnded(call=start, output=output) if start in started:
-                    self._keep(started[start].name, started[start].input, output)
-                case CallFailed(call=start, error=error) if start in started:
-                    self._keep(started[start].name, started[start].input, {"error": error})
+                    self._keep(started[start], output)
 
     def call(self, call: Call, perform: Callable[[], Json]) -> Json:
-        if call.kind != "tool" or not call.section:
-            return super().call(call, perform)
-        try:
-            result = super().call(call, perform)
-        except ToolError as error:
-            self._keep(call.name, call.input, {"error": str(error)})
-            raise
-        self._keep(call.name, call.input, result)
+        result = super().call(call, perform)
+        if call.kind == "tool" and call.section:
+            self._keep(call.started(), result)
         return result
 
-    def _keep(self, name: str, args: Json, result: Json) -> None:
-        if "section" in result:
-            result = {"accepted": True}  # no model needs its own section back, and it would pad the baseline
-        call = ToolCall(name=name, args=args, result=result)
-        self.turns.append(Turn(number=len(self.turns), model="", content="", calls=[call]))
-
-
-class CitingAnything(Write):
-    """A model that sees what earlier sections read must be allowed to cite it."""
-
-    def __init__(self, notebook: Notebook) -> None:
-        self._notebook = notebook
-
-    def use(self, given: Json, context: ToolContext) -> Json:
-        readings = dict.fromkeys(reading for _, notes in self._notebook.sections() for reading in notes.readings)
-        return super().use(given, replace(context, notes=context.notes.model_copy(update={"readings": list(readings)})))
+    def _keep(self, call: CallStarted, result: Json) -> None:
+        shown = built_in_tools()[call.name].shown(result)  # more than a model is shown would pad the baseline
+        self.made.append(MadeCall(section=str(call.section), name=call.name, args=call.input, result=shown))
 
 
 class Resending(ModelCalls):
@@ -109,20 +95,21 @@ class Resending(ModelCalls):
     ) -> Reply:
         if name != "think":
             return super().ask(name, build, model, section, is_turn)
-        prompt = replace(build(self.prompt_tokens), turns=list(self.ledger.turns))
+        own = build(self.prompt_tokens)
+        history = [made.model_dump() for made in self.ledger.made if made.section != (section and section.id)]
+        prompt = replace(own, task={"earlier_sections": history} | own.task)
         call = Call("model", name, prompt.logged, model.name, section, model.name, is_turn)
         return Reply(**self.ledger.call(call, lambda: model.reply(prompt).model_dump()))
 
 
 class FullHistory(Attempt):
-    """Every turn is sent the whole history, with no bound, in place of the window."""
+    """Every turn is sent the whole history, with no bound, beside its own section's transcript."""
 
     def context(self) -> Context:
         self.ledger = HistoryLedger(self.ledger)
         context = super().context()
-        usual, write = context.models, CitingAnything(context.notebook)
-        models = Resending(usual.chosen, usual.extractive, self.ledger, usual.prompt_tokens, self.progress)
-        return replace(context, models=models, tools=lambda: {**context.tools(), write.name: write})
+        models = Resending(context.models.models, self.ledger, self.progress)
+        return replace(context, models=models)
 
 
 AGENTS = {"postgres": Attempt, "no-ledger": NoLedger, "in-memory": InMemory, "full-history": FullHistory}

@@ -20,14 +20,14 @@ import psycopg
 
 from labs import BRIEFS, CORPUS, fleet
 from labs.harness import KILLED, Sandbox, postgres, sandbox, show
-from labs.stand_ins.brain import extractive_brain
+from labs.stand_ins.analyst import analyst_brain
 from labs.stand_ins.forwarding import forwarding_brain
 from labs.stand_ins.model_server import Brain, ModelServer, Request
 from magallanes.errors import MagallanesError
 from magallanes.settings import EXTRACTIVE, load_settings
 from magallanes.text import Json
 
-PHASES = ("start_up", "research", "publishing", "exit")
+PHASES = ("start_up", "research", "dependent", "review", "publishing", "exit")
 COLUMNS = ("runs", "same_report", "kills", *PHASES, "cut_off", "sent_late", "answer_lost", "produced_twice")
 _PATIENCE = 600  # seconds before a process counts as hung
 
@@ -36,7 +36,7 @@ _RESULTS = """
     FROM magallanes.all_events result JOIN magallanes.all_events call ON call.id = (result.data->>'call')::bigint
     WHERE result.kind = 'result' AND result.data->>'reused' IS NULL ORDER BY result.id
 """
-_SECTIONS = "SELECT at FROM magallanes.all_events WHERE kind = 'section' ORDER BY id"
+_MILESTONES = "SELECT at, kind, data FROM magallanes.all_events WHERE kind IN ('plan', 'section') ORDER BY id"
 _OTHER_CLIENTS = """
     SELECT FROM pg_stat_activity
     WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()
@@ -89,24 +89,34 @@ class Instant:
     share: float  # how far into the start-up, the turn or the publishing
 
 
+@dataclass(frozen=True)
+class Stretch:
+    """The control's time from one plan or written section to the next."""
+
+    phase: str
+    start: float
+    end: float
+
+
 class Campaign:
     """Runs the control once, then compares killed runs with it."""
 
     def __init__(
-        self, server: str, brief: str, latency: float, brain: Brain = extractive_brain, model: str = "stand-in"
+        self, server: str, brief: str, latency: float, brain: Brain = analyst_brain, model: str = "stand-in"
     ) -> None:
         self.server, self.brief, self.latency, self.model = server, brief, latency, model
         self._reply = functools.cache(lambda body: brain(json.loads(body)))  # the same reply to the same request
         with self.trial(1) as control:
             launch = time.time()
             control.box.run(*control.command)
-            requests, sections = control.requests(), control.rows(_SECTIONS)
+            requests, milestones = control.requests(), control.rows(_MILESTONES)
             keys = [key for kind, key in control.rows(_RESULTS) if kind == "model"]
             self.request_of = {key: request.key for key, request in zip(keys, requests, strict=True)}
-            self.report, self.sections = control.report(), len(sections)
-            self.marks = [launch, *(request.received for request in requests), sections[-1][0].timestamp()]
+            self.report, self.stretches = control.report(), _stretches(requests[0].received, milestones)
+            arrivals = [request.received for request in requests]
+            self.marks = [launch, *(at for at in arrivals if at < self.stretches[-1].end), self.stretches[-1].end]
             self.start_up = self.marks[1] - launch
-            self.publishing = control.done()[0][0].timestamp() - self.marks[-1]
+            self.publishing = control.done()[0][0].timestamp() - (requests[-1].answered or 0)
 
     @contextmanager
     def trial(self, concurrency: int) -> Iterator[Trial]:
@@ -119,9 +129,12 @@ class Campaign:
             yield Trial(box, server, sql, (*command, "--concurrency", concurrency))
 
     def instants(self, seed: str, kills: int) -> list[Instant]:
-        """One in a start-up, one in publishing, which is too brief to be hit by chance, and the rest in research."""
+        """One each in a start-up, a review, a dependent section and publishing, and the rest anywhere between."""
         draw, instants = random.Random(seed), []
-        for time_ in sorted(draw.uniform(self.marks[1], self.marks[-1]) for _ in range(kills - 2)):
+        brief = [[it for it in self.stretches if it.phase == phase] for phase in ("review", "dependent")]
+        aimed = [draw.choice(stretches) for stretches in brief if stretches]
+        anywhere = [Stretch("research", self.marks[1], self.marks[-1])] * kills
+        for time_ in sorted(draw.uniform(it.start, it.end) for it in (aimed + anywhere)[: kills - 2]):
             request = bisect.bisect(self.marks, time_) - 1
             instants.append(Instant("research", request, (time_ - self.marks[request]) / self._turn(request)))
         instants.append(Instant("publishing", len(self.request_of), draw.random()))
@@ -183,7 +196,7 @@ class Campaign:
         else:
             attempts = trial.attempts()
             until(lambda: len({it.key for it in trial.requests() if it.answered}) >= instant.request)
-            until(lambda: trial.attempts() > attempts and len(trial.rows(_SECTIONS)) >= self.sections)
+            until(lambda: trial.attempts() > attempts and len(trial.rows(_MILESTONES)) >= len(self.stretches))
             time.sleep(instant.share * self.publishing)
 
     def _phase(self, trial: Trial, attempts: int) -> str:
@@ -192,7 +205,21 @@ class Campaign:
             return "exit"
         if trial.attempts() == attempts:
             return "start_up"
-        return "publishing" if len(trial.rows(_SECTIONS)) >= self.sections else "research"
+        passed = len(trial.rows(_MILESTONES))
+        return self.stretches[passed].phase if passed < len(self.stretches) else "publishing"
+
+
+def _stretches(start: float, milestones: list[Any]) -> list[Stretch]:
+    stretches: list[Stretch] = []
+    dependent: set[str] = set()
+    for at, kind, data in milestones:
+        if kind == "plan":
+            dependent = {section["id"] for section in data["topics"] if section.get("needs")}
+            phase = "review" if stretches else "research"
+        else:
+            phase = "dependent" if data["section"] in dependent else "research"
+        stretches.append(Stretch(phase, stretches[-1].end if stretches else start, at.timestamp()))
+    return stretches
 
 
 def _wait(condition: Callable[[], object]) -> None:
@@ -241,7 +268,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1519)
     parser.add_argument("--latency", type=float, help="seconds that a reply takes (default: 1, or 0.1 with --workers)")
     parser.add_argument("--jobs", type=int, default=5, help="runs at once (default: 5)")
-    parser.add_argument("--model", default=EXTRACTIVE, help="a model of the configured service (default: extractive)")
+    parser.add_argument("--model", default=EXTRACTIVE, help="a model of the configured service (default: a script)")
     parser.add_argument("--workers", type=int, help="instead, kill and freeze this many workers, and restart Postgres")
     parser.add_argument("--runs", type=int, default=100, help="runs for the workers to do (default: 100)")
     parser.add_argument("--json", action="store_true")

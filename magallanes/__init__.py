@@ -10,7 +10,19 @@ from magallanes.errors import BusyError, InputError, MagallanesError, ServiceErr
 
 if TYPE_CHECKING:
     from magallanes.api.claims import supports
-    from magallanes.api.runs import Result, approve, ask, cancel, export, list_runs, reject, research, resume, status
+    from magallanes.api.runs import (
+        Result,
+        approve,
+        ask,
+        cancel,
+        export,
+        list_runs,
+        reject,
+        research,
+        resume,
+        status,
+        steer,
+    )
     from magallanes.report.answer import Answer
     from magallanes.sources.source import Page, Source
 
@@ -33,6 +45,7 @@ __all__ = [
     "research",
     "resume",
     "status",
+    "steer",
     "supports",
 ]
 

@@ -114,6 +114,14 @@ class Planned(Event, Plan):
     kept: int = 0  # sections that a revised plan has already written
 
 
+class Steered(Event):
+    """A person's guidance. It is logged from outside, whoever holds the run."""
+
+    kind = "steer"
+
+    text: str
+
+
 class SectionWritten(Event):
     kind = "section"
 
@@ -143,7 +151,7 @@ class ApprovalStep(Event):
 
     step: Literal["asked", "approved", "rejected", "revised"]
     stage: Omittable[Stage] = None
-    text: Omittable[str] = None  # what was shown, or approved
+    text: Omittable[str] = None  # what was shown or approved, or the approved plan as a review left it
     plan: Omittable[ProposedPlan] = None  # the person's edit
     feedback: Omittable[str] = None
     summary: Omittable[str] = None  # what the feedback asks of the opening summary

@@ -47,6 +47,10 @@ def to_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def omitting(value: Json, *keys: str) -> Json:
+    return {key: item for key, item in value.items() if key not in keys}
+
+
 def digest(*values: Any, length: int = 32) -> str:
     """A hash that depends on content alone, not on the order of keys."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:length]
@@ -67,13 +71,33 @@ def fit(value: Any, limit: int) -> Any:
     return value
 
 
+def evenly_clipped(texts: list[str], limit: int) -> list[str]:
+    """Cut the longest texts to one length, each with an ellipsis, so that all take about `limit` tokens."""
+    share = limit
+    for position, size in enumerate(sorted(map(tokens, texts))):
+        share = limit // (len(texts) - position)
+        if size > share:
+            break
+        limit -= size
+    return [clip(text, len(text) * share // tokens(text)) if tokens(text) > share else text for text in texts]
+
+
 def _shrink(value: Any, excess: int) -> Any:
     if isinstance(value, str):
         return clip(value, max(len(value) - excess - 1, len(value) // 2, 16))
     if isinstance(value, list) and value:
-        return value[:-1] if len(value) > 1 else [_shrink(value[0], excess)]
+        return _without_tail(value, excess) if len(value) > 1 else [_shrink(value[0], excess)]
     if isinstance(value, dict):
         for key in sorted(value, key=lambda key: (-tokens(value[key]), key)):
             if (smaller := _shrink(value[key], excess)) != value[key]:
                 return {**value, key: smaller}
     return value
+
+
+def _without_tail(items: list[Any], excess: int) -> list[Any]:
+    """Drop items from the end until they make up the excess, but at most half, since another list may be longer."""
+    kept = len(items)
+    while excess > 0 and kept > (len(items) + 1) // 2:
+        kept -= 1
+        excess -= tokens(items[kept])
+    return items[:kept]

@@ -11,6 +11,7 @@ from benchmarks.peers.script import reply
 from benchmarks.peers.work import BRIEF, SOURCE, WORK_FILE, Work
 from labs.harness import Sandbox, sandbox
 from labs.stand_ins.model_server import ModelServer
+from magallanes.models.bounds import LARGEST
 
 AGENT = "benchmarks.peers.agents"
 RUN = "stand-in"  # names the run, its thread and its model
@@ -20,9 +21,10 @@ CACHED = {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its bytecod
 @contextmanager
 def rig(server: str, work: Work, latency: float = 0) -> Iterator[tuple[Sandbox, ModelServer]]:
     """The model takes prompts of any length. A real one would refuse the textbook agent long before its last turn."""
+    settings = {"MAGALLANES_SECTION_TURNS": str(work.section_turns), "MAGALLANES_PROMPT_TOKENS": str(LARGEST)}
     with (
         ModelServer(partial(reply, work), latency, context_tokens=sys.maxsize, api_key="loopback") as model,
-        sandbox(server, model.env | CACHED | {"MAGALLANES_SECTION_TURNS": str(work.section_turns)}) as box,
+        sandbox(server, model.env | CACHED | settings) as box,
     ):
         (box.folder / WORK_FILE).write_text(json.dumps(asdict(work)))
         (box.folder / SOURCE).mkdir()

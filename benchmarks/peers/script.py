@@ -4,7 +4,7 @@ import json
 
 from benchmarks.peers.work import Work
 from labs.lab_user import offered, task_of
-from labs.stand_ins.brain import tool_call
+from labs.stand_ins.brain import tool_call, turns_left
 from magallanes.text import Json
 
 _NOTHING = "GAP: The archive does not say what is missing."
@@ -16,8 +16,8 @@ def turn_of(work: Work, body: Json) -> int | None:
     if "fetch" not in tools:
         return None
     if "buscar" in tools or "leer" in tools:
-        task = task_of(body)
-        return int(task["your_section"]["title"].split()[-1]) * work.section_turns - int(task["notes"]["turns_left"])
+        shelf, left = int(task_of(body)["your_section"]["title"].split()[-1]), turns_left(body)
+        return shelf * work.section_turns - left if left else None
     last = body["messages"][-1]
     turn = json.loads(last["content"])["turn"] + 1 if last["role"] == "tool" else 0
     return turn if turn < work.turns else None
@@ -30,6 +30,10 @@ def reply(work: Work, body: Json) -> Json:
     if "submit_plan" in tools:
         sections = [{"title": f"Shelf {it}", "goal": f"What is on shelf {it}?"} for it in range(1, work.sections + 1)]
         return tool_call("submit_plan", {"title": "The archive", "language": "en", "sections": sections})
+    if "submit_revision" in tools:
+        return tool_call("submit_revision", {})
+    if "submit_notes" in tools:
+        return tool_call("submit_notes", {"notes": "No page so far says what is missing."})
     if "escribir_seccion" in tools:
         return tool_call("escribir_seccion", {"titulo": task_of(body)["your_section"]["title"], "contenido": _NOTHING})
     return {"content": _NOTHING}

@@ -5,6 +5,7 @@ import json
 from magallanes.checking.rules import check
 from magallanes.models.extractive.model import ExtractiveModel
 from magallanes.models.messages import Prompt, ToolCall, ToolSchema, Turn
+from magallanes.models.tasks import JudgedSentence, JudgeTask
 from magallanes.search.ranking import Ranker
 from magallanes.text import Json
 
@@ -16,13 +17,27 @@ def tool_call(name: str, args: Json | str) -> Json:
 
 
 def extractive_brain(body: Json) -> Json:
-    """Decide as the extractive model does, and judge by the keyless check."""
+    """Decide as the extractive model does, judge by the keyless check, and leave compaction to relevance."""
     prompt = prompt_of(body)
     if prompt.tools[0].name == "submit_verdict":
-        support = check(prompt.task["sentence"], prompt.task["passages"], Ranker())
-        return tool_call("submit_verdict", {"supported": support.supported, "reason": support.reason})
+        task = JudgeTask(**prompt.task)
+        return tool_call("submit_verdict", {"rulings": [_ruling(task, sentence) for sentence in task.sentences]})
+    if prompt.tools[0].name == "submit_notes":
+        return tool_call("submit_notes", {"notes": ""})
     call = ExtractiveModel(Ranker()).decide(prompt)
     return tool_call(call.name, call.args)
+
+
+def turns_left(body: Json) -> int:
+    """What a section's request last says of the turns that are left."""
+    prompt = prompt_of(body)
+    return max(int(prompt.task["turns_left"]) - len(prompt.turns), 0)
+
+
+def _ruling(task: JudgeTask, sentence: JudgedSentence) -> Json:
+    support = check(sentence.text, [task.passages[cite] for cite in sentence.cites], Ranker())
+    verdict = "fact" if support.supported else "unsupported"
+    return {"number": sentence.number, "verdict": verdict, "reason": support.reason}
 
 
 def prompt_of(body: Json) -> Prompt:

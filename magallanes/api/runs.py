@@ -8,6 +8,7 @@ from typing import Literal, cast
 
 from magallanes.api.process import open_service
 from magallanes.api.remedies import with_remedy
+from magallanes.depth import Depth
 from magallanes.service.base import RunRef
 from magallanes.service.reports import ExportRequest
 from magallanes.service.research import Answer
@@ -22,7 +23,7 @@ from magallanes.service.run_requests import (
     RunRequest,
     Tools,
 )
-from magallanes.service.runs import ListRequest, RunView, Status
+from magallanes.service.runs import ListRequest, RunView, Status, SteerRequest
 
 PathLike = str | os.PathLike[str]
 
@@ -47,6 +48,9 @@ def research(
     *,
     out: PathLike | None = None,
     model: str | None = None,
+    fast_model: str | None = None,
+    depth: Depth = "standard",
+    words: int | None = None,
     thread_id: str | None = None,
     concurrency: int | None = None,
     fresh: bool = False,
@@ -73,6 +77,9 @@ def research(
             brief=brief,
             sources=_listed(sources),
             model=model,
+            fast_model=fast_model,
+            depth=depth,
+            words=words,
             thread_id=thread_id,
             fresh=bool(fresh),
             memory=bool(memory),
@@ -105,6 +112,12 @@ def reject(thread_id: str, feedback: str, *, sources: Sequence[Named] = (), tool
     with open_service() as service:
         request = RejectRequest(thread_id=thread_id, feedback=feedback, extensions=_extensions(sources, tools))
         return _result(service.research.reject(request))
+
+
+def steer(thread_id: str, guidance: str) -> Result:
+    """Guide a run that is not finished, wherever it is working, as `magallanes steer` does."""
+    with open_service() as service:
+        return _result(service.runs.steer(SteerRequest(thread_id=thread_id, guidance=guidance)))
 
 
 def cancel(thread_id: str) -> Result:

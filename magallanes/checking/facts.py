@@ -34,6 +34,8 @@ _SCALES = _table(
     [10**2, 10**3, 10**6, 10**9, 10**12],
 )
 _TENS = range(20, 100, 10)
+_MOST_COUNTED = 10
+_MEASURES = frozenset({"times", "fold", "percent", "per", "veces", "por"})  # after these, a number counts nothing
 # These have other uses, so they can confirm a number but do not assert one.
 _VAGUE = frozenset(
     {"one", "un", "uno", "una", "once", "first", "primer", "primero", "primera", "second", "segundo"}
@@ -82,6 +84,7 @@ class Figure:
     text: str
     values: frozenset[Decimal | str]
     asserted: bool = True  # False if the word has other uses: it can confirm a figure, but claims none
+    is_count: bool = False  # a small number in words, which a writer may get by counting what a text lists
 
     @property
     def kind(self) -> str:
@@ -148,8 +151,11 @@ def _numbers(tokens: list[Token], language: str) -> Iterator[Figure]:
         if values:
             first = tokens[start]
             text = first.text + "".join(token.gap + token.text for token in tokens[start + 1 : end])
-            asserted = end > start + 1 or first.key not in _VAGUE
-            yield Figure(text, frozenset(_with_implied_values(values, tokens, start, end)), asserted)
+            is_one_word, after = end == start + 1 and first.key in _COUNTS, tokens[end] if end < len(tokens) else None
+            numbers_a_point = opens_sentence(first) and after is not None and after.gap.startswith(",")  # "Third, …"
+            asserted = not (is_one_word and (first.key in _VAGUE or numbers_a_point))
+            is_count = is_one_word and _COUNTS[first.key] <= _MOST_COUNTED and not (after and after.key in _MEASURES)
+            yield Figure(text, frozenset(_with_implied_values(values, tokens, start, end)), asserted, is_count)
         start = end
 
 

@@ -36,7 +36,16 @@ def changed_first_name(pair: Comparison) -> str | None:
 
 def missing_name(pair: Comparison) -> str | None:
     """The reason to refuse a claim with a name that its evidence lacks."""
-    for name in pair.names:
+    return _first_missing(pair, pair.names)
+
+
+def new_name(pair: Comparison) -> str | None:
+    """As `missing_name`, for a sentence that restates nothing, so that its first word alone is no sign of a name."""
+    return _first_missing(pair, [name for name in pair.names if len(name) > 1 or not opens_sentence(name[0])])
+
+
+def _first_missing(pair: Comparison, candidates: list[list[Token]]) -> str | None:
+    for name in candidates:
         if _is_missing(pair, name):
             return f"the passage does not name “{spelled(name)}”"
     return None

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from magallanes.checking.comparison import NEARLY_ALL, RESTATED, TRANSLATION, Comparison
 from magallanes.checking.contradictions import changed_figure, conflict, mistranslation
-from magallanes.checking.facts import figure_values, figures, tokenize
-from magallanes.checking.name_rules import changed_first_name, missing_name
+from magallanes.checking.facts import Figure, figure_values, figures, names, tokenize
+from magallanes.checking.name_rules import changed_first_name, missing_name, new_name
+from magallanes.search.language import detect
 from magallanes.search.ranking import Ranker
 from magallanes.text import clean, one_line
 
@@ -37,22 +38,42 @@ def check(claim: str, evidence: str | Sequence[str], ranker: Ranker | None = Non
     pair = Comparison(claim, text, ranker or Ranker())
     if any(claim.rstrip(".") == sentence.rstrip(".") for sentence in pair.sentences):
         return Support(True)
-    if reason := _missing_figure(pair) or changed_first_name(pair):
+    missing = _missing_figures(pair)
+    if missing and (not missing[0].is_count or _contradiction(pair)):
+        return Support(False, reason=_unsaid(missing[0]))
+    if reason := changed_first_name(pair):
         return Support(False, reason=reason)
-    if reason := missing_name(pair) or _contradiction(pair):
+    if reason := _unsaid(missing[0]) if missing else missing_name(pair) or _contradiction(pair):
         return Support(False, doubtful=True, reason=reason)
     if _shares_wording(pair, enough) or _shares_meaning(pair):
         return Support(True, doubtful=pair.overlap(text) < 1 or pair.overlap(pair.nearest) < NEARLY_ALL)
     return Support(False, doubtful=True, reason="the passage does not say this, or says only part of it")
 
 
-def _missing_figure(pair: Comparison) -> str | None:
-    """The reason to refuse a claim with a number or a month that its evidence lacks."""
+def novelty(sentence: str, known: Sequence[str], ranker: Ranker, with_names: bool = True) -> str | None:
+    """The figure or the name that a sentence brings and these texts lack, as a reason to refuse it.
+
+    This is all that rules can ask of an inference or a connective, whose words are the writer's own.
+    """
+    language = detect(sentence)
+    if not (figures(sentence, language) or names(tokenize(sentence)[1:], language)):
+        return None
+    pair = Comparison(one_line(clean(sentence)), clean("\n".join(known)), ranker)
+    for figure in _missing_figures(pair):
+        if not figure.is_count:
+            return _unsaid(figure)
+    return changed_first_name(pair) or new_name(pair) if with_names else None
+
+
+def _missing_figures(pair: Comparison) -> list[Figure]:
+    """The numbers and months that a claim has and its evidence lacks, with mere counts last."""
     known = figure_values(pair.text, pair.their_language)
-    for figure in pair.figures:
-        if figure.asserted and known.isdisjoint(figure.values):
-            return f"the passage does not say “{figure.text}”"
-    return None
+    missing = [figure for figure in pair.figures if figure.asserted and known.isdisjoint(figure.values)]
+    return sorted(missing, key=lambda figure: figure.is_count)
+
+
+def _unsaid(figure: Figure) -> str:
+    return f"the passage does not say “{figure.text}”"
 
 
 def _contradiction(pair: Comparison) -> str | None:

@@ -16,7 +16,7 @@ from magallanes.text import clean
 __all__ = ["app", "main"]
 
 _COMMANDS: list[Callable[..., None]] = [  # in the order of --help
-    *(research.run, research.resume, runs.status, research.approve, research.reject, runs.cancel),
+    *(research.run, research.resume, runs.status, runs.steer, research.approve, research.reject, runs.cancel),
     *(reports.verify, reports.ask, research.refresh, reports.export),
     *(sources.search, sources.index),
     *(trace.trace, rework.rework, runs.log),

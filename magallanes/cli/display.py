@@ -28,7 +28,15 @@ from magallanes.progress import Progress
 from magallanes.text import clean, clip, counted
 
 # Any other call shows under its own name.
-_ACTIVITIES = {"think": "thinking", "buscar": "searching", "leer": "reading", "escribir_seccion": "writing"}
+_ACTIVITIES = {
+    "think": "thinking",
+    "buscar": "searching",
+    "leer": "reading",
+    "escribir_seccion": "writing",
+    "judge": "checking",
+    "compact": "noting",
+    "review": "reviewing",
+}
 _PLAIN_EVERY = 5  # seconds between the lines of a long job
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from magallanes.decoding import to_text
+from magallanes.depth import Depth
 from magallanes.errors import InputError
 from magallanes.text import clean
 
@@ -102,6 +103,13 @@ class AssignmentOptions:
     ] = None
     source: Sources = None
     model: Annotated[str | None, typer.Option(metavar="NAME", help="A model name, or `extractive`.")] = None
+    fast_model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A cheaper model, to check sentences and compact notes.")
+    ] = None
+    depth: Annotated[
+        Depth, typer.Option(metavar="quick|standard|deep", help="One pass, one round of review, or a long study.")
+    ] = "standard"
+    words: Annotated[int | None, typer.Option(metavar="N", help="About how long the report should be.")] = None
     thread_id: Annotated[str | None, typer.Option(metavar="ID", help="Default: derived from the assignment.")] = None
     fresh: Annotated[bool, typer.Option("--fresh", help="Discard this assignment's work and start over.")] = False
     no_memory: Annotated[bool, typer.Option("--no-memory", help="Neither read nor write memory in this run.")] = False
@@ -117,6 +125,9 @@ class AssignmentOptions:
             brief=self._brief(),
             sources=self.source or [],
             model=self.model,
+            fast_model=self.fast_model,
+            depth=self.depth,
+            words=self.words,
             thread_id=self.thread_id,
             fresh=self.fresh,
             memory=not self.no_memory,

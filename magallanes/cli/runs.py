@@ -1,4 +1,4 @@
-"""`status`, `log` and `cancel`."""
+"""`status`, `log`, `steer` and `cancel`."""
 
 import shutil
 import sys
@@ -55,6 +55,23 @@ def log(thread_id: ThreadId, as_json: AsJson = False) -> None:
     for event in events:
         when = f"{event.at.astimezone():%Y-%m-%d %H:%M:%S}"
         print(f"{event.id:>6}  {when}  #{event.attempt}  {event.kind:<8}  {_gist(event.data)}")
+
+
+def steer(
+    thread_id: ThreadId,
+    guidance: Annotated[str, typer.Argument(metavar="TEXT", help="What to stress, add, drop or do differently.")],
+    as_json: AsJson = False,
+) -> None:
+    """Guide a run that is at work. Sections that start from now on follow it, and a review sees to the rest."""
+    from magallanes.service.runs import SteerRequest
+
+    request = SteerRequest(thread_id=thread_id, guidance=guidance)
+    with open_service() as service:
+        run = service.runs.steer(request)
+    when = "" if run.status == "running" else f" The run is {run.status}, and takes it in when it continues."
+    print(f"The guidance is noted.{when}", file=sys.stderr)
+    if as_json:
+        print_json(run_json(run))
 
 
 def cancel(thread_id: ThreadId, as_json: AsJson = False) -> None:

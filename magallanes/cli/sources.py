@@ -3,7 +3,9 @@
 import shutil
 import textwrap
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from magallanes.cli.app import AsJson, open_service, print_json
 from magallanes.cli.options import Limit, QueriesFile, Query, Sources, read_queries
@@ -14,12 +16,21 @@ if TYPE_CHECKING:
 
 
 def search(
-    query: Query = None, queries: QueriesFile = None, source: Sources = None, limit: Limit = 5, as_json: AsJson = False
+    query: Query = None,
+    queries: QueriesFile = None,
+    source: Sources = None,
+    limit: Limit = 5,
+    per_document: Annotated[
+        int, typer.Option(min=1, max=1000, metavar="N", help="Passages of one document, at most.")
+    ] = 1,
+    as_json: AsJson = False,
 ) -> None:
-    """Show what the agent would find: the best passage of each of the best documents."""
+    """Show what the agent would find: the best passages of each of the best documents."""
     from magallanes.service.sources import SearchRequest
 
-    request = SearchRequest(queries=read_queries(query, queries), sources=source or [], limit=limit)
+    request = SearchRequest(
+        queries=read_queries(query, queries), sources=source or [], limit=limit, per_document=per_document
+    )
     with open_service() as service:
         for found in service.sources.search(request):
             if as_json:
@@ -47,7 +58,8 @@ def _print_hits(hits: list["HitView"]) -> None:
     width = min(shutil.get_terminal_size().columns, 100)
     for rank, hit in enumerate(hits, 1):
         page = f", page {hit.page}" if hit.page else ""
-        print(f"{rank}. {one_line(clean(hit.path))}{page} (relevance {hit.relevance:.2f})")
+        heading = f", under “{hit.heading}”" if hit.heading else ""
+        print(f"{rank}. {one_line(clean(hit.path))}{page}{heading} (relevance {hit.relevance:.2f})")
         print(textwrap.fill(hit.text, width, initial_indent="   ", subsequent_indent="   "), end="\n\n")
     if not hits:
         print("Nothing found. Try other words.\n")

@@ -7,16 +7,16 @@ from typing import TypedDict
 
 from langgraph.types import interrupt
 
-from magallanes.errors import ToolError
-from magallanes.events import ApprovalStep, Planned, Stage
-from magallanes.graph import prompts
-from magallanes.graph.assembly import gather
+from magallanes.events import ApprovalStep, Stage
+from magallanes.graph import prompts, revision
 from magallanes.graph.context import Context
+from magallanes.graph.drafted import for_revision
 from magallanes.models.forms import Revision
-from magallanes.models.tasks import NumberedSection, Opening, RevisionTask
-from magallanes.plan import Plan, ProposedPlan, ProposedSection, SectionPlan, tidy_plan
+from magallanes.models.tasks import RevisionTask
+from magallanes.plan import Plan, ProposedPlan, plan_from, sized
+from magallanes.plan_text import plan_as_markdown
 from magallanes.storage.events import EventLog
-from magallanes.text import clip, counted, one_line
+from magallanes.text import clip, one_line
 
 
 class ApprovalRequest(TypedDict):
@@ -26,9 +26,15 @@ class ApprovalRequest(TypedDict):
 
 def wait_unless_approved(context: Context, stage: Stage, text: str) -> None:
     """Go on only if a person's last decision was to approve this very text."""
-    decisions = [step for step in context.log.events(ApprovalStep) if step.step in ("approved", "rejected")]
-    if not (decisions and decisions[-1].step == "approved" and decisions[-1].text == context.db.mask(text)):
+    decisions = [step for step in context.log.events(ApprovalStep) if step.step != "asked" and step.stage]
+    if not (decisions and decisions[-1].text == context.db.mask(text)):
         interrupt(ApprovalRequest(stage=stage, text=text))
+
+
+def carry_over(context: Context, reviewed: Plan) -> None:
+    """Let the approval of a plan hold for what its own reviews make of it."""
+    if context.approve == "plan":
+        context.log.append(ApprovalStep(step="revised", stage="plan", text=plan_as_markdown(reviewed)))
 
 
 def summary_wishes(log: EventLog) -> list[str]:
@@ -48,73 +54,42 @@ def apply_decision(context: Context) -> None:
     if not (decision and plan):
         return
     if decision.plan:
-        proposal, summary_wish = decision.plan, ""
+        wanted, summary_wish = _as_edited(context, plan, decision.plan), ""
     else:
-        proposal, summary_wish = _proposal_from_feedback(context, plan, str(decision.feedback))
-    revised = _adopted(proposal, plan, context.attempt)
+        wanted, summary_wish = _after_feedback(context, plan, str(decision.feedback))
     with context.db.transaction():
-        for section in plan.sections:
-            if section not in revised.sections:
-                context.notebook.reopen(section.id)
-        context.notebook.write_plan(revised)
-        context.log.append(Planned(**dict(revised), kept=context.notebook.count_written()))
+        adopted = revision.adopt(context, wanted)
         context.log.append(ApprovalStep(step="revised", summary=summary_wish))
-    if revised == plan and not summary_wish:
-        context.progress.notice('That changed nothing. Name a section to change, or say "add …" or "drop …".')
-    else:
-        _announce_changes(context, plan, revised)
+        if wanted != plan or summary_wish:
+            revision.announce(context, plan, adopted)
+        else:
+            context.progress.notice('That changed nothing. Name a section to change, or say "add …" or "drop …".')
 
 
-def _adopted(proposal: ProposedPlan, plan: Plan, attempt: int) -> Plan:
-    """The proposal as a plan. A section with the same title and goal as before keeps its id."""
-    unchanged = {(section.title, section.goal): section for section in plan.sections}
-    sections = []
-    for number, proposed in enumerate(proposal.sections, plan.next_number):
-        new = SectionPlan(id=f"{attempt}-{number}", title=proposed.title, goal=proposed.goal)
-        sections.append(unchanged.get((proposed.title, proposed.goal), new))
-    return Plan(title=proposal.title, language=plan.language, sections=sections)
-
-
-def _announce_changes(context: Context, plan: Plan, revised: Plan) -> None:
-    new = sum(section not in plan.sections for section in revised.sections)
-    kept = len(revised.sections) - new
-    context.progress.notice(f"Revised the plan: {counted(kept, 'section')} kept, {new} new or changed.")
-    titles = {section.title for section in revised.sections}
-    for section in plan.sections:
-        if section.title not in titles:
-            context.progress.notice(f"Dropped: {section.title}")
-
-
-def _proposal_from_feedback(context: Context, plan: Plan, feedback: str) -> tuple[ProposedPlan, str]:
-    """Have the model turn feedback into a new plan, and into a wish for the summary if it holds one."""
-    numbered = [
-        NumberedSection(number=number, title=section.title, goal=section.goal)
-        for number, section in enumerate(plan.sections, 1)
+def _as_edited(context: Context, plan: Plan, proposal: ProposedPlan) -> Plan:
+    """A person's edit of the plan. A section with the same title and goal as before keeps its work."""
+    edited, unchanged = plan_from(proposal), {(section.title, section.goal): section for section in plan.sections}
+    shared_out = sized(edited.sections, context.effort.words) if context.effort.words else edited.sections
+    sections = [
+        unchanged.get((section.title, section.goal), section).model_copy(update={"needs": section.needs})
+        for section in shared_out
     ]
-    openings = []
-    for number, written in enumerate(gather(context).sections, 1):
-        if written.claims:
-            openings.append(
-                Opening(number=number, begins=clip(" ".join(claim.text for claim in written.claims[:3]), 400))
-            )
-    task = RevisionTask(brief=context.brief, feedback=feedback, title=plan.title, sections=numbered, written=openings)
+    texts = edited.model_dump(include={"title", "assumptions", "criteria"})
+    return plan.model_copy(update=texts | {"sections": sections})
 
-    def accept(revision: Revision, is_last_try: bool) -> tuple[ProposedPlan, str]:
-        return _revised(plan, revision), clip(one_line(revision.summary), 400)
+
+def _after_feedback(context: Context, plan: Plan, feedback: str) -> tuple[Plan, str]:
+    """Have the model turn feedback into a new plan, and into a wish for the summary if it holds one."""
+    task = RevisionTask(
+        brief=context.brief,
+        today=context.today,
+        feedback=feedback,
+        title=plan.title,
+        criteria=plan.criteria or None,
+        sections=for_revision(context),
+    )
+
+    def accept(form: Revision, is_last_try: bool) -> tuple[Plan, str]:
+        return revision.revised(plan, form), clip(one_line(form.summary), 400)
 
     return context.models.fill("revise", prompts.REVISION, task, Revision, accept)
-
-
-def _revised(plan: Plan, revision: Revision) -> ProposedPlan:
-    sections = {
-        number: ProposedSection(title=section.title, goal=section.goal)
-        for number, section in enumerate(plan.sections, 1)
-    }
-    if unknown := {*revision.drop, *(change.number for change in revision.change)} - set(sections):
-        raise ToolError(f"There is no section {min(unknown)}.")
-    for change in revision.change:
-        sections[change.number] = ProposedSection(title=change.title or sections[change.number].title, goal=change.goal)
-    left = [section for number, section in sections.items() if number not in revision.drop] + revision.add
-    if not left:
-        raise ToolError("Keep or add at least one section.")
-    return tidy_plan(revision.title or plan.title, left)

@@ -1,69 +1,84 @@
 """From the notes to a report."""
 
+from itertools import count
+
+from magallanes.errors import ToolError
 from magallanes.graph import prompts
 from magallanes.graph.context import Context
+from magallanes.graph.drafted import all_evidence, for_summary, written_sections
 from magallanes.models.forms import Summary
-from magallanes.models.tasks import SectionDigest, SummaryTask
-from magallanes.report.model import Claim, Report, Section, without_repeats
-from magallanes.sources.results import Reading
-from magallanes.text import tokens
-from magallanes.tools.draft_check import DraftChecker
+from magallanes.models.tasks import SummaryTask
+from magallanes.report.layout import keeping
+from magallanes.report.model import Report, Section
+from magallanes.report.repeats import sharing_footnotes, without_repeats
+from magallanes.tools.draft_check import CheckedDraft, DraftChecker
 
 
-def gather(context: Context) -> Report:
-    """The report as it stands, without a call. Sections that are not written yet are empty."""
-    plan, planned = context.notebook.plan(), context.notebook.sections()
-    references = [notes.written for _, notes in planned if notes.written]
-    written = dict(zip(references, context.artifacts.get(references), strict=True))
-    sections = [
-        Section(**written[notes.written]) if notes.written else Section(title=section.title)
-        for section, notes in planned
-    ]
+def report_so_far(context: Context) -> Report:
+    """The report as it stands, without a call."""
+    return sharing_footnotes(_gathered(context), lambda: all_evidence(context).passages)
+
+
+def whole_report(context: Context, wishes: list[str]) -> Report:
+    """The report under an opening summary, which follows the brief and these wishes."""
+    report = _gathered(context)
+    if report.claims:
+        report = _summarized(context, report, context.notebook.plan().guidance + wishes)
+    return sharing_footnotes(report, lambda: all_evidence(context).passages)
+
+
+def _gathered(context: Context) -> Report:
+    plan, chosen, fast = context.notebook.plan(), context.models.chosen.name, context.models.fast.name
     return Report(
         title=plan.title,
         brief=context.brief,
         language=plan.language,
-        model=context.models.chosen.name,
-        sections=without_repeats(sections),
+        model=chosen,
+        judge=None if fast == chosen else fast,
+        sections=without_repeats(written_sections(context)),
     )
 
 
-def summarized(context: Context, report: Report, brief: str) -> Report:
-    """Add an opening paragraph that answers `brief`. A sentence that keeps failing is dropped, and counted."""
-    if not report.claims:
-        return report
-
-    def everything_read() -> list[Reading]:
-        references = [reference for _, notes in context.notebook.sections() for reference in notes.readings]
-        return [Reading(**reading) for reading in context.artifacts.get(references)]
+def _summarized(context: Context, report: Report, guidance: list[str]) -> Report:
+    """A sentence of the summary that keeps failing is dropped, and counted."""
+    plan, evidence = context.notebook.plan(), all_evidence(context)
+    before, answered = CheckedDraft(), set[int]()
 
     def accept(form: Summary, is_last_try: bool) -> Report:
-        checker = DraftChecker(everything_read, context.library.index.ranker, context.models.judge(), is_last_try)
-        checker.consult_judge(form.summary)
-        summary = checker.accept("", form.summary)
-        removed = summary.removed + len(summary.claims) - len(summary.supported)
-        return report.model_copy(update={"summary": summary.supported, "removed": removed})
+        nonlocal before
+        answered.update(form.answered_gaps)
+        checker = DraftChecker(evidence, context.background(guidance), context.models.judge(), before, is_last_try)
+        checker.consult_judge(form.summary, form.fixes)
+        checked = checker.check(form.summary, form.fixes)
+        before = checked.draft
+        if checked.refusal:
+            raise ToolError(checked.refusal)
+        claims = checked.section.claims
+        return report.model_copy(
+            update={
+                "summary": keeping(claims, lambda claim: not claim.problem) if checked.section.supported else [],
+                "removed": checked.section.removed + sum(bool(claim.problem) for claim in claims),
+                "sections": _without_gaps(report.sections, answered),
+            }
+        )
 
-    digests = _digests(report.sections, context.models.prompt_tokens * 2 // 3)
-    task = SummaryTask(brief=brief, language=report.language, sections=digests)
+    task = SummaryTask(
+        brief=context.brief,
+        guidance=guidance or None,
+        today=context.today,
+        language=report.language,
+        assumptions=plan.assumptions or None,
+        criteria=plan.criteria or None,
+        sections=for_summary(context, report.sections),
+    )
     return context.models.fill("summarize", prompts.SUMMARY, task, Summary, accept)
 
 
-def _digests(sections: list[Section], room: int) -> list[SectionDigest]:
-    """As much of each section as fits. Sections lead with their answers, so all are shortened before any is cut."""
-    for most in (None, 8, 4, 2, 1):
-        digests = [
-            SectionDigest(
-                title=section.title,
-                sentences=[_with_passage_ids(claim) for claim in section.supported[:most]],
-                gaps=section.gaps[:most] or None,
-            )
-            for section in sections
-        ]
-        if tokens([digest.model_dump() for digest in digests]) <= room:
-            break
-    return digests
-
-
-def _with_passage_ids(claim: Claim) -> str:
-    return f"{claim.text} " + "".join(f"[{citation.passage}]" for citation in claim.citations)
+def _without_gaps(sections: list[Section], answered: set[int]) -> list[Section]:
+    """Drop the gaps with these numbers. A section that held nothing else is answered elsewhere, so it goes too."""
+    numbers, kept = count(1), []
+    for section in sections:
+        gaps = [gap for gap in section.gaps if next(numbers) not in answered]
+        if section.claims or gaps or not section.gaps:
+            kept.append(section.model_copy(update={"gaps": gaps}))
+    return kept

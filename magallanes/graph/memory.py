@@ -11,6 +11,7 @@ from magallanes.memory.records import Kind, Provenance, key_of
 from magallanes.memory.selection import select
 from magallanes.models.tasks import ShownMemory
 from magallanes.plan import SectionPlan
+from magallanes.report.layout import prose
 from magallanes.report.model import Claim, Section
 from magallanes.sources.results import Reading
 from magallanes.text import digest, one_line
@@ -79,20 +80,22 @@ def _save(context: Context, place: str, served: Served, new: list[str]) -> None:
 
 
 def _uses(context: Context, section: SectionPlan, notes: SectionNotes) -> Iterator[Use]:
-    claims = Section(**context.artifacts.get_one(str(notes.written))).supported
-    readings = [Reading(**reading) for reading in context.artifacts.get(notes.readings)]
-    read = {reading.doc_id: reading for reading in readings}
-    citing = {doc_id: [claim.text for claim in claims if _cites(claim, doc_id)] for doc_id in read}
-    cited = [mark(reading.sha256) for doc_id, reading in read.items() if citing[doc_id]]
+    written = Section(**context.artifacts.get_one(str(notes.written)))
+    facts = [claim for claim in prose(written.claims) if claim.kind == "fact" and not claim.problem]
+    cited_ids = {citation.doc_id for citation in written.cited}
+    used = cited_ids | {document.doc_id for document in notes.documents_read}
+    read = {found.doc_id: found for found in context.artifacts.load(Reading, notes.readings) if found.doc_id in used}
+    citing = {doc_id: [claim.text for claim in facts if _cites(claim, doc_id)] for doc_id in read}
+    cited = [mark(reading.sha256) for doc_id, reading in read.items() if doc_id in cited_ids]
     offered = [doc_id for doc_id in (*notes.leads, *read) if doc_id in context.library.locations]
-    passed_over = [mark(doc_id) for doc_id in offered if not citing.get(doc_id)]
+    passed_over = [mark(doc_id) for doc_id in offered if doc_id not in cited_ids]
     goal = _goal_key(context, section)
     for doc_id, reading in read.items():
         yield Use(reading.sha256, reading.source, reading.title, goal, citing[doc_id], cited, passed_over)
 
 
 def _cites(claim: Claim, doc_id: str) -> bool:
-    return any(citation.passage.startswith(f"{doc_id}#") for citation in claim.citations)
+    return any(citation.doc_id == doc_id for citation in claim.citations)
 
 
 def _goal_key(context: Context, section: SectionPlan) -> str:

@@ -9,12 +9,13 @@ from magallanes.graph.context import Context
 from magallanes.graph.memory import PLAN, memories_for
 from magallanes.models.extractive.plan import WITHIN, propose_plan
 from magallanes.models.tasks import PlanTask, SampledDocument, Survey
-from magallanes.plan import MOST_SECTIONS, Plan, ProposedPlan, SectionPlan, tidy_plan
+from magallanes.plan import MOST_SECTIONS, Plan, ProposedPlan, SectionPlan, linked, plan_from, sized
 from magallanes.search.language import detect
 from magallanes.sources.library import Library
 from magallanes.text import one_line, tokens
 from magallanes.tools.search import LONGEST_QUERY, as_hit
 
+_LONGEST_PART = 4000  # tokens of a brief; its plan must fit in one reply
 _SURVEY_HITS = 12
 _SAMPLED_DOCUMENTS, _SAMPLED_HEADINGS = 20, 5
 
@@ -22,19 +23,33 @@ _SAMPLED_DOCUMENTS, _SAMPLED_HEADINGS = 20, 5
 def make_plan(context: Context) -> Plan:
     """Ask the model for a plan. A brief too long for one prompt, such as a hundred questions, is planned in parts."""
     memories = memories_for(context, PLAN, context.brief)
-    proposals = []
-    for part in _in_parts(context.brief, context.models.prompt_tokens // 4):
-        task = PlanTask(brief=part, memories=memories, **dict(_recorded_survey(context, part)))
-        proposals.append(context.models.fill("plan", prompts.PLAN, task, ProposedPlan, lambda proposal, _: proposal))
-    proposed = [section for proposal in proposals for section in proposal.sections]
-    if len(proposed) > MOST_SECTIONS:
+    effort, guidance, plans = context.effort, context.guidance(), []
+    for part in _in_parts(context.brief, min(context.models.prompt_tokens // 4, _LONGEST_PART)):
+        task = PlanTask(
+            brief=part,
+            guidance=guidance or None,
+            today=context.today,
+            scope=effort.scope,
+            words=effort.words,
+            memories=memories,
+            **dict(_recorded_survey(context, part)),
+        )
+        plans.append(context.models.fill("plan", prompts.PLAN, task, ProposedPlan, lambda form, _: form))
+    if sum(len(plan.sections) for plan in plans) > MOST_SECTIONS:
         context.progress.notice(f"The plan was cut to its first {MOST_SECTIONS} sections.")
-    whole = tidy_plan(proposals[0].title, proposed)
+    proposed = linked([section for plan in plans for section in plan_from(plan).sections])
     sections = [
-        SectionPlan(id=f"{context.attempt}-{number}", title=section.title, goal=section.goal)
-        for number, section in enumerate(whole.sections, 1)
+        section.model_copy(update={"id": f"{context.attempt}-{number}"})
+        for number, section in enumerate(sized(proposed, effort.words) if effort.words else proposed, 1)
     ]
-    return Plan(title=whole.title, language=_language(proposals[0].language, context.brief), sections=sections)
+    particulars = {
+        "language": _language(plans[0].language, context.brief),
+        "sections": sections,
+        "date": context.today,
+        "reviews_left": 0 if context.models.is_keyless else effort.reviews,
+        "guidance": guidance,
+    }
+    return plan_from(plans[0]).model_copy(update=particulars)
 
 
 def sections_for_new_documents(context: Context, doc_ids: list[str]) -> list[SectionPlan]:
@@ -50,9 +65,8 @@ def sections_for_new_documents(context: Context, doc_ids: list[str]) -> list[Sec
         for section in proposal.sections
         if section.goal.partition(WITHIN)[0] in new_titles and planned.isdisjoint((section.title, section.goal))
     ]
-    planned_in = plan.sections[0].id.partition("-")[0]
     return [
-        SectionPlan(id=f"{planned_in}-{number}", title=section.title, goal=section.goal)
+        SectionPlan(id=plan.id_for(number), title=section.title, goal=section.goal)
         for number, section in enumerate(wanted[: MOST_SECTIONS - len(plan.sections)], plan.next_number)
     ]
 

@@ -89,8 +89,8 @@ def _reopen_what_revoked_memories_touched(context: Context) -> None:
         if PLAN in places:
             context.notebook.erase()
         else:
-            for section_id in places:
-                context.notebook.reopen(section_id)
+            places = list(dict.fromkeys(places + context.notebook.plan().with_dependents(places)))
+            _reopen(context, places, added=[])
     again = "the whole report" if PLAN in places else counted(len(places), "section")
     context.progress.notice(f"A memory that this run used was revoked: {again} to research again.")
 
@@ -111,11 +111,14 @@ def _catch_up_with_sources(context: Context) -> None:
                 reopened.append(section.id)
             elif changes.move_files_of(notes):
                 relocated[section.id] = changes.relocated(notes)
+        reopened = notebook.plan().with_dependents(reopened)
         # The extractive model's sections keep to their own documents, so they take up no new one.
         added = sections_for_new_documents(context, changes.new_files(include_found=context.models.is_keyless))
     total = len(sections) + len(added)
     with context.db.transaction():
-        _save(notebook, reopened, relocated, added)
+        for section_id, notes in relocated.items():
+            notebook.write_section(section_id, notes)
+        _reopen(context, reopened, added)
         notebook.write_baseline(library.selection, Baseline(version=library.version, locations=library.locations))
         context.log.append(SourcesCompared(version=library.version, sections=total, kept=notebook.count_written()))
     if is_compared:
@@ -124,13 +127,12 @@ def _catch_up_with_sources(context: Context) -> None:
         context.progress.notice(f"Compared with the sources: {again}.")
 
 
-def _save(
-    notebook: Notebook, reopened: list[str], relocated: dict[str, SectionNotes], added: list[SectionPlan]
-) -> None:
-    for section_id in reopened:
-        notebook.reopen(section_id)
-    for section_id, notes in relocated.items():
-        notebook.write_section(section_id, notes)
-    if added:
-        plan = notebook.plan()
-        notebook.write_plan(plan.model_copy(update={"sections": plan.sections + added}))
+def _reopen(context: Context, section_ids: list[str], added: list[SectionPlan]) -> None:
+    """Have these sections researched from the start. If the depth has reviews, the new draft gets one."""
+    if not (section_ids or added):
+        return
+    for section_id in section_ids:
+        context.notebook.reopen(section_id)
+    plan, reviews = context.notebook.plan(), 0 if context.models.is_keyless else min(context.effort.reviews, 1)
+    changes = {"sections": plan.sections + added, "reviews_left": max(plan.reviews_left, reviews)}
+    context.notebook.write_plan(plan.model_copy(update=changes))

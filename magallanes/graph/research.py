@@ -1,10 +1,10 @@
 """The graph, and how an attempt enters it.
 
 refresh → revise → leer_notas → plan → escribir_notas → approve_plan → schedule ⇄ section
-        → assemble → approve_report → publish → consolidate
+        → review → schedule again, or assemble → approve_report → publish → consolidate
 """
 
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -13,24 +13,28 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import RunControl, Runtime
 from langgraph.store.base import BaseStore
+from langgraph.types import Command
 
 from magallanes.calls.stop import Stopped
 from magallanes.events import Planned
 from magallanes.graph import approval, memory, planning
 from magallanes.graph.approval import ApprovalRequest
-from magallanes.graph.assembly import gather, summarized
+from magallanes.graph.assembly import whole_report
 from magallanes.graph.context import Context
+from magallanes.graph.estimate import estimate
 from magallanes.graph.refresh import is_refresh_due, refresh_notes
+from magallanes.graph.review import review
 from magallanes.graph.schedule import raise_if_sections_failed, schedule, section
 from magallanes.graph.section import MOST_STEPS
 from magallanes.graph.state import State
-from magallanes.plan import Plan, plan_as_markdown
+from magallanes.plan import Plan
+from magallanes.plan_text import plan_as_markdown
 from magallanes.report import markdown
 from magallanes.report.model import Report
 
 # Raise this when a node or a channel is added, removed or renamed. A run that was saved under another version
 # drops its checkpoints and continues from its notes.
-GRAPH_VERSION = 5
+GRAPH_VERSION = 6
 
 
 def refresh(state: State, runtime: Runtime[Context]) -> None:
@@ -63,6 +67,8 @@ def escribir_notas(state: State, runtime: Runtime[Context]) -> None:
     if context.notebook.find_plan() != planned:
         context.notebook.write_plan(planned)
         context.log.append(Planned(**dict(planned)))
+        if context.effort.is_costly:
+            context.progress.notice(estimate(context, planned))
     for section_plan, notes in context.notebook.sections():
         if not notes.written:
             memory.memories_for(context, section_plan.id, section_plan.goal)
@@ -77,14 +83,18 @@ def approve_plan(state: State, runtime: Runtime[Context]) -> None:
 def assemble(state: State, runtime: Runtime[Context]) -> State:
     """Put the sections together, under an opening summary."""
     context = runtime.context
-    brief = "\n\n".join([context.brief, *approval.summary_wishes(context.log)])
-    return {"report": context.artifacts.put(summarized(context, gather(context), brief).model_dump())}
+    report = whole_report(context, approval.summary_wishes(context.log))
+    return {"report": context.artifacts.put(report.model_dump())}
 
 
-def approve_report(state: State, runtime: Runtime[Context]) -> None:
+def approve_report(state: State, runtime: Runtime[Context]) -> Command[Literal["review", "publish"]]:
+    """Go back for guidance that the report has not seen, or else wait for approval if the run asks for it."""
     context = runtime.context
+    if context.new_guidance():
+        return Command(goto="review")
     if context.approve == "report":
         approval.wait_unless_approved(context, "report", markdown.render(_report(state, context)))
+    return Command(goto="publish")
 
 
 def publish(state: State, runtime: Runtime[Context]) -> None:
@@ -99,11 +109,12 @@ def consolidate(state: State, runtime: Runtime[Context]) -> None:
 
 def compile_graph(saver: BaseCheckpointSaver[Any], store: BaseStore) -> CompiledStateGraph[State, Context]:
     opening: list[Any] = [refresh, revise, leer_notas, plan, escribir_notas, approve_plan, schedule]
-    closing: list[Any] = [assemble, approve_report, publish, consolidate]
     builder = StateGraph(State, context_schema=Context)
     builder.add_sequence(opening).add_edge(START, "refresh")
-    builder.add_node(section).add_edge("section", "schedule")  # `schedule` says where it goes
-    builder.add_sequence(closing).add_edge("consolidate", END)
+    builder.add_node(section).add_edge("section", "schedule")
+    builder.add_node(review)  # it says where it goes, as do `schedule` and `approve_report`
+    builder.add_node(assemble).add_node(approve_report).add_edge("assemble", "approve_report")
+    builder.add_sequence([publish, consolidate]).add_edge("consolidate", END)
     return builder.compile(checkpointer=saver, store=store)
 
 

@@ -14,15 +14,16 @@ from magallanes.text import clean, clip, counted
 _NAMED = 3  # failed sections in a message
 
 
-def schedule(state: State, runtime: Runtime[Context]) -> Command[Literal["section", "assemble"]]:
-    """Start every unwritten section that has not failed in this attempt. If only those are left, wait for the next."""
+def schedule(state: State, runtime: Runtime[Context]) -> Command[Literal["section", "review"]]:
+    """Start the unwritten sections that need no other. If those have all failed in this attempt, wait for the next."""
     context = runtime.context
     failed = _failed_now(state, context)
-    unwritten = [section.id for section, notes in context.notebook.sections() if not notes.written]
-    ready = [section_id for section_id in unwritten if section_id not in failed]
+    unwritten = {section.title: section for section, notes in context.notebook.sections() if not notes.written}
+    unblocked = [section.id for section in unwritten.values() if unwritten.keys().isdisjoint(section.needs)]
+    ready = [section_id for section_id in unblocked if section_id not in failed]
     if unwritten and not ready:
         interrupt("failed sections")
-    return Command(goto=[Send("section", SectionState(section=section_id)) for section_id in ready] or "assemble")
+    return Command(goto=[Send("section", SectionState(section=section_id)) for section_id in ready] or "review")
 
 
 def section(state: SectionState, runtime: Runtime[Context]) -> State:

@@ -6,7 +6,7 @@ from magallanes.report.model import Section
 from magallanes.sources.library import Library
 from magallanes.sources.results import Reading
 from magallanes.storage.artifacts import Artifacts
-from magallanes.tools.notes import DocumentRead, SectionNotes
+from magallanes.tools.notes import SectionNotes
 from magallanes.tools.search import HITS
 
 _RELEVANT = 0.15
@@ -22,20 +22,23 @@ class SourceChanges:
         self._found: set[str] = set()  # new documents that some section's searches lead to
 
     def touch(self, notes: SectionNotes) -> bool:
-        """Whether a document that the section read has changed, or its searches now find a new one."""
+        """Whether a document that the section rests on has changed, or its searches now find a new one."""
         found = {doc_id for search in notes.searches for doc_id in self._newly_relevant(search.query, notes)}
         self._found |= found
-        return bool(found) or any(self._has_changed(document) for document in notes.documents_read)
+        return bool(found) or any(map(self._has_changed, self._relied_on(notes)))
 
     def move_files_of(self, notes: SectionNotes) -> bool:
-        """Whether a document that the section read is now somewhere else."""
-        return any(self._now.get(read.doc_id) != self._before.get(read.doc_id) for read in notes.documents_read)
+        """Whether a document that the section may cite is now somewhere else."""
+        readings = self._artifacts.load(Reading, notes.readings)
+        return any(self._now.get(reading.doc_id) != self._before.get(reading.doc_id) for reading in readings)
 
     def relocated(self, notes: SectionNotes) -> SectionNotes:
         """The same notes, citing moved files where they are now."""
         moved = notes.model_copy(update={"readings": [self._relocated_reading(stored) for stored in notes.readings]})
         if notes.written:
             moved.written = self._relocated_section(notes.written)
+        if notes.earlier:
+            moved.earlier = self._relocated_section(notes.earlier)
         return moved
 
     def new_files(self, include_found: bool) -> list[str]:
@@ -48,7 +51,16 @@ class SourceChanges:
     def _page_hashes(self) -> dict[str, str | None]:
         return self._library.web.hashes() if self._library.selection.services else {}
 
-    def _has_changed(self, document: DocumentRead) -> bool:
+    def _relied_on(self, notes: SectionNotes) -> list[Reading]:
+        """What a written section opened or cited. An unwritten one may yet cite whatever it was shown."""
+        readings = self._artifacts.load(Reading, notes.readings)
+        if not notes.written:
+            return readings
+        cited = Section(**self._artifacts.get_one(notes.written)).cited
+        used = {document.doc_id for document in notes.documents_read} | {citation.doc_id for citation in cited}
+        return [reading for reading in readings if reading.doc_id in used]
+
+    def _has_changed(self, document: Reading) -> bool:
         if document.doc_id in self._before:
             return document.doc_id not in self._now
         return self._page_hashes.get(document.doc_id, document.sha256) != document.sha256
@@ -72,9 +84,7 @@ class SourceChanges:
         section = Section(**self._artifacts.get_one(reference))
         for claim in section.claims:
             claim.citations = [
-                citation.model_copy(
-                    update={"source": self._now.get(citation.passage.partition("#")[0], citation.source)}
-                )
+                citation.model_copy(update={"source": self._now.get(citation.doc_id, citation.source)})
                 for citation in claim.citations
             ]
         return self._artifacts.put(section.model_dump(exclude_defaults=True))

@@ -15,6 +15,7 @@ from magallanes.text import Json, to_json
 DEFAULT_URL = "https://api.openai.com/v1"
 
 _FIXED_TEMPERATURE = re.compile(r"gpt-5(?!.*chat)", re.I)  # known to refuse one, so no request is spent to learn it
+_CALL_ID = re.compile(r"[\w.:-]{1,200}")
 _STANDARD_FIELDS = {"role", "name", "refusal", "annotations", "audio", "function_call", "id", "type", "index"}
 
 
@@ -90,6 +91,7 @@ class _Function(BaseModel):
 
 
 class _ToolCall(_Extensible):
+    id: object = None
     function: _Function
 
 
@@ -129,12 +131,16 @@ class Completion(BaseModel):
 def decode(completion: Completion, prompt: Prompt) -> Reply:
     choice, usage = completion.choices[0], completion.usage or _Usage()
     content, calls = without_thinking(choice.message.text), []
+    used_ids = {call.id for turn in prompt.turns for call in turn.calls}  # some services use one id for every call
     for sent in choice.message.tool_calls or []:
         arguments = sent.function.arguments or ""
         if not isinstance(arguments, str | dict):
             arguments = to_json(arguments)
         call = read_call(sent.function.name or "", arguments, prompt.tools)
-        calls.append(call.model_copy(update={"provider_fields": sent.provider_fields()}))
+        is_usable = isinstance(sent.id, str) and _CALL_ID.fullmatch(sent.id) and sent.id not in used_ids
+        call.id, call.provider_fields = str(sent.id) if is_usable else None, sent.provider_fields()
+        used_ids.add(call.id)
+        calls.append(call)
     if not calls and (written := call_in_prose(content, prompt.tools)):
         content, calls = "", [written]
     if calls and choice.finish_reason == "length":

@@ -41,6 +41,7 @@ class ToolSchema:
 class ToolCall(BaseModel):
     name: str
     args: Json
+    id: Omittable[str] = None  # the provider's
     error: Omittable[str] = None  # why it cannot be made
     provider_fields: ProviderFields = {}
     result: Omittable[Json] = None  # what the model is told in return, once the call has been made
@@ -75,7 +76,7 @@ class Turn(BaseModel):
             return [{"role": "assistant", "content": self.content}, {"role": "user", "content": CALL_A_TOOL}]
         asked, answers = [], []
         for position, call in enumerate(self.calls):
-            call_id = f"c{self.number:06d}{position:02d}"  # some services want 9 characters
+            call_id = call.id or f"c{self.number:06d}{position:02d}"  # some services want 9 characters
             function = {"name": call.name, "arguments": to_json(call.args)}
             asked.append({"id": call_id, "type": "function", "function": function})
             answers.append({"role": "tool", "tool_call_id": call_id, "content": to_json(call.result)})

@@ -23,11 +23,11 @@ def price_of(model: str, settings: Settings) -> Price | None:
     return None
 
 
-def require_price(model: str, settings: Settings, max_cost: float | None) -> None:
+def require_prices(models: list[str], settings: Settings, max_cost: float | None) -> None:
     """Refuse a limit on cost where no price is known. Once it is stored, the run could not go on without one."""
-    if max_cost is not None and not price_of(model, settings):
+    if max_cost is not None and (unpriced := [model for model in models if not price_of(model, settings)]):
         raise InputError(
-            f"No price is known for {model}, so a limit on its cost cannot be kept. Set both "
+            f"No price is known for {unpriced[0]}, so a limit on its cost cannot be kept. Set both "
             "MAGALLANES_PRICE_INPUT and MAGALLANES_PRICE_OUTPUT, in US dollars for a million tokens.",
             code="unknown_price",
         )

@@ -17,10 +17,13 @@ class Answer:
 
 def answer_from(section: Section) -> Answer:
     """Write out a section's supported sentences, and then its gaps."""
-    citations = list(dict.fromkeys(citation for claim in section.supported for citation in claim.citations))
+    citations = list(dict.fromkeys(section.cited))
     sentences = []
-    for claim in section.supported:
+    for claim in section.claims:
+        if claim.check == "unsupported":
+            continue
         marks = "".join(f"[{citations.index(citation) + 1}]" for citation in claim.citations)
-        sentences.append(f"{claim.text} {marks}")
+        own = " (inference)" if claim.kind == "inference" else ""
+        sentences.append(f"{claim.text}{own} {marks}".rstrip())
     lines = [" ".join(sentences), *(f"Not found in the sources: {gap}" for gap in section.gaps)]
     return Answer("\n".join(filter(None, lines)) or _NO_ANSWER, citations)

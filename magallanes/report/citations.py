@@ -8,7 +8,7 @@ from magallanes.search.language import detect
 from magallanes.search.passages import sentences
 from magallanes.search.ranking import Ranker
 from magallanes.search.terms import terms
-from magallanes.sources.results import Reading
+from magallanes.sources.results import Reading, file_name
 from magallanes.text import one_line
 
 
@@ -39,6 +39,7 @@ class Evidence:
                     passage=passage.id,
                     source=reading.source,
                     title=reading.title,
+                    heading=passage.heading or "",
                     page=passage.page,
                     quote=passage.text,
                     sha256=reading.sha256,
@@ -48,8 +49,15 @@ class Evidence:
 
     def resolve(self, claim: str, cited: str) -> Citation | None:
         """The passage with this id or, given a document's id, its passage that is closest to the claim."""
-        passages = [passage for key, passage in self.passages.items() if cited in (key, key.partition("#")[0])]
+        if cited in self.passages:
+            return self.passages[cited]
+        passages = [passage for passage in self.passages.values() if passage.doc_id == cited]
         return passages[self._closest(claim, [passage.quote for passage in passages])] if passages else None
+
+    def quoting(self, code: str) -> Citation | None:
+        """The first passage that holds this code, whatever its white space. Readers put code on one line."""
+        squeezed = "".join(code.split())
+        return next((found for found in self.passages.values() if squeezed in "".join(found.quote.split())), None)
 
     def examine(self, claim: str, passages: list[Citation]) -> Examination:
         """Check a claim without a model, and quote as much of each passage as it rests on."""
@@ -59,12 +67,10 @@ class Evidence:
         return self._examined[key]
 
     def _examine(self, claim: str, passages: list[Citation]) -> Examination:
-        quotes, whole = [self._narrow(claim, passage) for passage in passages], _titled(passages)
-        if any(
-            one_line(quote.quote) == claim for quote in quotes
-        ):  # part of a sentence can say the opposite of the whole
+        quotes, whole = [self._narrow(claim, passage) for passage in passages], list(map(in_context, passages))
+        if any(one_line(quote.quote) == claim for quote in quotes):  # part of a sentence may say the opposite
             return Examination(quotes, whole, Support(True), verbatim=True)
-        support = check(claim, _titled(quotes), self.ranker)
+        support = check(claim, list(map(in_context, quotes)), self.ranker)
         if quotes != passages and (support.doubtful or not support.supported):
             quotes, support = passages, check(claim, whole, self.ranker)
         return Examination(quotes, whole, support)
@@ -93,6 +99,6 @@ class Evidence:
         return scores.index(max(scores))
 
 
-def _titled(passages: list[Citation]) -> list[str]:
-    """Put each passage under its document's title, to which it often leaves its subject."""
-    return [f"{passage.title}\n{passage.quote}" for passage in passages]
+def in_context(passage: Citation) -> str:
+    """A passage under its document's title and file name and its heading, to which it often leaves its subject."""
+    return "\n".join(filter(None, [f"{passage.title} ({file_name(passage.source)})", passage.heading, passage.quote]))

@@ -1,106 +1,167 @@
-"""A model's draft, taken apart into sentences and the passages that each one cites."""
+"""A model's draft in Markdown, taken apart into sentences, cells and code, and the passages that each one cites."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
 
 import regex
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+from pydantic import BaseModel, Field
 
+from magallanes.report.layout import EMPTY_CELL
+from magallanes.report.model import CELL_STARTS, Span, Start
 from magallanes.search.language import detect
 from magallanes.search.passages import sentences
 from magallanes.text import one_line
 
+# Links stay text, so that the check sees their addresses, and no mark is taken for a link's definition.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
+_PARSER.disable(["link", "image", "autolink", "reference", "code", "lheading"])
+
 _ID = r"[0-9a-f]{12}(?:#\d+)?"
-_MARKS = regex.compile(rf"(?:[ \t]*[\[(【]\^?{_ID}(?:[,; ]+{_ID})*[\])】])+")
-_MARKED_LINE_END = regex.compile(rf"(?<={_MARKS.pattern})[ \t]*\n")  # it ends a sentence, with or without a stop
-_ITEM = regex.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+")
-_LABEL = regex.compile(r"^\W*(GAP|CONFLICT)\W*?:\**\s*")
-_BLOCK = regex.compile(r"\n\s*\n|\n(?=\s*(?:[-*•]\s|\d{1,2}[.)]\s|#|\W*(?:GAP|CONFLICT)\W*?:))")
-_HEADING = regex.compile(r"^\s*#{1,6}\s.*(?<!\])$", regex.M)
-_REFERENCE = regex.compile(
-    r"(?:https?://|www\.)[^\s<>()\[\]]*[^\s<>()\[\].,;:!?\"'”»]"
-    r"|\[\^?(?:\d{1,3}(?:[,–-] ?\d{1,3})*|[^\[\]\s]+#\d+)\]|【[^】]*】",
-    regex.I,
-)
-_CUT = "\0"  # where a reference stood; clean text has none
-_POINTER = r"\b(?:see|cf|sources?|via|available|véase|ver|fuentes?|disponible)\b"
-_FILLER = r"\b(?:also|and|or|at|from|for|more|details|e\.g|también|y|en|más)\b|[\s,;:.]"
-_LEFTOVER = regex.compile(
-    rf"""\s*[(<\[] (?:{_POINTER}|{_FILLER})*+ {_CUT} (?:{_CUT}|{_FILLER})*+ [)>\]]  # (see also …)
-    | \s*[,;–—]\s* {_POINTER} (?:{_FILLER})*+ {_CUT} (?:(?:{_FILLER})*+{_CUT})*+ (?=[.!?)]|$)  # , see ….
-    | \s*{_CUT}""",
-    regex.I | regex.X,
-)
+_INFERENCE = r"(?i:inference|inferencia)"
+_PART = rf"(?:{_ID}|{_INFERENCE})"
+_MARKS = regex.compile(rf"(?:[ \t]*[\[(【]\^?{_PART}(?:[,;: ]+{_PART})*[\])】])+")
+# Marks end a sentence at the end of a line, and beside a stop, whatever letter the next one starts with.
+_MARKED_END = regex.compile(rf"(?<={_MARKS.pattern})[ \t]*\n|(?<=[.!?]{_MARKS.pattern}|{_MARKS.pattern}\.) (?![\[(【])")
+_GAP = regex.compile(r"^[^\w\n|]*GAP[^\w\n]*?:\**(.*)", regex.M)
+_CONFLICT = regex.compile(r"^[^\w\n|]*?(?:\*\*)?CONFLICT\**:\**\s*", regex.M)
+_CONFLICT_LABEL = "CONFLICT: "
+_DEEPEST = 3  # lists within lists
 
 
-@dataclass
-class Sentence:
-    """A sentence of a draft, without its marks."""
+class Sentence(Span):
+    """A span of a draft, without its marks. Its kind is what the marks say: with none, it is a connective."""
 
-    text: str
-    cites: list[str]  # the ids of passages or documents
-    starts: Literal["paragraph", "item"] | None = None
-    label: str = ""  # GAP or CONFLICT
+    cites: list[str] = Field(default=[])  # the ids of passages or documents
+
+
+class Draft(BaseModel):
+    sentences: list[Sentence]
+    gaps: list[str] = []  # what the writer looked for and did not find
+
+    def mended(self, fixes: dict[int, str]) -> "Draft":
+        """The draft with other text in place of some sentences, which are numbered from 1. An empty text drops one."""
+        replacements, gaps = {}, []
+        for number, text in fixes.items():
+            is_bare_code = self.sentences[number - 1].starts == "code" and "```" not in text
+            fix = parse(f"````\n{text}\n````" if is_bare_code else text)
+            replacements[number] = fix.sentences
+            gaps += fix.gaps
+        return self.replacing(replacements, gaps)
+
+    def replacing(self, replacements: dict[int, list[Sentence]], more_gaps: list[str]) -> "Draft":
+        sentences = []
+        for number, old in enumerate(self.sentences, 1):
+            sentences += _in_place_of(old, replacements[number]) if number in replacements else [old]
+        return Draft(sentences=sentences, gaps=self.gaps + more_gaps)
 
 
 @dataclass(frozen=True)
 class _Mark:
-    """A run of citation marks, and where it stood in its line once all marks are taken out."""
+    """A run of marks, and where it stood in its line once all marks are taken out."""
 
     offset: int
     cites: list[str]
+    is_inference: bool
 
 
-def parse(draft: str) -> Iterator[Sentence]:
-    """Split a draft into sentences. Headings are dropped, and a block labelled GAP stays whole."""
-    for block in _BLOCK.split(_HEADING.sub("", draft)):
-        labelled = _LABEL.match(block)
-        label = labelled[1] if labelled else ""
-        text = _ITEM.sub("", _LABEL.sub("", block))
-        if label == "GAP":
-            yield Sentence(one_line(_MARKS.sub("", text)), [], label=label)
-            continue
-        found = [sentence for line in _MARKED_LINE_END.split(text) for sentence in _sentences(one_line(line), label)]
-        if found:
-            found[0].starts = "item" if _ITEM.match(block) else "paragraph"
+def parse(draft: str) -> Draft:
+    gaps = [one_line(_MARKS.sub("", gap)).strip("*") for gap in _GAP.findall(draft)]
+    markdown = _CONFLICT.sub(f"\n{_CONFLICT_LABEL}", _GAP.sub("", draft))
+    return Draft(sentences=list(_blocks(SyntaxTreeNode(_PARSER.parse(markdown)), 0)), gaps=list(filter(None, gaps)))
+
+
+def _in_place_of(old: Sentence, new: list[Sentence]) -> list[Sentence]:
+    """What takes a sentence's place. If nothing does, an empty one holds the place until the draft is accepted."""
+    if not new:
+        return [Sentence(text="", kind="connective").in_place_of(old)]
+    inline = [sentence.in_place_of(Span(text="")).model_copy(update={"conflict": old.conflict}) for sentence in new]
+    return [inline[0].in_place_of(old), *([] if old.starts == "code" else inline[1:])]
+
+
+def _blocks(parent: SyntaxTreeNode, depth: int) -> Iterator[Sentence]:
+    for node in parent.children:
+        match node.type:
+            case "paragraph":
+                yield from _unit(node, "paragraph")
+            case "heading":
+                yield from _unit(node, "heading")
+            case "fence" if node.content.strip():
+                yield Sentence(text=_MARKS.sub("", node.content).strip("\n"), starts="code")
+            case "table":
+                yield from _cells(node)
+            case "bullet_list" | "ordered_list":
+                yield from _items(node, depth)
+            case "blockquote":
+                yield from _blocks(node, depth)
+
+
+def _items(listing: SyntaxTreeNode, depth: int) -> Iterator[Sentence]:
+    for position, item in enumerate(listing.children):
+        number = int(listing.attrs.get("start", 1)) + position if listing.type == "ordered_list" else None
+        found = list(_blocks(item, depth + 1))
+        if found and found[0].starts == "paragraph":
+            found[0] = found[0].in_place_of(Span(text="", starts="item", depth=min(depth, _DEEPEST), number=number))
         yield from found
 
 
-def references(text: str) -> list[str]:
-    """Find what a reader would take for a citation: addresses, and marks such as [3]."""
-    return [match[0] for match in _REFERENCE.finditer(text)]
+def _cells(table: SyntaxTreeNode) -> Iterator[Sentence]:
+    rows = [row for part in table.children for row in part.children]
+    for row in rows:
+        for column, cell in enumerate(row.children):
+            starts: Start = "cell" if column else "table" if row is rows[0] else "row"
+            yield from _unit(cell, starts) or [Sentence(text=EMPTY_CELL, kind="connective", starts=starts)]
 
 
-def unlinked(text: str) -> str:
-    """Remove every reference from a text."""
-    return without(text, references(text))
+def _unit(node: SyntaxTreeNode, starts: Start) -> list[Sentence]:
+    """The sentences of a paragraph, a subheading or a cell."""
+    inline = node.children[0]
+    text = _plain(inline)
+    if starts in CELL_STARTS:
+        text = regex.sub(r"<br ?/?>", "\n", text)
+    code = [one_line(piece.content) for piece in inline.walk() if piece.type == "code_inline" and piece.content.strip()]
+    lines = _MARKED_END.split(text.removeprefix(_CONFLICT_LABEL))
+    found = [sentence for line in lines for sentence in _sentences(one_line(line))]
+    for sentence in found:
+        sentence.code = [words for words in dict.fromkeys(code) if words in sentence.text]
+        sentence.conflict = text.startswith(_CONFLICT_LABEL)
+    if found:
+        found[0].starts = starts
+    return found
 
 
-def without(text: str, unwanted: list[str]) -> str:
-    """Remove references, with the brackets or the link that held them and the words that only pointed to them."""
-    for reference in map(regex.escape, sorted(unwanted, key=len, reverse=True)):
-        text = regex.sub(rf"\[([^\[\]]*)\]\({reference}\)", r"\1", text)
-        text = regex.sub(reference, _CUT, text)
-    text = _LEFTOVER.sub("", text)
-    return text.strip()
+def _plain(node: SyntaxTreeNode) -> str:
+    """Text without its emphasis. Marks that are rather part of a name or a product stay: __init__, 3*4*5."""
+    if node.type in ("softbreak", "hardbreak"):
+        return "\n"
+    if not node.children:
+        return node.content
+    text = "".join(map(_plain, node.children))
+    before = node.previous_sibling
+    follows_word = before is not None and before.type == "text" and before.content[-1:].isalnum()
+    return f"{node.markup}{text}{node.markup}" if node.markup == "__" or follows_word else text
 
 
-def _sentences(line: str, label: str) -> Iterator[Sentence]:
+def _sentences(line: str) -> Iterator[Sentence]:
     """Split a line into sentences. A mark belongs to the sentence that it stands in or after."""
     text, marks = _MARKS.sub("", line), _marks(line)
     parts = sentences(text, detect(text))
-    bounds = pairwise([*_offsets(parts, text), len(text)])
-    for part, (start, end) in zip(parts, bounds, strict=True):
-        cites = [cite for mark in marks if start < mark.offset <= end for cite in mark.cites]
-        if regex.search(r"\w", part):
-            yield Sentence(part, list(dict.fromkeys(cites)), label=label)
+    for position, (start, end) in enumerate(pairwise([*_offsets(parts, text), len(text)])):
+        own = [mark for mark in marks if (start < mark.offset or not position) and mark.offset <= end]
+        cites = list(dict.fromkeys(cite for mark in own for cite in mark.cites))
+        if any(mark.is_inference for mark in own):
+            yield Sentence(text=parts[position], kind="inference", cites=cites)
+        elif regex.search(r"[\w\p{So}]", parts[position]):
+            yield Sentence(text=parts[position], kind="fact" if cites else "connective", cites=cites)
 
 
 def _marks(line: str) -> list[_Mark]:
     marks, removed = [], 0
     for match in _MARKS.finditer(line):
-        marks.append(_Mark(match.start() - removed, regex.findall(_ID, match[0])))
+        is_inference = bool(regex.search(_INFERENCE, match[0]))
+        marks.append(_Mark(match.start() - removed, regex.findall(_ID, match[0]), is_inference))
         removed += len(match[0])
     return marks
 

@@ -12,7 +12,8 @@ from pydantic import BaseModel, Field, ValidationError
 from magallanes.errors import InputError
 
 _DEFINITION = re.compile(r" {0,3}\[\^([^\[\]\s]+)\]:(.*)")
-_MARK = re.compile(r"\\.|\[\^([^\[\]\s]+)\]")
+_FENCED = re.compile(r"^(`{3,})\n.*?^\1$", re.MULTILINE | re.DOTALL)
+_MARK = re.compile(r"\\.|(`++).*?\1|\[\^([^\[\]\s]+)\]")
 _FOOTNOTE = re.compile(
     r"(?P<source>.+?)(?:, p\. (?P<page>[0-9]{1,9}))? \(sha256 (?P<sha256>[0-9a-f]+)(?:, read [^()]*)?\): "
     r"“(?P<quote>.*)”"
@@ -62,10 +63,10 @@ def read_footnotes(path: Path) -> tuple[list[Footnote], dict[str, str]]:
 
 def _markdown(text: str) -> _Found:
     found = _Found()
-    for line in text.split("\n"):
+    for line in _FENCED.sub("", text).split("\n"):
         definition = _DEFINITION.match(line)
         if not definition:
-            found.cited += [label for label in _MARK.findall(line) if label]
+            found.cited += [label for _, label in _MARK.findall(line) if label]  # not what is escaped, or in code
         elif parts := _FOOTNOTE.fullmatch(definition[2].strip()):
             fields = {name: unescapeAll(value) for name, value in parts.groupdict().items() if value is not None}
             found.footnotes.append(Footnote.model_validate(fields | {"number": definition[1]}))

@@ -6,14 +6,14 @@ import os
 import re
 from functools import partial
 from importlib.resources import files
-from itertools import groupby
 from pathlib import Path
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from magallanes.report.model import Citation, Report, layout
-from magallanes.report.phrases import byline, closing, phrase, remarks
+from magallanes.report.layout import layout, words_and_code
+from magallanes.report.model import Citation, Report
+from magallanes.report.phrases import INFERENCE_MARK, byline, closing, legend, phrase, remarks
 from magallanes.text import clean
 
 
@@ -29,7 +29,10 @@ def render(report: Report, roots: dict[str, str], folder: Path) -> str:
         closing=closing(report),
         byline=byline(report),
         first={cited: claim for claim in reversed(report.claims) for cited in claim.citations},
-        groups=lambda claims: groupby(layout(claims), key=lambda block: block.listed),
+        legend=legend(report),
+        inference_mark=INFERENCE_MARK,
+        layout=layout,
+        words_and_code=words_and_code,
         phrase=partial(phrase, report),
         remarks=partial(remarks, report),
         link=partial(_link, roots, folder),

@@ -1,10 +1,14 @@
-"""The report as Markdown with footnotes."""
+"""The report as Markdown with footnotes, and a section as its writer would have drafted it."""
 
 import re
+from collections.abc import Callable, Iterator
 
-from magallanes.report.model import Citation, Claim, Report, layout
-from magallanes.report.phrases import byline, closing, phrase, remarks
+from magallanes.report.layout import Block, Code, Heading, Listing, Paragraph, Table, layout, words_and_code
+from magallanes.report.model import Citation, Claim, Report
+from magallanes.report.phrases import INFERENCE_MARK, byline, closing, legend, phrase, remarks
 from magallanes.text import one_line
+
+Marks = Callable[[Claim], str]  # what follows a claim's text
 
 # Only what a renderer would act on is escaped, so that quotations stay searchable in their sources.
 _MARKUP = re.compile(
@@ -19,24 +23,109 @@ _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#>+=|~\[-]))")
 
 def escape(text: str) -> str:
     """Put text on one line, and escape what Markdown would take for markup."""
-    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+    return _escape_markup(one_line(text))
+
+
+def escape_line(text: str) -> str:
+    """As `escape`, for a text that starts a line."""
+    return _escape_start(escape(text))
 
 
 def render(report: Report) -> str:
     numbers = report.footnotes()
-    parts = [f"# {escape(report.title)}", *_prose(report, report.summary, numbers)]
+
+    def marks(claim: Claim) -> str:
+        return _report_marks(report, claim, numbers)
+
+    parts = [f"# {escape(report.title)}", *_blocks(report.summary, marks)]
+    parts += [f"*{escape(line)}*" for line in legend(report)]
     for section in report.sections:
-        parts += [f"## {escape(section.title)}", *_prose(report, section.claims, numbers)]
+        parts += [f"## {escape(section.title)}", *_blocks(section.claims, marks)]
         parts += [f"*{escape(remark)}*" for remark in remarks(report, section)]
     parts.append("---")
     for part in closing(report):
         if part.lines:
-            parts += [f"**{part.title}**", "\n".join(f"- {_escape_start(escape(line))}" for line in part.lines)]
+            parts += [f"**{part.title}**", "\n".join(f"- {escape_line(line)}" for line in part.lines)]
         else:
-            parts.append(f"**{part.title}:** {part.otherwise}")
+            parts.append(f"**{part.title}:** {escape(part.otherwise)}")
     parts.append(escape(byline(report)))
     parts += [_footnote(citation, number) for citation, number in numbers.items()]
     return "\n\n".join(parts) + "\n"
+
+
+def as_draft(claims: list[Claim], with_ids: bool = True) -> str:
+    """Claims as a model is to write them, so that it can build on them and cite what they cite."""
+
+    def marks(claim: Claim) -> str:
+        inference = ["inference"] if claim.kind == "inference" else []
+        parts = inference + [citation.passage for citation in claim.citations if with_ids]
+        warning = " (FAILED THE CHECK)" if claim.check == "unsupported" else ""
+        return (f" [{', '.join(parts)}]" if parts else "") + warning
+
+    return "\n\n".join(_blocks(claims, marks))
+
+
+def _report_marks(report: Report, claim: Claim, numbers: dict[Citation, int]) -> str:
+    marks = "".join(f"[^{numbers[citation]}]" for citation in claim.citations)
+    if claim.check == "unsupported":
+        warning = phrase(report, "mark") + (f": {claim.problem}" if claim.problem else "")
+        return f"{marks} **({escape(warning)})**"
+    if claim.starts == "code":
+        return f"*{phrase(report, 'code')}*{marks}"
+    return INFERENCE_MARK + marks if claim.kind == "inference" else marks
+
+
+def _blocks(claims: list[Claim], marks: Marks) -> list[str]:
+    return [_block(block, marks) for block in layout(claims)]
+
+
+def _block(block: Block, marks: Marks) -> str:
+    match block:
+        case Paragraph(claims):
+            return _escape_start(_text(claims, marks))
+        case Heading(claims):
+            return f"### {_text(claims, marks)}"
+        case Code(claim):
+            fence = _backticks_around(claim.text, at_least=3)
+            return f"{fence}\n{claim.text}\n{fence}\n\n{marks(claim).strip()}".strip()
+        case Listing():
+            return "\n".join(_items(block, marks, indent=""))
+        case Table(rows):
+            lines = [[_text(cell, marks).replace("|", "\\|") for cell in row] for row in rows]
+            lines.insert(1, ["---"] * len(rows[0]))
+            return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _items(listing: Listing, marks: Marks, indent: str) -> Iterator[str]:
+    for position, item in enumerate(listing.items):
+        bullet = "- " if listing.start is None else f"{listing.start + position}. "
+        yield f"{indent}{bullet}{_escape_start(_text(item.claims, marks))}"
+        for inner in item.lists:
+            yield from _items(inner, marks, indent + " " * len(bullet))
+
+
+def _text(claims: list[Claim], marks: Marks) -> str:
+    sentences = []
+    for claim in claims:
+        pieces = words_and_code(claim.model_copy(update={"text": one_line(claim.text)}))
+        text = "".join(_code(piece) if is_code else _escape_markup(piece) for piece, is_code in pieces)
+        sentences.append(text + marks(claim))
+    return " ".join(sentences)
+
+
+def _code(words: str) -> str:
+    ticks, space = _backticks_around(words, at_least=1), " " if "`" in words else ""
+    return f"{ticks}{space}{words}{space}{ticks}"
+
+
+def _backticks_around(code: str, at_least: int) -> str:
+    """More backticks than any run in the code, so that it cannot close them."""
+    longest = max(map(len, re.findall("`+", code)), default=0)
+    return "`" * max(longest + 1, at_least)
+
+
+def _escape_markup(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
 
 
 def _escape_start(escaped: str) -> str:
@@ -44,24 +133,8 @@ def _escape_start(escaped: str) -> str:
     return _BLOCK_START.sub(r"\1\\", escaped)
 
 
-def _prose(report: Report, claims: list[Claim], numbers: dict[Citation, int]) -> list[str]:
-    paragraphs = []
-    for block in layout(claims):
-        text = _escape_start(" ".join(_sentence(report, claim, numbers) for claim in block.claims))
-        paragraphs.append(f"- {text}" if block.listed else text)
-    return paragraphs
-
-
-def _sentence(report: Report, claim: Claim, numbers: dict[Citation, int]) -> str:
-    text = escape(claim.text) + "".join(f"[^{numbers[citation]}]" for citation in claim.citations)
-    if claim.check != "unsupported":
-        return text
-    warning = phrase(report, "mark") + (f": {claim.problem}" if claim.problem else "")
-    return f"{text} **({escape(warning)})**"
-
-
 def _footnote(citation: Citation, number: int) -> str:
     page = f", p. {citation.page}" if citation.page else ""
     read = f", read {citation.retrieved[:10]}" if citation.retrieved else ""
-    source = _escape_start(escape(citation.source))
+    source = escape_line(citation.source)
     return f"[^{number}]: {source}{page} (sha256 {citation.sha256}{read}): “{escape(citation.quote)}”"

@@ -1,13 +1,14 @@
 """A report as data. Every format is drawn from this."""
 
-from dataclasses import dataclass
-from itertools import groupby
-from typing import Literal
+from typing import Literal, Self
 
-import regex
 from pydantic import BaseModel, ConfigDict
 
-_STOPPED = regex.compile(r"[\p{Sentence_Terminal}…:](?:[\p{Pe}\p{Quotation_Mark}\s]|\[[^\[\]]*\])*$")
+# A fact is stated by what it cites. An inference is the writer's own, from what it cites. A connective asserts nothing.
+Kind = Literal["fact", "inference", "connective"]
+# What a sentence is the first of. "table" and "row" also open a cell.
+Start = Literal["paragraph", "item", "heading", "code", "table", "row", "cell"]
+CELL_STARTS: tuple[Start, ...] = ("table", "row", "cell")
 
 
 class Citation(BaseModel):
@@ -18,22 +19,39 @@ class Citation(BaseModel):
     passage: str
     source: str
     title: str
+    heading: str = ""
     page: int | None = None
     quote: str
     sha256: str  # the first digits of the hash of what was read
     retrieved: str | None = None  # when a web page was read
 
+    @property
+    def doc_id(self) -> str:
+        return self.passage.partition("#")[0]
 
-class Claim(BaseModel):
-    """One sentence of a report, with its citations and the outcome of checking it."""
+
+class Span(BaseModel):
+    """A sentence, a cell, a subheading or a piece of code. A section is a flat list of these, which `layout` nests."""
 
     text: str
+    kind: Kind = "fact"
+    code: list[str] = []  # the words of the text that are set as code
+    conflict: bool = False  # it is one side of a disagreement between sources
+    starts: Start | None = None
+    depth: int = 0  # of the item that it starts, within other lists
+    number: int | None = None  # of that item, in an ordered list
+
+    def in_place_of(self, other: "Span") -> Self:
+        return self.model_copy(update={"starts": other.starts, "depth": other.depth, "number": other.number})
+
+
+class Claim(Span):
+    """A span of a report, with its citations and the outcome of checking it."""
+
     citations: list[Citation] = []
-    starts: Literal["paragraph", "item"] | None = None
     # What passed it: being verbatim, the keyless check or the model. The default vouches for nothing.
     check: Literal["quoted", "rules", "judge", "unsupported"] = "unsupported"
     problem: str = ""  # why it is unsupported
-    conflict: bool = False  # it is one side of a disagreement between sources
 
 
 class Section(BaseModel):
@@ -46,7 +64,12 @@ class Section(BaseModel):
 
     @property
     def supported(self) -> list[Claim]:
-        return [claim for claim in self.claims if claim.check != "unsupported"]
+        """The facts and inferences that passed the check."""
+        return [claim for claim in self.claims if claim.citations and claim.check != "unsupported"]
+
+    @property
+    def cited(self) -> list[Citation]:
+        return [citation for claim in self.supported for citation in claim.citations]
 
 
 class Report(BaseModel):
@@ -54,6 +77,7 @@ class Report(BaseModel):
     brief: str
     language: str
     model: str
+    judge: str | None = None  # the model that ruled on sentences, if it is another
     summary: list[Claim] = []
     removed: int = 0  # sentences dropped from the summary
     sections: list[Section]
@@ -67,88 +91,3 @@ class Report(BaseModel):
         """Number the citations from 1, in the order of their first use."""
         cited = dict.fromkeys(citation for claim in self.claims for citation in claim.citations)
         return {citation: number for number, citation in enumerate(cited, 1)}
-
-
-@dataclass(frozen=True)
-class Block:
-    """A paragraph or a list item, as it is printed."""
-
-    claims: list[Claim]
-    listed: bool
-
-
-@dataclass(frozen=True, order=True)
-class _Position:
-    """Where a claim stands. The nearer to the start of its section, the less; then the earlier section."""
-
-    place: int
-    section: int
-
-
-def blocks(claims: list[Claim]) -> list[list[Claim]]:
-    """Group sentences into paragraphs and list items."""
-    grouped: list[list[Claim]] = []
-    for claim in claims:
-        if claim.starts or not grouped:
-            grouped.append([])
-        grouped[-1].append(claim)
-    return grouped
-
-
-def layout(claims: list[Claim]) -> list[Block]:
-    """Arrange sentences into the blocks that are printed.
-
-    What has no final stop, such as a table's row or a heading, would run into its neighbours, so it is listed.
-    """
-    printed = []
-    for block in blocks(claims):
-        is_item = block[0].starts == "item"
-        if len(block) == 1:
-            printed.append(Block(block, is_item))
-            continue
-        for stopped, run in groupby(block, key=_has_final_stop):
-            if stopped:
-                printed.append(Block(list(run), is_item))
-            else:
-                printed += [Block([claim], listed=True) for claim in run]
-    return printed
-
-
-def _has_final_stop(claim: Claim) -> bool:
-    return bool(_STOPPED.search(claim.text))
-
-
-def without_repeats(sections: list[Section]) -> list[Section]:
-    """Keep a sentence only in the section that has it nearest to its start. A disagreement keeps both its sides.
-
-    Sections are written side by side and never see each other, or the report would depend on timing.
-    """
-    earliest = _earliest_positions(sections)
-    originals = {text: sections[position.section].claims[position.place] for text, position in earliest.items()}
-    trimmed = []
-    for index, section in enumerate(sections):
-        opening_kept_in = earliest[section.claims[0].text].section if section.claims else index
-        see = sections[opening_kept_in].title if opening_kept_in != index else None
-        trimmed.append(section.model_copy(update={"claims": _keep_only(originals, section.claims), "see": see}))
-    return trimmed
-
-
-def _earliest_positions(sections: list[Section]) -> dict[str, _Position]:
-    earliest: dict[str, _Position] = {}
-    for index, section in enumerate(sections):
-        for place, claim in enumerate(section.claims):
-            position = _Position(place, index)
-            if claim.text not in earliest or position < earliest[claim.text]:
-                earliest[claim.text] = position
-    return earliest
-
-
-def _keep_only(originals: dict[str, Claim], claims: list[Claim]) -> list[Claim]:
-    """Drop the claims that repeat an original. The first that is left of a paragraph or an item now starts it."""
-    kept: list[Claim] = []
-    for block in blocks(claims):
-        left = [claim for claim in block if claim.conflict or claim is originals[claim.text]]
-        if left:
-            left[0] = left[0].model_copy(update={"starts": block[0].starts})
-        kept += left
-    return kept

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from magallanes.report.model import Report, Section
 from magallanes.settings import EXTRACTIVE
 
+INFERENCE_MARK = "†"
+
 _PHRASES = {
     "en": {
         "no evidence": "No evidence for this was found in the sources.",
@@ -16,6 +18,8 @@ _PHRASES = {
         "stood in": "The model did not write this section, so the extractive model stood in.",
         "removed": "Sentences removed for failing the citation check: {}.",
         "mark": "unsupported",
+        "legend": "{} marks the writer's own inference. Its footnotes give the premises, not the conclusion.",
+        "code": "Quoted code",
         "unanswered": "Not answered",
         "disagreements": "Where sources disagree",
         "checks": "What was checked",
@@ -31,7 +35,7 @@ _PHRASES = {
         "check rules": "{} passed by the automatic check",
         "check judge": "{} passed by {} as judge",
         "check unsupported": "{} failed and marked",
-        "limits": "The check compares a sentence with its source. It does not show that the source is right.",
+        "limits": "That does not show that the sources are right.",
         "by extractive": "Written by the extractive model: every sentence is a quotation.",
         "by": "Written by {}.",
         "by stand-in": "Written by the extractive model, because {} failed to write any section.",
@@ -50,6 +54,8 @@ _PHRASES = {
         "stood in": "El modelo no escribió esta sección; lo sustituyó el modelo «extractive».",
         "removed": "Frases eliminadas por no superar la comprobación de citas: {}.",
         "mark": "sin respaldo",
+        "legend": "{} señala una inferencia de quien escribe. Sus notas dan las premisas, no la conclusión.",
+        "code": "Código citado",
         "unanswered": "Sin respuesta",
         "disagreements": "Discrepancias entre las fuentes",
         "checks": "Qué se comprobó",
@@ -65,7 +71,7 @@ _PHRASES = {
         "check rules": "aprobadas por la comprobación automática: {}",
         "check judge": "aprobadas por {1} como juez: {0}",
         "check unsupported": "rechazadas y marcadas: {}",
-        "limits": "La comprobación coteja cada frase con su fuente. No demuestra que la fuente tenga razón.",
+        "limits": "Eso no demuestra que las fuentes tengan razón.",
         "by extractive": "Escrito por el modelo «extractive»: cada frase es una cita literal.",
         "by": "Escrito por {}.",
         "by stand-in": "Escrito por el modelo «extractive», porque {} no logró escribir ninguna sección.",
@@ -92,6 +98,12 @@ def phrase(report: Report, key: str, *values: object) -> str:
     return _PHRASES.get(report.language, _PHRASES["en"])[key].format(*values)
 
 
+def legend(report: Report) -> list[str]:
+    """What a reader must know to tell the kinds of sentence apart, if the report has inferences."""
+    has_inference = any(claim.kind == "inference" and claim.check != "unsupported" for claim in report.claims)
+    return [phrase(report, "legend", INFERENCE_MARK)] if has_inference else []
+
+
 def remarks(report: Report, section: Section) -> list[str]:
     """What a reader must know about a section, beside its claims."""
     if not section.written_by:
@@ -111,7 +123,7 @@ def closing(report: Report) -> list[Ending]:
     return [
         Ending(phrase(report, "unanswered"), _unanswered(report), phrase(report, "nothing open")),
         Ending(phrase(report, "disagreements"), _disagreements(report), phrase(report, _comparison(report))),
-        Ending(phrase(report, "checks"), _checks(report), phrase(report, "nothing to check")),
+        Ending(phrase(report, "checks"), [], _checks(report)),
     ]
 
 
@@ -128,7 +140,9 @@ def _comparison(report: Report) -> str:
 def _unanswered(report: Report) -> list[str]:
     lines = [phrase(report, "partial")] if report.partial else []
     for section in report.sections:
-        if section.gaps or not (section.claims or section.see):
+        if section.claims or section.see:
+            lines += [gap for gap in section.gaps if gap not in lines]
+        else:
             reasons = section.gaps if section.written_by else [phrase(report, "unwritten")]
             lines.append(" — ".join([section.title, *reasons]))
     return lines
@@ -146,14 +160,15 @@ def _disagreements(report: Report) -> list[str]:
     return lines
 
 
-def _checks(report: Report) -> list[str]:
-    counts, lines = Counter(claim.check for claim in report.claims), []
+def _checks(report: Report) -> str:
+    counts, said = Counter(claim.check for claim in report.claims if claim.citations), []
     if counts:
-        ways = [phrase(report, f"check {way}", count, report.model) for way, count in counts.most_common()]
-        lines += [phrase(report, "checked", counts.total(), ", ".join(ways)), phrase(report, "limits")]
+        judge = report.judge or report.model
+        ways = [phrase(report, f"check {way}", count, judge) for way, count in counts.most_common()]
+        said += [phrase(report, "checked", counts.total(), ", ".join(ways)), phrase(report, "limits")]
     if removed := report.removed + sum(section.removed for section in report.sections):
-        lines.append(phrase(report, "removed", removed))
-    return lines
+        said.append(phrase(report, "removed", removed))
+    return " ".join(said) or phrase(report, "nothing to check")
 
 
 def byline(report: Report) -> str:

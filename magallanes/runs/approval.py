@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from magallanes.errors import InputError
 from magallanes.events import ApprovalStep, Stage
-from magallanes.plan import plan_as_markdown, plan_from_markdown
+from magallanes.plan import plan_from
+from magallanes.plan_text import plan_as_markdown, plan_from_markdown
 from magallanes.runs.queue import enqueue
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
@@ -86,4 +87,4 @@ def _as_step(decision: Decision, asked: ApprovalStep, db: Database) -> ApprovalS
     if asked.stage != "plan":
         raise InputError("It is the report that waits, not the plan.", code="report_waits")
     plan = plan_from_markdown(db.mask(decision.plan))
-    return ApprovalStep(step="approved", stage="plan", text=plan_as_markdown(plan), plan=plan)
+    return ApprovalStep(step="approved", stage="plan", text=plan_as_markdown(plan_from(plan)), plan=plan)

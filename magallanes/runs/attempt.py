@@ -11,11 +11,12 @@ from magallanes.calls.ledger import Ledger
 from magallanes.calls.stop import Stopped, StopSignal
 from magallanes.errors import MagallanesError, ServiceError
 from magallanes.events import AttemptStarted, FreshStart, Receipt, Totals
-from magallanes.graph.assembly import gather
+from magallanes.graph.assembly import report_so_far
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Notebook, notes_namespace
 from magallanes.graph.refresh import has_seen_these_sources, is_refresh_requested
 from magallanes.graph.research import GRAPH_VERSION, advance
+from magallanes.models.bounds import UNKNOWN_MODEL
 from magallanes.runs import approval, cancellation, publishing, report_file
 from magallanes.runs.budget import Budget
 from magallanes.runs.options import ProcessOptions
@@ -105,6 +106,11 @@ class Attempt:
                 self.runs.note_death(self.log)
             self.runs.move(self.log, "running")
             self.log.append(started)
+        for model in context.models.models.unknown:
+            self.progress.notice(
+                f"The context window of {model} is unknown, so prompts stay under {UNKNOWN_MODEL:,} tokens. "
+                "If it takes more, set MAGALLANES_PROMPT_TOKENS to about half of its window."
+            )
 
     def _work(self, context: Context) -> None:
         """Research, and however that ends, leave the run in the state that says so."""
@@ -128,13 +134,18 @@ class Attempt:
             raise
 
     def _research(self, context: Context) -> None:
-        request = advance(context, self.saver, self.store, self.run.global_id, self.run.spec.concurrency)
-        if request:
-            approval.ask(self.log, request["stage"], request["text"], self.run.spec.approve_within)
-            return
-        with self.db.transaction():
-            self.saver.delete_thread(self.run.global_id)  # the notes hold all that a refresh needs
-            self.runs.move(self.log, "done")
+        """Go through the graph, and once more if guidance came too late for it."""
+        while True:
+            request = advance(context, self.saver, self.store, self.run.global_id, self.run.spec.concurrency)
+            if request:
+                approval.ask(self.log, request["stage"], request["text"], self.run.spec.approve_within)
+                return
+            with self.db.transaction():
+                self.saver.delete_thread(self.run.global_id)  # the notes hold all that a refresh needs
+                self.runs.hold_state(self.run.thread_id)
+                if not context.new_guidance():
+                    self.runs.move(self.log, "done")
+                    return
 
     def _publish_partial(self, context: Context) -> None:
         """Publish the report as it stands. It never replaces a whole one, nor gets round an approval."""
@@ -142,6 +153,6 @@ class Attempt:
         if context.approve == "report" or (earlier and not earlier.partial) or not context.notebook.find_plan():
             return
         try:
-            context.publish(gather(context).model_copy(update={"partial": True}))
+            context.publish(report_so_far(context).model_copy(update={"partial": True}))
         except MagallanesError as error:  # the pause is still the thing to record
             self.progress.notice(str(error), error.code, **error.details)

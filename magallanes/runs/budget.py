@@ -6,13 +6,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 
 import psycopg
 
 from magallanes.calls.call import Call, Meter, Usage
 from magallanes.calls.stop import StopCause, StopSignal
-from magallanes.models.prices import price_of, require_price
-from magallanes.settings import EXTRACTIVE, Settings
+from magallanes.models.prices import price_of, require_prices
+from magallanes.settings import Settings
 from magallanes.storage.events import EventLog
 from magallanes.storage.lease import every
 from magallanes.storage.runs import Run, Runs
@@ -34,9 +35,9 @@ class _Amount:
 class Budget(Meter):
     def __init__(self, log: EventLog, run: Run, settings: Settings, stop: StopSignal) -> None:
         super().__init__(settings.call_timeout)
-        require_price(run.spec.model, settings, run.spec.max_cost)
+        require_prices(run.spec.models, settings, run.spec.max_cost)
         self._log, self._stop, self._spec = log, stop, run.spec
-        self._price = price_of(run.spec.model, settings)
+        self._price_of = cache(lambda model: price_of(model, settings))
         self._clock_zero = time.monotonic() - run.seconds
         self._spent = _Amount(run.tokens, run.cost)
         self._reserved: dict[Call, _Amount] = {}
@@ -104,7 +105,8 @@ class Budget(Meter):
                 self._stop.check()
 
     def _amount(self, model: str | None, sent: int, received: int) -> _Amount:
-        return _Amount(sent + received, self._price(sent, received) if self._price and model != EXTRACTIVE else 0)
+        price = self._price_of(model)
+        return _Amount(sent + received, price(sent, received) if price else 0)
 
     def _limit_passed_by(self, total: _Amount) -> StopCause | None:
         most_tokens, most_cost = self._spec.max_tokens, self._spec.max_cost

@@ -36,6 +36,8 @@ class NamedRun:
         run = Runs(db).find(self.thread_id)
         if run and run.assignment != self.assignment:
             other = "brief" if run.spec.brief != self.spec.brief else "model or other sources"
+            if (run.spec.depth, run.spec.words) != (self.spec.depth, self.spec.words):
+                other = "depth or length"
             message = f"Thread {self.thread_id} was started with a different {other}."
             raise InputError(message, code="thread_taken", thread_id=self.thread_id)
         if fresh and run and _was_killed_in_its_fresh_start(db, run):

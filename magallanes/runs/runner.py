@@ -10,7 +10,7 @@ from magallanes.calls.stop import StopSignal
 from magallanes.errors import InputError, ServiceError
 from magallanes.graph.notes import Notebook, notes_namespace
 from magallanes.graph.refresh import request_reread
-from magallanes.models.prices import require_price
+from magallanes.models.prices import require_prices
 from magallanes.runs.attempt import Attempt
 from magallanes.runs.creation import NamedRun, owning
 from magallanes.runs.options import ProcessOptions
@@ -34,7 +34,7 @@ class Runner:
 
     def run(self, spec: Spec, changes: SpecChanges, thread_id: str | None = None, fresh: bool = False) -> Run:
         """Start the assignment, or continue it."""
-        require_price(spec.model, self.workspace.settings, changes.max_cost)
+        require_prices(spec.models, self.workspace.settings, changes.max_cost)
         with self.workspace.connect() as db:
             named = NamedRun(db, spec, thread_id, self.workspace.progress)
             if fresh:
@@ -63,7 +63,7 @@ class Runner:
     def _existing(self, thread_id: str, changes: SpecChanges) -> Run:
         with self.workspace.connect() as db:
             run = Runs(db).get(thread_id)
-        require_price(run.spec.model, self.workspace.settings, changes.max_cost)
+        require_prices(run.spec.models, self.workspace.settings, changes.max_cost)
         return run
 
     def _drive(self, thread_id: str, assignment: str, changes: SpecChanges, prepare: Callable[[Database], None]) -> Run:

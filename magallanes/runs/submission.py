@@ -4,7 +4,7 @@ from pathlib import Path
 
 from magallanes.calls.kill_switch import Kill
 from magallanes.errors import InputError
-from magallanes.models.prices import require_price
+from magallanes.models.prices import require_prices
 from magallanes.runs import cancellation, queue
 from magallanes.runs.attempt import Attempt
 from magallanes.runs.creation import NamedRun, owning
@@ -25,7 +25,7 @@ def submit(
     workspace: Workspace, spec: Spec, changes: SpecChanges, thread_id: str | None, fresh: bool, kill: Kill | None
 ) -> Run:
     """Index the sources here, where the files are, and leave the rest to a worker."""
-    require_price(spec.model, workspace.settings, changes.max_cost)
+    require_prices(spec.models, workspace.settings, changes.max_cost)
     if changes.out:
         Path(changes.out).parent.mkdir(parents=True, exist_ok=True)  # a worker creates no folders
     with workspace.leased() as db:
@@ -56,7 +56,7 @@ def retry(workspace: Workspace, thread_id: str, changes: SpecChanges) -> Run:
             if run.status in ("waiting", "done", "cancelled"):
                 message = f"Run {thread_id} is {run.status}, so there is nothing to retry."
                 raise InputError(message, code="wrong_state", thread_id=thread_id)
-            require_price(run.spec.model, workspace.settings, changes.max_cost)
+            require_prices(run.spec.models, workspace.settings, changes.max_cost)
             runs.amend(thread_id, changes)
             _queue_afresh(db, thread_id)
             return runs.get(thread_id)

@@ -1,19 +1,25 @@
 """Puts together what the graph's nodes are given."""
 
+from dataclasses import replace
+from datetime import UTC
+
 from magallanes.calls.ledger import Ledger
+from magallanes.depth import EFFORTS, Effort
 from magallanes.graph.context import Context
 from magallanes.graph.model_calls import ModelCalls
 from magallanes.graph.notes import Notebook
 from magallanes.memory.memory import Memory
 from magallanes.memory.scoring import Weights
-from magallanes.models.extractive.model import ExtractiveModel
-from magallanes.models.selection import model_named
+from magallanes.models.prices import price_of
+from magallanes.models.selection import models_named
 from magallanes.report.model import Report
 from magallanes.runs import publishing
 from magallanes.runs.options import ProcessOptions
 from magallanes.runs.sources import RunSources
 from magallanes.runs.workspace import Workspace
+from magallanes.settings import Settings
 from magallanes.storage.runs import Run
+from magallanes.storage.spec import Spec
 from magallanes.tools.catalogue import built_in_tools
 
 
@@ -22,7 +28,7 @@ def build_context(
 ) -> Context:
     settings, progress, log, index = workspace.settings, workspace.progress, ledger.log, sources.library.index
     memory = Memory(log.db, index, weights=Weights.of(settings))
-    chosen = model_named(run.spec.model, settings, index.ranker)
+    models = models_named(run.spec.model, run.spec.fast_model, settings, index.ranker)
     built_in = built_in_tools()
 
     def publish(report: Report) -> None:
@@ -33,7 +39,9 @@ def build_context(
         thread_id=run.thread_id,
         brief=run.spec.brief,
         attempt=run.attempt + 1,
-        section_turns=settings.section_turns,
+        began=run.created.astimezone(UTC).date().isoformat(),
+        effort=_effort(run.spec, settings),
+        price=price_of(run.spec.model, settings),
         approve=run.spec.approve,
         uses_memory=run.spec.memory and memory.enabled,
         db=log.db,
@@ -43,8 +51,13 @@ def build_context(
         notebook=notebook,
         library=sources.library,
         memory=memory,
-        models=ModelCalls(chosen, ExtractiveModel(index.ranker), ledger, settings.prompt_tokens, progress),
+        models=ModelCalls(models, ledger, progress),
         tools=lambda: {**built_in, **options.tools()},
         prepare_sources=sources.prepare,
         publish=publish,
     )
+
+
+def _effort(spec: Spec, settings: Settings) -> Effort:
+    usual = EFFORTS[spec.depth]
+    return replace(usual, section_turns=settings.section_turns or usual.section_turns, words=spec.words or usual.words)

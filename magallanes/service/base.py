@@ -9,6 +9,8 @@ from magallanes.errors import InputError
 from magallanes.runs.workspace import Workspace
 from magallanes.text import clean
 
+_LONGEST_FEEDBACK = 2000  # characters
+
 
 class Request(BaseModel):
     """Is checked as it is made. A field's description says what it takes, and becomes the message if it is wrong."""
@@ -38,6 +40,18 @@ def _checked_query(query: str) -> str:
     raise InputError("The query is empty. Give a question or a few keywords.")
 
 
+def _checked_feedback(feedback: str) -> str:
+    feedback = clean(feedback).strip()
+    if not 0 < len(feedback) <= _LONGEST_FEEDBACK:
+        raise ValueError
+    return feedback
+
+
+Feedback = Annotated[
+    str,
+    AfterValidator(_checked_feedback),
+    Field(description=f"Say what to change, in up to {_LONGEST_FEEDBACK:,} characters."),
+]
 Queries = Annotated[list[Annotated[str, AfterValidator(_checked_query)]], Field(min_length=1)]
 Limit = Annotated[int, Field(ge=1, le=1000, description="The number of hits is from 1 to 1,000.")]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from magallanes.files import checked_destination
-from magallanes.models.prices import require_price
+from magallanes.models.prices import require_prices
 from magallanes.report.answer import Answer
 from magallanes.runs.approval import Decision, decide
 from magallanes.runs.conversation import converse
@@ -88,18 +88,21 @@ class ResearchOperations(Operations):
     def _decide(self, thread_id: str, decision: Decision, changes: SpecChanges, extensions: Extensions) -> RunView:
         runner = Runner(self.workspace, _options(extensions.sources, extensions.tools))
         with self.workspace.connect() as db:
-            require_price(Runs(db).get(thread_id).spec.model, self.workspace.settings, changes.max_cost)
+            require_prices(Runs(db).get(thread_id).spec.models, self.workspace.settings, changes.max_cost)
             run = decide(db, thread_id, decision, changes)
         return self._view(run if run.spec.queued else runner.resume(thread_id, changes))
 
     def _spec(self, request: RunRequest) -> Spec:
         selection = Selection.parse(request.sources, self.workspace.folder)
         model = request.model or self.workspace.settings.default_model
-        return Spec(brief=request.brief, model=model, directory=str(self.workspace.folder.resolve()), **dict(selection))
+        directory = str(self.workspace.folder.resolve())
+        asked = request.model_dump(include={"brief", "fast_model", "depth", "words"})
+        return Spec(**asked, model=model, directory=directory, **dict(selection))
 
     def _changes_for_run(self, request: RunRequest) -> SpecChanges:
-        """A run that is continued keeps its approval and its choice of no memory, also if they are not repeated."""
-        choices = {"approve": request.approve, "memory": None if request.memory else False}
+        """A run that is continued keeps its approval, its fast model and no memory, also if they are not repeated."""
+        memory = None if request.memory else False
+        choices = {"approve": request.approve, "fast_model": request.fast_model, "memory": memory}
         return self._changes(request.limits).model_copy(update=choices)
 
     def _changes(self, limits: Limits) -> SpecChanges:

@@ -8,14 +8,16 @@ from typing import Annotated
 from pydantic import Field, PlainValidator, field_validator
 
 from magallanes.calls.kill_switch import Kill
+from magallanes.depth import Depth
 from magallanes.errors import InputError
 from magallanes.events import Stage
-from magallanes.service.base import Request, RunRef
+from magallanes.service.base import Feedback, Request, RunRef
+from magallanes.settings import EXTRACTIVE
 from magallanes.sources.selection import Named
 from magallanes.text import clean, one_line
 from magallanes.tools.custom import Tools
 
-LONGEST_BRIEF, LONGEST_FEEDBACK, LONGEST_QUESTION = 50_000, 2000, 1000  # characters
+LONGEST_BRIEF, LONGEST_QUESTION = 50_000, 1000  # characters
 MOST_CONCURRENCY = 64
 
 # These hold a caller's own objects, which are checked as they are taken in.
@@ -50,6 +52,9 @@ class RunRequest(Request):
     brief: str
     sources: Sources
     model: str | None = None
+    fast_model: str | None = Field(default=None, description="The fast model is a language model's name.")
+    depth: Depth = Field(default="standard", description='The depth is "quick", "standard" or "deep".')
+    words: int | None = Field(default=None, ge=50, le=50_000, description="The length is 50 to 50,000 words.")
     thread_id: str | None = None
     fresh: bool = False
     memory: bool = True
@@ -67,6 +72,13 @@ class RunRequest(Request):
         if len(brief) > LONGEST_BRIEF:
             raise InputError(f"The brief is over {LONGEST_BRIEF:,} characters.", code="long_brief")
         return brief
+
+    @field_validator("fast_model")
+    @classmethod
+    def _checked_fast_model(cls, name: str | None) -> str | None:
+        if name == EXTRACTIVE:
+            raise ValueError
+        return name or None
 
     @field_validator("thread_id")
     @classmethod
@@ -99,16 +111,8 @@ class ApproveRequest(RunRef):
 
 
 class RejectRequest(RunRef):
-    feedback: str = Field(description=f"Say what to change, in up to {LONGEST_FEEDBACK:,} characters.")
+    feedback: Feedback
     extensions: Extensions = Extensions()
-
-    @field_validator("feedback")
-    @classmethod
-    def _checked_feedback(cls, feedback: str) -> str:
-        feedback = clean(feedback).strip()
-        if not 0 < len(feedback) <= LONGEST_FEEDBACK:
-            raise ValueError
-        return feedback
 
 
 class AskRequest(RunRef):

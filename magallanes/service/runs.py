@@ -1,4 +1,4 @@
-"""Looking at runs, and cancelling them. None of this loads the graph."""
+"""Looking at runs, steering them and cancelling them. None of this loads the graph."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from magallanes.errors import Code
 from magallanes.events import ApprovalStep, Event, Status
-from magallanes.service.base import Operations, Request, RunRef
+from magallanes.service.base import Feedback, Operations, Request, RunRef
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.runs import Run, Runs
@@ -18,6 +18,10 @@ from magallanes.text import Json
 
 class ListRequest(Request):
     state: Status | None = Field(default=None, description=f"A state is one of: {', '.join(get_args(Status))}.")
+
+
+class SteerRequest(RunRef):
+    guidance: Feedback
 
 
 class RunView(BaseModel, frozen=True):
@@ -92,6 +96,14 @@ class RunOperations(Operations):
             run = Runs(db).get(request.thread_id)
             entries = EventLog(db, run.thread_id, run.assignment).entries(Event)
         return [EventView(entry.id, entry.attempt, entry.at, entry.event.kind, entry.event.data()) for entry in entries]
+
+    def steer(self, request: SteerRequest) -> RunView:
+        """Give guidance to a run that is not finished, wherever it is working. Its next review takes it in."""
+        with self.workspace.connect() as db:
+            runs = Runs(db)
+            [run] = runs.observed([runs.get(request.thread_id)])
+            runs.steer(EventLog(db, run.thread_id, run.assignment), request.guidance)
+            return view_of(run, db)
 
     def cancel(self, request: RunRef) -> RunView:
         """Stop a run wherever it is working, and return once its report file and its memory writes are undone."""

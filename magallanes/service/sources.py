@@ -19,6 +19,7 @@ class SearchRequest(Request):
     queries: Queries
     sources: list[str]
     limit: Limit = 5
+    per_document: Limit = 1
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class HitView:
     doc_id: str
     path: str
     title: str
+    heading: str | None
     page: int | None
     relevance: float
     text: str
@@ -51,11 +53,12 @@ class IndexView:
 
 class SourceOperations(Operations):
     def search(self, request: SearchRequest) -> Iterator[SearchView]:
-        """Yield what the agent would find for each query: the best passage of each of the best documents."""
+        """Yield what the agent would find for each query: the best passages of each of the best documents."""
         with self._library(request.sources) as library:
             library.sync(self.workspace.progress)
             for query in request.queries:
-                yield SearchView(query, [_hit_view(found) for found in library.search(query, request.limit)])
+                hits = library.search(query, request.limit, request.per_document)
+                yield SearchView(query, [_hit_view(found) for found in hits])
 
     def index(self, request: IndexRequest) -> IndexView:
         """Index and embed folders ahead of a run."""
@@ -86,5 +89,6 @@ class SourceOperations(Operations):
 
 
 def _hit_view(found: Found) -> HitView:
-    passage = found.passage
-    return HitView(found.doc_id, found.location, found.title, passage.page, round(found.relevance, 2), passage.text)
+    passage, relevance = found.passage, round(found.relevance, 2)
+    heading = passage.heading or None
+    return HitView(found.doc_id, found.location, found.title, heading, passage.page, relevance, passage.text)

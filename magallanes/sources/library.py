@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # A snippet shows little of a page, so a service's first results are worth a read whatever theirs say.
 _TOP_RESULTS = 3
 _LEAST_TOP_RELEVANCE = 0.4
+_FAIR = 0.5  # of the best relevance: below this, a further passage of a document is not worth showing
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,14 @@ class Found:
     title: str
     passage: Passage
     relevance: float
+    number: int | None = None  # the passage's in its document, from 1; a snippet has none
+
+
+@dataclass(frozen=True)
+class Opened:
+    location: str
+    document: Document
+    retrieved: str | None = None  # when, if it is from the web
 
 
 @dataclass(frozen=True)
@@ -105,22 +114,28 @@ class Library:
 
     def search(self, query: str, limit: int, per_document: int = 1) -> list[Found]:
         """Search all the sources, and merge the results into one ranking."""
-        rankings = [self._indexed(query, limit, per_document)] if self.locations else []
-        if self.selection.services:
-            rankings.append(self._online(query))
-        return list(heapq.merge(*rankings, key=lambda found: -found.relevance))[:limit]
+        return self._with_the_web(query, _spread(self._indexed(query, limit), per_document))[:limit]
 
-    def _indexed(self, query: str, limit: int, per_document: int) -> list[Found]:
-        """The best passages. A document's further ones give way to other documents that are nearly as good."""
-        ranked: list[_Ranked] = []
-        seen: Counter[str] = Counter()
-        for rank, hit in enumerate(self.index.search(self.collections, query, limit * 10), 1):
-            if hit.doc in self.locations and seen[hit.doc] < per_document:
-                seen[hit.doc] += 1
-                found = Found(hit.doc, self.locations[hit.doc], hit.title, hit.passage, hit.relevance)
-                ranked.append(_Ranked(found, rank * seen[hit.doc] ** 2))
-        ranked.sort(key=lambda entry: entry.rank)
-        return [entry.found for entry in ranked[:limit]]
+    def search_in_depth(self, query: str, documents: int, passages: int) -> list[Found]:
+        """The best passage of each of the best documents, and their others that are among the best `passages`."""
+        indexed = self._indexed(query, documents)
+        best = self._with_the_web(query, _spread(indexed, 1))[:documents]
+        chosen, enough = {found.doc_id for found in best}, max((found.relevance for found in best), default=0) * _FAIR
+        further = [found for found in indexed[:passages] if found.doc_id in chosen and found.relevance >= enough]
+        return best + [found for found in further if found not in best]
+
+    def _with_the_web(self, query: str, indexed: list[Found]) -> list[Found]:
+        online = self._online(query) if self.selection.services else []
+        return list(heapq.merge(indexed, online, key=lambda found: -found.relevance))
+
+    def _indexed(self, query: str, wanted: int) -> list[Found]:
+        """The best passages, and enough of them to choose so many from."""
+        hits = self.index.search(self.collections, query, wanted * 10) if self.locations else []
+        return [
+            Found(hit.doc, self.locations[hit.doc], hit.title, hit.passage, hit.relevance, hit.number + 1)
+            for hit in hits
+            if hit.doc in self.locations
+        ]
 
     def _online(self, query: str) -> list[Found]:
         """The services' results, judged by their snippets on the same scale as passages."""
@@ -180,16 +195,30 @@ class Library:
         chosen = list(dict.fromkeys(evenly_spaced))
         return sorted(self.index.documents(self.collections, chosen), key=lambda document: chosen.index(document.doc))
 
-    def open(self, doc_id: str) -> tuple[str, Document, str | None]:
-        """Where a document is, what it says, and when it was retrieved if it is from the web."""
+    def retrieved(self, doc_id: str) -> str | None:
+        """When an indexed document was fetched, if it is a URL that is a source itself."""
+        return self._named[doc_id].retrieved if doc_id in self._named else None
+
+    def open(self, doc_id: str) -> Opened:
         if copy := self._named.get(doc_id):
-            return copy.url, copy.document, copy.retrieved
+            return Opened(copy.url, copy.document, copy.retrieved)
         if doc_id in self.locations:
             for document in self.index.documents(self.collections, [doc_id]):
-                return self.locations[doc_id], document, None
+                return Opened(self.locations[doc_id], document)
         if copy := self.web.open(doc_id):
-            return copy.url, copy.document, copy.retrieved
+            return Opened(copy.url, copy.document, copy.retrieved)
         raise DeadLeadError(f"There is no document {doc_id!r}. Use a doc_id exactly as buscar returned it.")
+
+
+def _spread(passages: list[Found], per_document: int) -> list[Found]:
+    """Keep a few passages of each document. Its further ones give way to other documents that are nearly as good."""
+    ranked: list[_Ranked] = []
+    seen: Counter[str] = Counter()
+    for rank, found in enumerate(passages, 1):
+        seen[found.doc_id] += 1
+        if seen[found.doc_id] <= per_document:
+            ranked.append(_Ranked(found, rank * seen[found.doc_id] ** 2))
+    return [entry.found for entry in sorted(ranked, key=lambda entry: entry.rank)]
 
 
 def unindex_pages(index: Index, assignment: str) -> None:

@@ -1,9 +1,35 @@
 """What searching and reading give a model: hits and readings."""
 
+import re
+from typing import Self
+
 from pydantic import BaseModel, field_validator
 
 from magallanes.fields import Omittable
-from magallanes.text import to_json
+from magallanes.search.passages import Passage
+from magallanes.text import Json, to_json
+
+
+class ReadPassage(BaseModel):
+    id: str  # "<doc_id>#<its number in the document>"
+    heading: Omittable[str] = None
+    page: Omittable[int] = None
+    relevance: Omittable[float] = None  # for the log; a model judges by the text
+    text: str
+
+    @classmethod
+    def of(cls, doc_id: str, number: int, passage: Passage) -> Self:
+        return cls(
+            id=f"{doc_id}#{number}", heading=passage.heading or None, page=passage.page or None, text=passage.text
+        )
+
+    @property
+    def doc_id(self) -> str:
+        return self.id.partition("#")[0]
+
+    @property
+    def number(self) -> int:
+        return int(self.id.partition("#")[2])
 
 
 class Hit(BaseModel, extra="allow"):
@@ -13,7 +39,7 @@ class Hit(BaseModel, extra="allow"):
     title: str
     heading: Omittable[str] = None
     relevance: float
-    snippet: Omittable[str] = None
+    snippet: Omittable[str] = None  # it cannot be cited
     verdict: Omittable[str] = None  # what memory says of the document
 
     @field_validator("heading", "snippet", "verdict", mode="before")
@@ -23,32 +49,47 @@ class Hit(BaseModel, extra="allow"):
         return value if isinstance(value, str | None) else to_json(value)
 
 
+class PassageHit(Hit):
+    """A hit in an indexed document, with those of its passages that answer the query. They can be cited."""
+
+    file: str
+    passages: list[ReadPassage]
+
+
 class Hits(BaseModel, extra="allow"):
     """The result of one search."""
 
     hits: list[Hit]
 
 
-class ReadPassage(BaseModel):
-    id: str  # "<doc_id>#<its number in the document>"
-    heading: Omittable[str] = None
-    page: Omittable[int] = None
-    relevance: float
-    text: str
-
-    @property
-    def doc_id(self) -> str:
-        return self.id.partition("#")[0]
-
-
 class Reading(BaseModel):
-    """One part of a document. Only its passages can be cited."""
+    """Passages of one document that a section has been shown. Only such passages can be cited."""
 
     doc_id: str
     title: str
     source: str  # a path or a URL
     sha256: str
     retrieved: Omittable[str] = None  # when a web page was fetched
-    part: int
-    parts: int
+    part: int = 1
+    parts: int = 1
+    outline: Omittable[str] = None
     passages: list[ReadPassage]
+    more: Omittable[str] = None  # what is not shown, and how to get it
+
+
+def file_name(source: str) -> str:
+    """The last part of a path or a URL. It often holds a number or a year, and a model needs no more."""
+    return re.split(r"[/\\]", source.rstrip("/"))[-1]
+
+
+def passages_in(result: Json) -> list[Json]:
+    """The passages in a result of `buscar` or `leer`, as the very objects that it holds."""
+    holders = [result, *result["hits"]] if isinstance(result.get("hits"), list) else [result]
+    lists = [holder.get("passages") for holder in holders if isinstance(holder, dict)]
+    found = [passage for passages in lists if isinstance(passages, list) for passage in passages]
+    # A person's own tool may use these names as it likes.
+    return [passage for passage in found if isinstance(passage, dict) and _is_passage(passage)]
+
+
+def _is_passage(value: Json) -> bool:
+    return isinstance(value.get("text"), str) and bool(re.fullmatch(r"[0-9a-f]{12}#\d+", str(value.get("id"))))

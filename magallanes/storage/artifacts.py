@@ -2,10 +2,14 @@
 
 import json
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
 
 from magallanes.storage.database import Database
 from magallanes.text import Json, digest, to_json
+
+Record = TypeVar("Record", bound=BaseModel)
 
 _INLINE = 120  # characters; a reference to anything shorter would save nothing
 _KEPT = 2000  # texts in memory
@@ -24,11 +28,15 @@ class Artifacts:
 
     def put(self, value: Any) -> str:
         """Store a JSON value and return a short reference to it."""
+        return self.put_all([value])[0]
+
+    def put_all(self, values: list[Any]) -> list[str]:
         texts: dict[str, str] = {}
-        reference = _whole(value, texts)
-        self.db.execute_unflushed(INSERT, *self.parameters(texts))  # whatever stores the reference flushes it
+        references = [_whole(value, texts) for value in values]
+        if texts:
+            self.db.execute_unflushed(INSERT, *self.parameters(texts))  # whatever stores a reference flushes it
         self._keep(texts)
-        return reference
+        return references
 
     def get(self, references: list[str]) -> list[Any]:
         values: list[Any] = self.unpack([{_VALUE: reference} for reference in references])
@@ -36,6 +44,10 @@ class Artifacts:
 
     def get_one(self, reference: str) -> Any:
         return self.get([reference])[0]
+
+    def load(self, record: type[Record], references: list[str]) -> list[Record]:
+        """Get values as the records that they were made from."""
+        return [record.model_validate(value) for value in self.get(references)]
 
     def unpack(self, value: Any) -> Any:
         """Put back every text and value that `value` refers to."""

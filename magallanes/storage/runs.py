@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from magallanes.errors import Code, InputError
-from magallanes.events import CancelRequested, StateChanged, Status
+from magallanes.events import CancelRequested, StateChanged, Status, Steered
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.spec import Spec, SpecChanges
@@ -140,12 +140,26 @@ class Runs:
         """Change state and log the change, in one transaction. Entering `running` starts an attempt."""
         reason = self.db.mask(clean(reason))
         with self.db.transaction():
-            now = self.db.value("SELECT status FROM runs WHERE thread_id = %s FOR UPDATE", log.thread_id)
+            now = self.hold_state(log.thread_id)
             if status not in MOVES[now]:
                 raise InputError(f"Run {log.thread_id} is {now}, so it cannot become {status}.")
             changes = "status = %s, reason = %s, code = %s, attempt = attempt + %s, updated = now()"
             self._update(log.thread_id, changes, status, reason, code, int(status == "running"))
             log.append(StateChanged(status=status, reason=reason, code=code))
+
+    def hold_state(self, thread_id: str) -> Status:
+        """A run's state, which nobody else can change until the caller's transaction ends."""
+        status: Status = self.db.value("SELECT status FROM runs WHERE thread_id = %s FOR UPDATE", thread_id)
+        return status
+
+    def steer(self, log: EventLog, text: str) -> None:
+        """Log guidance for an unfinished run. Its owner looks for more in the transaction that ends the run."""
+        with self.db.transaction():
+            status = self.hold_state(log.thread_id)
+            if status in ("done", "cancelled"):
+                message = f"Run {log.thread_id} is {status}, so there is no work left to steer."
+                raise InputError(message, code="wrong_state", thread_id=log.thread_id)
+            log.append(Steered(text=text))
 
     def note_death(self, log: EventLog) -> None:
         """Record that the process which left a run `running` has died. The caller holds the lock that it lost."""

@@ -4,6 +4,7 @@ import math
 
 from pydantic import BaseModel, field_validator
 
+from magallanes.depth import Depth
 from magallanes.events import Stage
 from magallanes.text import digest
 
@@ -14,6 +15,9 @@ class Spec(BaseModel, frozen=True):
     services: list[str] = []
     brief: str
     model: str
+    fast_model: str | None = None  # for checking and compaction
+    depth: Depth = "standard"
+    words: int | None = None  # about how long the report is
     out: str | None = None  # absolute; named by the person, so it may be overwritten
     directory: str  # where the report goes if no file was named
     concurrency: int = 4
@@ -31,9 +35,15 @@ class Spec(BaseModel, frozen=True):
         """Round up a fraction, which release 0.1.0 could store."""
         return math.ceil(number) if isinstance(number, float) else number
 
+    @property
+    def models(self) -> list[str]:
+        return [self.model, self.fast_model] if self.fast_model else [self.model]
+
     def assignment(self, owner: str) -> str:
-        """The hash of the person, brief, sources and model. No other option makes a different assignment."""
-        return digest(owner, self.brief, sorted(self.folders) + self.urls + self.services, self.model, length=12)
+        """The hash of the person, brief, sources and model, and of the depth and length unless they are the default."""
+        size = [] if (self.depth, self.words) == ("standard", None) else [self.depth, self.words]
+        sources = sorted(self.folders) + self.urls + self.services
+        return digest(owner, self.brief, sources, self.model, *size, length=12)
 
 
 class SpecChanges(BaseModel, frozen=True, extra="forbid"):
@@ -42,6 +52,7 @@ class SpecChanges(BaseModel, frozen=True, extra="forbid"):
     folders: dict[str, str] | None = None
     urls: list[str] | None = None
     services: list[str] | None = None
+    fast_model: str | None = None
     out: str | None = None
     concurrency: int | None = None
     memory: bool | None = None

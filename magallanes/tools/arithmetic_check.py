@@ -6,6 +6,7 @@ The sum is done again here, so nothing rests on the model's word, and a reader c
 import re
 from dataclasses import replace
 from decimal import ROUND_HALF_UP, Context, Decimal
+from typing import NamedTuple
 
 from magallanes.checking.facts import figures
 from magallanes.checking.rules import Support, check
@@ -23,19 +24,34 @@ _WIDE = Context(prec=80, rounding=ROUND_HALF_UP)
 def examine(claim: str, passages: list[Citation], evidence: Evidence) -> Examination:
     """As `Evidence.examine`, and a sentence may also state what follows by arithmetic from its passages."""
     examination = evidence.examine(claim, passages)
-    workings = _WORKING.findall(claim)
-    if examination.verbatim or not workings:
+    if examination.verbatim:
         return examination
-    known = _numbers_in(examination.passages)
-    for expression, result in workings:
-        if problem := _flaw(expression, Decimal(result), known):
-            return replace(examination, support=Support(False, reason=problem))
-        known.add(abs(Decimal(result)))
-    results = [result for _, result in workings]
-    support = check(_WORKING.sub("", claim), [*examination.passages, *results], evidence.ranker)
+    text, results, flaw = unworked(claim, examination.passages)
+    if flaw:
+        return replace(examination, support=Support(False, reason=flaw))
+    if not results:
+        return examination
+    support = check(text, [*examination.passages, *results], evidence.ranker)
     # Right arithmetic can still be the wrong sum, which only a judge can tell.
     support = replace(support, doubtful=support.doubtful or support.supported)
     return Examination(passages, examination.passages, support)  # quoted whole, so that every input shows
+
+
+class Unworked(NamedTuple):
+    text: str  # the sentence without its workings
+    results: list[str]
+    flaw: str | None  # of the first working that is wrong
+
+
+def unworked(sentence: str, passages: list[str]) -> Unworked:
+    """Do a sentence's sums again, from the numbers in these passages."""
+    workings = _WORKING.findall(sentence)
+    known = _numbers_in(passages) if workings else set()
+    for expression, result in workings:
+        if flaw := _flaw(expression, Decimal(result), known):
+            return Unworked(sentence, [], flaw)
+        known.add(abs(Decimal(result)))
+    return Unworked(_WORKING.sub("", sentence), [result for _, result in workings], None)
 
 
 def _numbers_in(texts: list[str]) -> set[Decimal]:

@@ -13,11 +13,12 @@ from magallanes.calls.ledger import Ledger
 from magallanes.errors import ToolError
 from magallanes.models.messages import ToolSchema
 from magallanes.plan import SectionPlan
+from magallanes.report.citations import Evidence
 from magallanes.sources.library import Library
 from magallanes.sources.results import Reading
 from magallanes.storage.artifacts import Artifacts
 from magallanes.text import Json
-from magallanes.tools.draft_check import DraftChecker, Judge
+from magallanes.tools.draft_check import CheckedDraft, DraftChecker, Judge
 from magallanes.tools.notes import SectionNotes
 from magallanes.tools.section_memory import SectionMemory
 
@@ -32,6 +33,8 @@ class ToolContext:
     notes: SectionNotes  # as they stood when the turn began
     turns_left: int
     is_last_try: bool  # a draft is no longer sent back
+    result_tokens: int  # about how long a result may be
+    background: list[str]  # what the person said, and the year
     writer: str  # the model that has the section
     library: Library
     ledger: Ledger
@@ -43,16 +46,18 @@ class ToolContext:
         return self.ledger.log.artifacts
 
     def readings(self) -> list[Reading]:
-        return [Reading(**reading) for reading in self.artifacts.get(self.notes.readings)]
+        return self.artifacts.load(Reading, self.notes.readings)
 
     @cached_property
     def checker(self) -> DraftChecker:
-        return DraftChecker(self.readings, self.library.index.ranker, self.judge, self.is_last_try)
+        evidence = Evidence.from_readings(self.readings(), self.library.index.ranker)
+        before = CheckedDraft(**self.artifacts.get_one(self.notes.draft)) if self.notes.draft else CheckedDraft()
+        return DraftChecker(evidence, self.background, self.judge, before, self.is_last_try)
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A call that worked."""
+    """A call that was made."""
 
     args: Json
     result: Json
@@ -79,29 +84,33 @@ class Tool(ABC, Generic[Arguments]):
         return self.schema.name
 
     def is_offered(self, context: ToolContext) -> bool:
-        """Whether the model may call it in this turn."""
-        return context.turns_left > 0
+        """Whether the model is told of it. That should hold for a whole section, or a provider's cache is lost."""
+        return True
+
+    def objection(self, context: ToolContext) -> str | None:
+        """Why it cannot be called in this turn, if it cannot."""
+        return None if context.turns_left > 0 else "No turns of research are left. Call escribir_seccion."
 
     def identity(self, context: ToolContext) -> object:
         """What the ledger knows the tool by."""
         return self.schema.logged()
 
     def depends_on(self, args: Arguments, context: ToolContext) -> object:
-        """What a result depends on beside its arguments, so that the ledger never answers wrongly.
-
-        By default that is all that the section has in hand, the judge's rulings on a draft included.
-        """
-        rulings = {key: ruling.model_dump() for key, ruling in context.checker.rulings.items()}
-        return context.section.goal, context.notes.readings, context.is_last_try, rulings
+        """What a result depends on beside its arguments, so that the ledger never answers wrongly."""
+        return context.section.goal, context.notes.readings
 
     @abstractmethod
     def run(self, args: Arguments, context: ToolContext) -> Json:
         """Do the work. A `ToolError` goes back to the model, which may try again."""
 
-    def record(self, outcome: Outcome, notes: SectionNotes, context: ToolContext) -> None:
-        """Add to the notes what must outlast the window."""
+    def shown(self, result: Json) -> Json:
+        """What the model is shown of a result."""
+        return result
 
-    def record_failure(self, notes: SectionNotes) -> None:
+    def record(self, outcome: Outcome, notes: SectionNotes, context: ToolContext) -> None:
+        """Add to the notes what must outlast the transcript."""
+
+    def record_failure(self, outcome: Outcome, notes: SectionNotes) -> None:
         """Add to the notes that a call failed."""
 
     def use(self, given: Json, context: ToolContext) -> Json:

@@ -13,9 +13,10 @@ from magallanes.errors import InputError, MagallanesError, ToolError
 from magallanes.models.messages import ToolSchema
 from magallanes.sources.results import Hits
 from magallanes.text import Json, clip, fit
-from magallanes.tools.base import Tool, Toolbox, ToolContext, explain_arguments
+from magallanes.tools.base import Outcome, Tool, Toolbox, ToolContext, explain_arguments
+from magallanes.tools.notes import SectionNotes
 from magallanes.tools.read import Read
-from magallanes.tools.search import Search
+from magallanes.tools.search import Search, note_search
 from magallanes.tools.write import Write
 
 ToolList = Sequence[BaseTool | Callable[..., Any]]
@@ -72,6 +73,13 @@ class CustomSearch(CustomTool, Search):
             return Hits.model_validate(super().run(args, context)).model_dump()
         except ValidationError:
             raise InputError('Your buscar must return {"hits": [{"doc_id", "title", "relevance"}, ...]}.') from None
+
+    def shown(self, result: Json) -> Json:
+        return result
+
+    def record(self, outcome: Outcome, notes: SectionNotes, context: ToolContext) -> None:
+        """Nothing that it returns can be cited, since no document vouches for it."""
+        note_search(outcome, notes)
 
 
 def custom_tools(tools: Tools) -> Callable[[], Toolbox]:

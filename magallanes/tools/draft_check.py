@@ -1,132 +1,148 @@
-"""Turns a model's draft into a section, by checking each sentence against the passages that it cites."""
+"""Turns a model's draft into a section. The rules go first, then one call to a judge, and what fails goes back."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+
+from pydantic import BaseModel
 
 from magallanes.errors import ToolError
-from magallanes.models.forms import Ruling
-from magallanes.models.tasks import JudgeTask
+from magallanes.models.forms import Fix, Ruling
+from magallanes.models.tasks import JudgedSentence, JudgeTask
 from magallanes.report import drafts
-from magallanes.report.citations import Evidence, Examination
+from magallanes.report.citations import Evidence, in_context
+from magallanes.report.drafts import Draft
+from magallanes.report.layout import keeping
 from magallanes.report.model import Claim, Section
-from magallanes.search.ranking import Ranker
-from magallanes.sources.results import Reading
-from magallanes.text import clip, digest, one_line
-from magallanes.tools.arithmetic_check import examine
+from magallanes.report.references import unlinked
+from magallanes.text import clip, counted
+from magallanes.tools.sentence_check import Case, Examiner
 
-Judge = Callable[[JudgeTask], Ruling | None]  # None if it gives no ruling
+Judge = Callable[[JudgeTask], list[Ruling]]  # it may leave sentences out
 
-_MOST_RULINGS = 20  # for one draft
-_LONGEST_DRAFT = 12_000
-_PROBLEMS_SHOWN = 6
+_LONGEST_DRAFT = 30_000  # characters
+_PROBLEMS_SHOWN = 15
+
+
+class CheckedDraft(BaseModel):
+    """What a check leaves for the next one, so that an accepted sentence stays accepted and is judged once."""
+
+    draft: Draft = Draft(sentences=[])
+    rulings: dict[str, Ruling] = {}  # by the key of their case
+    failing: list[int] = []  # the numbers of the sentences that were sent back
+
+    def followed_by(self, text: str, fixes: list[Fix]) -> Draft:
+        """The next draft. A text with nothing but one sentence for each that failed mends them, as fixes would."""
+        if fixes and self.failing:
+            if unknown := [fix.number for fix in fixes if not 1 <= fix.number <= len(self.draft.sentences)]:
+                raise ToolError(f"No sentence {unknown[0]} was sent back. Use the numbers that you were given.")
+            return self.draft.mended({fix.number: fix.text for fix in fixes})
+        if fixes and not text.strip():
+            raise ToolError("Nothing was sent back, so there is nothing to fix. Send the whole text.")
+        draft = drafts.parse(text)
+        numbered = enumerate(self.draft.sentences, 1)
+        accepted = {sentence.text for number, sentence in numbered if number not in self.failing}
+        is_partial = accepted and accepted.isdisjoint(sentence.text for sentence in draft.sentences)
+        if is_partial and self.failing and len(draft.sentences) == len(self.failing):
+            mended = {number: [sentence] for number, sentence in zip(self.failing, draft.sentences, strict=True)}
+            return self.draft.replacing(mended, draft.gaps)
+        return draft
 
 
 @dataclass(frozen=True)
-class _Cited:
-    """A sentence that cites something that was read."""
-
-    text: str  # without the references that the model made up
-    invented: list[str]
-    examination: Examination
-
-    @property
-    def key(self) -> str:
-        return digest(self.text, self.examination.passages)
+class Checked:
+    section: Section  # as it would stand if it were accepted now
+    draft: CheckedDraft
+    refusal: str | None  # what to mend, unless it is accepted
 
 
 class DraftChecker:
-    """Checks one draft against what was read. Until the last try, any failing sentence sends the draft back."""
+    """Checks one draft. Until the last try, the failing sentences are sent back."""
 
     def __init__(
-        self, readings: Callable[[], list[Reading]], ranker: Ranker, judge: Judge | None, is_last_try: bool
+        self, evidence: Evidence, background: list[str], judge: Judge | None, before: CheckedDraft, is_last_try: bool
     ) -> None:
-        self._readings, self._ranker, self._judge, self._is_last_try = readings, ranker, judge, is_last_try
-        self.rulings: dict[str, Ruling] = {}  # by sentence; where there is none, the keyless check stands
+        self._evidence, self._background, self._judge = evidence, background, judge
+        self._before, self._is_last_try = before, is_last_try
+        self._cases: dict[str, list[Case]] = {}
+        self.rulings = dict(before.rulings)
 
-    def consult_judge(self, draft: str) -> None:
-        """Get a ruling on each sentence that the keyless check cannot settle."""
-        if not self._judge or self._is_too_long(draft):
+    def consult_judge(self, text: str, fixes: list[Fix]) -> None:
+        """Get, in one call, a ruling on each sentence that the rules cannot settle and that has none yet."""
+        cases = self._examined(self._draft(text, fixes))
+        doubtful = {
+            number: case for number, case in enumerate(cases, 1) if not case.settled and case.key not in self.rulings
+        }
+        if not (self._judge and doubtful):
             return
-        doubtful = {}
-        for sentence in drafts.parse(draft[:_LONGEST_DRAFT]):
-            cited = self._cited(sentence)
-            if cited and cited.examination.support.doubtful:
-                doubtful[cited.key] = cited
-        for cited in list(doubtful.values())[:_MOST_RULINGS]:
-            if ruling := self._judge(JudgeTask(sentence=cited.text, passages=cited.examination.passages)):
-                self.rulings[cited.key] = ruling
+        task = JudgeTask(
+            brief="\n".join(self._background),
+            passages={passage.passage: in_context(passage) for case in doubtful.values() for passage in case.passages},
+            sentences=[_as_judged(number, cases, number - 1 in doubtful) for number in doubtful],
+        )
+        for ruling in self._judge(task):
+            if ruling.number in doubtful:
+                self.rulings[doubtful[ruling.number].key] = ruling
 
-    def accept(self, title: str, draft: str) -> Section:
-        """Make a section of a draft, or raise a `ToolError` that says what to mend."""
-        if self._is_too_long(draft):
-            raise ToolError(f"The draft is too long. Keep it under {_LONGEST_DRAFT // 8} words.")
-        section, problems, starts = Section(title=title), [], None
-        for sentence in drafts.parse(draft[:_LONGEST_DRAFT]):
-            if sentence.label == "GAP":
-                if gap := clip(drafts.unlinked(sentence.text), 300):
-                    section.gaps.append(gap)
-                continue
-            starts = sentence.starts or starts  # a paragraph outlives its first sentence
-            cited = self._cited(sentence)
-            if cited is None:
-                section.removed += 1
-                problems.append(f"{_quoted(sentence)} must cite passages that you read with leer.")
-                continue
-            claim = self._claim(cited)
-            claim.starts, claim.conflict, starts = starts, sentence.label == "CONFLICT", None
-            section.claims.append(claim)
-            if problem := self._problem(sentence, cited, claim):
-                problems.append(problem)
-        if problems and not self._is_last_try:
-            raise ToolError(_refusal(problems))
-        return section
+    def check(self, text: str, fixes: list[Fix]) -> Checked:
+        draft = self._draft(text, fixes)
+        cases = self._examined(draft)
+        claims = [case.claim(self.rulings.get(case.key)) for case in cases]
+        problems = {
+            number: f"“{clip(draft.sentences[number - 1].text, 160)}”: {case.flaw or claim.problem}."
+            for number, (case, claim) in enumerate(zip(cases, claims, strict=True), 1)
+            if case.flaw or claim.problem
+        }
+        sent_back = {} if self._is_last_try else problems
+        checked = CheckedDraft(draft=draft, rulings=self.rulings, failing=list(sent_back))
+        return Checked(_section(claims, draft.gaps), checked, _refusal(sent_back, len(claims)))
 
-    @cached_property
-    def _evidence(self) -> Evidence:
-        return Evidence.from_readings(self._readings(), self._ranker)
+    def _draft(self, text: str, fixes: list[Fix]) -> Draft:
+        if len(text) + sum(len(fix.text) for fix in fixes) <= _LONGEST_DRAFT:
+            return self._before.followed_by(text, fixes)
+        if not self._is_last_try:
+            raise ToolError(f"The draft is too long. Keep it under {_LONGEST_DRAFT // 10} words.")
+        return self._before.followed_by(text[:_LONGEST_DRAFT], [])
 
-    def _is_too_long(self, draft: str) -> bool:
-        return len(draft) > _LONGEST_DRAFT and not self._is_last_try
+    def _examined(self, draft: Draft) -> list[Case]:
+        key = draft.model_dump_json()
+        if key not in self._cases:
+            self._cases[key] = Examiner(draft.sentences, self._evidence, self._background).cases()
+        return self._cases[key]
 
-    def _cited(self, sentence: drafts.Sentence) -> _Cited | None:
-        """Examine a sentence beside its passages. None if it cites nothing that was read."""
-        resolved = [self._evidence.resolve(sentence.text, cite) for cite in sentence.cites]
-        passages = list(dict.fromkeys(passage for passage in resolved if passage))
-        known = {reference for passage in passages for reference in drafts.references(passage.quote)}
-        invented = [reference for reference in drafts.references(sentence.text) if reference not in known]
-        text = drafts.without(sentence.text, invented)
-        return _Cited(text, invented, examine(text, passages, self._evidence)) if passages and text else None
 
-    def _claim(self, cited: _Cited) -> Claim:
-        """The sentence as a claim, marked with what passed it or why it failed."""
-        examination, ruling = cited.examination, self.rulings.get(cited.key)
-        claim = Claim(text=cited.text, citations=examination.citations)
-        decision = ruling or examination.support
-        if not decision.supported:
-            reason = clip(drafts.unlinked(one_line(decision.reason)), 200).rstrip(".")
-            claim.problem = reason or "the passages do not say this"
-        elif ruling:
-            claim.check = "judge"
-        else:
-            claim.check = "quoted" if examination.verbatim else "rules"
-        return claim
+def _as_judged(number: int, cases: list[Case], follows_a_judged_one: bool) -> JudgedSentence:
+    """A sentence with enough around it to tell what its pronouns, or its cell, refer to."""
+    case = cases[number - 1]
+    shows_previous = number > 1 and not (follows_a_judged_one or case.place.labels or case.place.is_label)
+    return JudgedSentence(
+        number=number,
+        follows=clip(cases[number - 2].sentence.text, 200) if shows_previous else None,
+        place="label" if case.place.is_label else case.place.labels or None,
+        text=case.sentence.text,
+        offered_as="inference" if case.sentence.kind == "inference" else None,
+        cites=[passage.passage for passage in case.passages],
+    )
 
-    def _problem(self, sentence: drafts.Sentence, cited: _Cited, claim: Claim) -> str | None:
-        if not all(self._evidence.resolve(sentence.text, cite) for cite in sentence.cites):
-            return f"{_quoted(sentence)} must cite passages that you read with leer, and no others."
-        if cited.invented:
-            return f"{clip(cited.invented[0], 100)} is not in the passages cited. Cite by passage id alone."
-        if claim.check == "unsupported":
-            return f"{_quoted(sentence)} is not supported by what it cites: {claim.problem}."
+
+def _section(claims: list[Claim], gaps: list[str]) -> Section:
+    """A failed sentence stays, marked, if it cites something. Connectives that have nothing to connect go."""
+    removed = [claim for claim in claims if claim.problem and not claim.citations]
+    kept = keeping(claims, lambda claim: bool(claim.text) and claim not in removed)
+    return Section(
+        title="",
+        claims=kept if any(claim.citations for claim in kept) else [],
+        gaps=list(dict.fromkeys(filter(None, (clip(unlinked(gap), 300) for gap in gaps)))),
+        removed=len(removed),
+    )
+
+
+def _refusal(problems: dict[int, str], total: int) -> str | None:
+    if not problems:
         return None
-
-
-def _quoted(sentence: drafts.Sentence) -> str:
-    return f"“{clip(sentence.text, 100)}”"
-
-
-def _refusal(problems: list[str]) -> str:
-    shown, unshown = problems[:_PROBLEMS_SHOWN], problems[_PROBLEMS_SHOWN:]
-    more = f" And {len(unshown)} more." if unshown else ""
-    return f"Not accepted. Mend or drop these, and send it all again: {' '.join(shown)}{more}"
+    lines = [f"{number}. {problem}" for number, problem in problems.items()]
+    more = [f"And {len(lines) - _PROBLEMS_SHOWN} more."] if len(lines) > _PROBLEMS_SHOWN else []
+    opening = (
+        f"Not accepted yet: {len(lines)} of {counted(total, 'sentence')} failed, and the rest are kept. "
+        "Send `fixes` for these numbers only. Mend each, cite what supports it, or drop it with an empty text."
+    )
+    return "\n".join([opening, *lines[:_PROBLEMS_SHOWN], *more])

@@ -22,7 +22,7 @@ _HITS, _TOKENS = 5, 400
 
 class _MemoryTool(Tool[Arguments]):
     def is_offered(self, context: ToolContext) -> bool:
-        return context.memory is not None and super().is_offered(context)
+        return context.memory is not None
 
     def memory(self, context: ToolContext) -> SectionMemory:
         if context.memory is None:  # it was turned off between the model's turn and this call

@@ -1,27 +1,30 @@
-"""`leer`: read a document as citable passages."""
+"""`leer`: read a document as citable passages, by relevance or in order."""
 
 from pydantic import BaseModel, Field
 
 from magallanes.calls.call import Call
 from magallanes.errors import DeadLeadError, ToolError
-from magallanes.search.language import detect
-from magallanes.search.passages import sentences
-from magallanes.search.ranking import Ranker
+from magallanes.search.ranking import coverage
 from magallanes.search.vectors import labelled
-from magallanes.sources.results import Reading, ReadPassage
-from magallanes.text import Json, tokens
+from magallanes.sources.results import Reading, ReadPassage, file_name
+from magallanes.text import Json, clip, omitting, one_line, tokens
 from magallanes.tools.base import Outcome, Tool, ToolContext
 from magallanes.tools.notes import DocumentRead, SectionNotes
+from magallanes.tools.search import LONGEST_QUERY
 
-PART_TOKENS = 1300
-_MOST_FINDINGS = 12
+_OUTLINE_SHARE = 3  # beside its passages, a result has up to one part in this many for the outline
+_HEADINGS_SUGGESTED = 5
 
 
 class ReadArguments(BaseModel, title="leer"):
-    """Read a document as citable passages, those most relevant to your search first."""
+    """Read a document as citable passages. A long one comes in parts, the most relevant first, with its outline."""
 
-    doc_id: str = Field(description="A doc_id that buscar returned.")
-    part: int = Field(default=1, description="2, 3 and so on give the next passages of a long document.")
+    doc_id: str
+    query: str = Field(default="", description="What you are looking for. Default: your goal.")
+    part: int = Field(default=1, description="2, 3 and so on give the next passages.")
+    heading: str = Field(default="", description="Read in order from this heading,")
+    page: int = Field(default=0, description="or from this page,")
+    start: int = Field(default=0, description="or from this passage number.")
 
 
 class Read(Tool[ReadArguments]):
@@ -29,38 +32,43 @@ class Read(Tool[ReadArguments]):
     position = 2
     reads_sources = True
 
+    def parse(self, given: Json) -> ReadArguments:
+        """Models send null for the ways to aim that they do not use."""
+        return super().parse({name: value for name, value in given.items() if value is not None})
+
     def depends_on(self, args: ReadArguments, context: ToolContext) -> object:
-        return context.section.goal, _query_that_found(args.doc_id, context), context.library.locations.get(args.doc_id)
+        return _query(args, context), context.result_tokens, context.library.locations.get(args.doc_id)
 
     def run(self, args: ReadArguments, context: ToolContext) -> Json:
-        location, document, retrieved = context.library.open(args.doc_id)
-        query = _query_that_found(args.doc_id, context) or context.section.goal
+        opened = context.library.open(args.doc_id)
+        document = opened.document
+        passages = [ReadPassage.of(args.doc_id, number, found) for number, found in enumerate(document.passages, 1)]
         texts = [labelled(document.title, passage) for passage in document.passages]
-        relevances = context.library.index.ranker.relevance(query, texts)
-        best_first = sorted(range(len(texts)), key=lambda number: -relevances[number])
-        passages = [
-            ReadPassage(
-                id=f"{args.doc_id}#{number + 1}",
-                heading=document.passages[number].heading or None,
-                page=document.passages[number].page or None,
-                relevance=round(relevances[number], 2),
-                text=document.passages[number].text,
-            )
-            for number in best_first
-        ]
-        parts = _in_parts(passages)
+        relevances = context.library.index.ranker.relevance(_query(args, context), texts)
+        start = _starting_point(args, passages)
+        if start is None:
+            order = sorted(range(len(passages)), key=lambda position: -relevances[position])
+        else:
+            order = list(range(start, len(passages)))
+        parts = _in_parts([passages[position] for position in order], context.result_tokens)
         if not 1 <= args.part <= len(parts):
             raise ToolError(f"This document has parts 1 to {len(parts)}.")
+        shown = sorted(parts[args.part - 1], key=lambda passage: passage.number)
+        for passage in shown:
+            passage.relevance = round(relevances[passage.number - 1], 2)
+        is_whole = len(shown) == len(passages)
         reading = Reading(
             doc_id=args.doc_id,
             title=document.title,
-            source=location,
+            source=opened.location,
             sha256=document.doc,
-            retrieved=retrieved or None,
+            retrieved=opened.retrieved or None,
             part=args.part,
             parts=len(parts),
-            passages=parts[args.part - 1],
+            outline=None if is_whole else _outline(passages, context.result_tokens // _OUTLINE_SHARE),
+            passages=shown,
         )
+        reading.more = None if is_whole else _how_to_get_more(reading, len(passages), in_order=start is not None)
         return reading.model_dump()
 
     def answer(self, call: Call, args: ReadArguments, context: ToolContext) -> Json:
@@ -75,33 +83,89 @@ class Read(Tool[ReadArguments]):
             return {"error": context.ledger.log.db.mask(str(error)), "unreadable": args.doc_id}
         return result
 
+    def shown(self, result: Json) -> Json:
+        if "source" not in result:
+            return result
+        passages = [omitting(passage, "relevance") for passage in result["passages"]]
+        rest = omitting(result, "source", "sha256", "retrieved")
+        return {"file": file_name(result["source"])} | rest | {"passages": passages}
+
     def record(self, outcome: Outcome, notes: SectionNotes, context: ToolContext) -> None:
         if unreadable := outcome.result.get("unreadable"):
             _drop_lead(notes, unreadable)
         elif outcome.reference not in notes.readings:
-            reading = Reading(**outcome.result)
             notes.readings.append(outcome.reference)
-            notes.documents_read.append(DocumentRead.model_validate(reading, from_attributes=True))
-            notes.findings = _best_findings(notes.findings, reading, context.section.goal)
+            notes.documents_read.append(DocumentRead.model_validate(outcome.result))
 
 
-def _query_that_found(doc_id: str, context: ToolContext) -> str | None:
-    lead = context.notes.leads.get(doc_id)
-    return lead.query if lead else None
+def _query(args: ReadArguments, context: ToolContext) -> str:
+    """What parts are ranked by. It never depends on other calls, so reading every part shows every passage."""
+    return args.query.strip()[:LONGEST_QUERY] or context.section.goal
 
 
-def _in_parts(passages: list[ReadPassage]) -> list[list[ReadPassage]]:
-    """Split passages, in their order, into parts of up to `PART_TOKENS`."""
+def _starting_point(args: ReadArguments, passages: list[ReadPassage]) -> int | None:
+    """The position from which to read in order, if the call names one."""
+    if args.start:
+        if not 1 <= args.start <= len(passages):
+            raise ToolError(f"This document has passages 1 to {len(passages)}.")
+        return args.start - 1
+    if args.heading.strip():
+        return _under_heading(one_line(args.heading), passages)
+    if args.page:
+        last = passages[-1].page
+        if not (last and 1 <= args.page <= last):
+            raise ToolError(f"This document has text on pages 1 to {last}." if last else "This document has no pages.")
+        return next(position for position, passage in enumerate(passages) if (passage.page or 0) >= args.page)
+    return None
+
+
+def _under_heading(wanted: str, passages: list[ReadPassage]) -> int:
+    """The first passage under the shortest heading that holds these words."""
+    headings = [passage.heading or "" for passage in passages]
+    distinct = list(dict.fromkeys(filter(None, headings)))
+    if holding := [heading for heading in distinct if wanted.casefold() in heading.casefold()]:
+        return headings.index(min(holding, key=len))
+    if not distinct:
+        raise ToolError("This document has no headings. Aim with query.")
+    scores = dict(zip(distinct, coverage(wanted, distinct), strict=True))
+    nearest = sorted(distinct, key=lambda heading: -scores[heading])[:_HEADINGS_SUGGESTED]
+    raise ToolError(f"No heading says that. The nearest are: {'; '.join(nearest)}.")
+
+
+def _in_parts(passages: list[ReadPassage], size: int) -> list[list[ReadPassage]]:
+    """Split passages, in their order, into parts of up to `size` tokens."""
     parts: list[list[ReadPassage]] = []
     room = 0
     for passage in passages:
-        size = tokens(passage.model_dump())
-        if size > room:
+        needed = tokens(passage.model_dump())
+        if needed > room:
             parts.append([])
-            room = PART_TOKENS
+            room = size
         parts[-1].append(passage)
-        room -= size
+        room -= needed
     return parts
+
+
+def _outline(passages: list[ReadPassage], size: int) -> str | None:
+    """Each heading after the number of its first passage. Of too many, an even sample spans the whole document."""
+    entries, last = [], None
+    for passage in passages:
+        if passage.heading and passage.heading != last:
+            page = f" (p. {passage.page})" if passage.page else ""
+            entries.append(f"#{passage.number} {clip(passage.heading, 70)}{page}")
+        last = passage.heading
+    step = tokens("; ".join(entries)) // size + 1
+    sampled = f" (one heading in {step} is listed)" if step > 1 else ""
+    return "; ".join(entries[::step]) + sampled or None
+
+
+def _how_to_get_more(reading: Reading, total: int, in_order: bool) -> str:
+    shown, last = f"{len(reading.passages)} of {total} passages are shown.", reading.passages[-1].number
+    if reading.part == reading.parts:
+        return f"{shown} This is the last part."
+    if in_order:
+        return f"{shown} Go on with start={last + 1}."
+    return f"{shown} The next best are in part={reading.part + 1}. Or aim with query, heading or start."
 
 
 def _drop_lead(notes: SectionNotes, doc_id: str) -> None:
@@ -110,29 +174,6 @@ def _drop_lead(notes: SectionNotes, doc_id: str) -> None:
     best = max((lead.relevance for lead in notes.leads.values()), default=0)
     for search in notes.searches:
         search.best_relevance = min(search.best_relevance, best)
-
-
-def _best_findings(earlier: list[ReadPassage], reading: Reading, goal: str) -> list[ReadPassage]:
-    """Add the gist of each passage to the findings, and keep the best.
-
-    A finding's own relevance is to the query that found it. Its relevance to the goal counts too, so that a stray
-    query does not push out the answer.
-    """
-    by_id = {finding.id: finding for finding in earlier}
-    for passage in reading.passages:
-        by_id[passage.id] = ReadPassage(id=passage.id, relevance=passage.relevance, text=_gist(passage.text, goal))
-    findings = list(by_id.values())
-    to_goal = dict(zip(by_id, Ranker().relevance(goal, [finding.text for finding in findings]), strict=True))
-    findings.sort(key=lambda finding: -to_goal[finding.id] - finding.relevance)
-    return findings[:_MOST_FINDINGS]
-
-
-def _gist(passage: str, goal: str) -> str:
-    """The two sentences of a passage that bear most on the goal, in their order."""
-    found = sentences(passage, detect(passage))
-    scores = Ranker().relevance(goal, found)
-    best_two = sorted(range(len(found)), key=lambda position: -scores[position])[:2]
-    return " ".join(found[position] for position in sorted(best_two))
 
 
 TOOLS = [Read()]

@@ -5,19 +5,20 @@ from pydantic import BaseModel, Field
 from magallanes.calls.call import Call
 from magallanes.errors import ToolError
 from magallanes.models.tasks import PastSearch
-from magallanes.sources.library import Found
-from magallanes.sources.results import Hit, Hits
-from magallanes.text import Json, clip
+from magallanes.sources.library import Found, Library
+from magallanes.sources.results import Hit, Hits, PassageHit, Reading, ReadPassage, file_name
+from magallanes.text import Json, clip, omitting, tokens
 from magallanes.tools.base import Outcome, Tool, ToolContext
 from magallanes.tools.notes import Lead, SectionNotes
 
 HITS = 5
 LONGEST_QUERY = 400
+_PASSAGES = 8  # of the best, beside each document's own best
 _SNIPPET = 240
 
 
 class SearchArguments(BaseModel, title="buscar"):
-    """Search the sources. Returns the best documents, each with a snippet. A snippet cannot be cited."""
+    """Search the sources. Returns the best documents with citable passages. A snippet cannot be cited."""
 
     query: str = Field(description="One specific question or a few keywords, with names spelled out.")
 
@@ -27,19 +28,19 @@ class Search(Tool[SearchArguments]):
     position = 1
     reads_sources = True
 
-    def is_offered(self, context: ToolContext) -> bool:
-        """The last turn of research goes to reading, if there are leads and nothing has been read."""
-        must_read = context.notes.leads and not context.notes.readings
-        return context.turns_left > (1 if must_read else 0)
+    def objection(self, context: ToolContext) -> str | None:
+        if context.turns_left == 1 and context.notes.leads and not context.notes.readings:
+            return "Nothing that you have seen can be cited yet. Use your last turn on leer."
+        return super().objection(context)
 
     def depends_on(self, args: SearchArguments, context: ToolContext) -> object:
-        return context.library.version
+        return context.library.version, context.result_tokens
 
     def run(self, args: SearchArguments, context: ToolContext) -> Json:
         if not args.query.strip():
             raise ToolError("The query is empty.")
-        if found := context.library.search(args.query[:LONGEST_QUERY], HITS):
-            return Hits(hits=[as_hit(match) for match in found]).model_dump()
+        if found := context.library.search_in_depth(args.query[:LONGEST_QUERY], HITS, _PASSAGES):
+            return {"hits": [hit.model_dump() for hit in _as_hits(found, context.result_tokens)]}
         titles = [clip(document.title, 80) for document in context.library.sample(HITS)]
         advice = "Try other words, in the language of these sample titles."
         return {"hits": [], "advice": advice, "sample_titles": titles}
@@ -51,8 +52,18 @@ class Search(Tool[SearchArguments]):
             result.hits = context.memory.filter_hits(result.hits)
         return result.model_dump()
 
+    def shown(self, result: Json) -> Json:
+        """Passages make a snippet needless."""
+        if "hits" not in result:
+            return result
+        hits = [omitting(hit, "heading", "snippet") if "passages" in hit else hit for hit in result["hits"]]
+        return result | {"hits": hits}
+
     def record(self, outcome: Outcome, notes: SectionNotes, context: ToolContext) -> None:
-        note_search(notes, clip(outcome.args["query"], LONGEST_QUERY), Hits(**outcome.result).hits)
+        note_search(outcome, notes)
+        hits = [PassageHit(**hit) for hit in outcome.result["hits"] if "passages" in hit]
+        readings = [_as_reading(hit, context.library).model_dump() for hit in hits]
+        notes.readings = list(dict.fromkeys(notes.readings + context.artifacts.put_all(readings)))
 
 
 def as_hit(found: Found) -> Hit:
@@ -65,13 +76,38 @@ def as_hit(found: Found) -> Hit:
     )
 
 
-def note_search(notes: SectionNotes, query: str, hits: list[Hit]) -> None:
+def note_search(outcome: Outcome, notes: SectionNotes) -> None:
+    hits, query = Hits(**outcome.result).hits, clip(outcome.args["query"], LONGEST_QUERY)
     best = max((hit.relevance for hit in hits), default=0)
     notes.searches.append(PastSearch(query=query, hits=len(hits), best_relevance=best))
     for rank, hit in enumerate(hits):
-        notes.leads[hit.doc_id] = Lead(
-            doc_id=hit.doc_id, title=hit.title, relevance=hit.relevance, query=query, rank=rank
-        )
+        notes.leads[hit.doc_id] = Lead(doc_id=hit.doc_id, title=hit.title, relevance=hit.relevance, rank=rank)
+
+
+def _as_hits(found: list[Found], size: int) -> list[Hit]:
+    """A hit for each document. The best passages that fit are shown whole, and other documents get a snippet."""
+    best: dict[str, Found] = {}
+    for match in found:
+        best.setdefault(match.doc_id, match)
+    hits = {doc_id: as_hit(match) for doc_id, match in best.items()}
+    room = size - tokens([hit.model_dump(exclude={"snippet"}) for hit in hits.values()])
+    whole: list[ReadPassage] = []
+    for match in sorted(found, key=lambda match: -match.relevance):
+        passage = ReadPassage.of(match.doc_id, match.number, match.passage) if match.number else None
+        if passage and (needed := tokens(passage.model_dump())) <= room:
+            whole.append(passage)
+            room -= needed
+    for match in best.values():
+        if passages := [passage for passage in whole if passage.doc_id == match.doc_id]:
+            plain = as_hit(match).model_dump()
+            hits[match.doc_id] = PassageHit(**plain, file=file_name(match.location), passages=passages)
+    return list(hits.values())
+
+
+def _as_reading(hit: PassageHit, library: Library) -> Reading:
+    """An indexed document's id is the hash of its content."""
+    source, retrieved = library.locations.get(hit.doc_id, hit.file), library.retrieved(hit.doc_id)
+    return Reading(**hit.model_dump(), source=source, sha256=hit.doc_id, retrieved=retrieved)
 
 
 TOOLS = [Search()]

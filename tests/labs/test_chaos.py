@@ -7,7 +7,7 @@ import pytest
 import magallanes
 from labs import CORPUS
 from labs.chaos import Campaign, Instant, Trial
-from labs.stand_ins.brain import extractive_brain
+from labs.stand_ins.analyst import analyst_brain
 from labs.stand_ins.forwarding import forwarding_brain
 from labs.stand_ins.model_server import ModelServer
 from magallanes.events import CallEnded, CallStarted
@@ -51,14 +51,15 @@ def test_a_kill_point_needs_a_turn(cli):
 @pytest.fixture(scope="module")
 def campaign(postgres):
     """Its replies are forwarded, as those of a configured model do."""
-    with ModelServer(extractive_brain, api_key="sk-upstream") as upstream:
+    with ModelServer(analyst_brain, api_key="sk-upstream") as upstream:
         settings = load_settings(OPENAI_BASE_URL=upstream.url, OPENAI_API_KEY=upstream.api_key)
         yield Campaign(postgres, BRIEF, 0.05, forwarding_brain(settings))
 
 
 def test_random_kills_change_nothing(campaign):
-    tally = campaign.run(4, campaign.instants("1519", 3))
-    assert tally["kills"] >= 1
+    tally = campaign.run(4, campaign.instants("1519", 4))
+    assert tally["kills"] >= 2
+    assert {"review", "dependent"} <= {stretch.phase for stretch in campaign.stretches}
     assert (tally["same_report"], tally["produced_twice"]) == (1, 0)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import magallanes
 from labs.stand_ins import model_server
-from labs.stand_ins.brain import extractive_brain, tool_call
+from labs.stand_ins.brain import extractive_brain, tool_call, turns_left
 from labs.stand_ins.model_server import HANG, Fault
 from magallanes.calls.stop import StopSignal
 from magallanes.tools.notes import TRIES
@@ -157,7 +157,7 @@ def test_a_model_that_never_makes_sense_is_replaced_openly(run, server):
     assert HANDED_OVER in report
     assert "Written by the extractive model, because gpt-4o-mini failed" in report
     assert "No disagreement" not in report
-    assert len(server.requests) == TRIES + (TRIES + 1) + TRIES  # plan, section, summary
+    assert len(server.requests) == TRIES + (TRIES + 1) + TRIES + TRIES  # plan, section, review, summary
 
 
 @pytest.mark.parametrize("obeys", [True, False])
@@ -165,14 +165,19 @@ def test_endless_searching_ends_in_a_section(run, server, monkeypatch, obeys):
     monkeypatch.setenv("MAGALLANES_SECTION_TURNS", "3")
 
     def brain(body):
-        searching = "buscar" in offered(body) if obeys else in_section(body)
-        return tool_call("buscar", {"query": BRIEF}) if searching else extractive_brain(body)
+        if not in_section(body):
+            return extractive_brain(body)
+        if obeys and not turns_left(body):
+            [passage] = json.loads(body["messages"][3]["content"])["hits"][0]["passages"][:1]
+            return tool_call(WRITE, {"contenido": f"{passage['text']} [{passage['id']}]"})
+        return tool_call("buscar", {"query": BRIEF})
 
     server.brain = brain
     report = report_of(run(), server)
     assert ANSWER in report
     assert (HANDED_OVER in report) != obeys
-    assert offered(server.requests[4].body) == [WRITE]
+    narrowed = [offered(request.body) == [WRITE] for request in server.requests if in_section(request.body)]
+    assert narrowed == [False] * 4 + ([] if obeys else [True] * 2)
 
 
 def test_no_evidence_cannot_be_claimed_without_a_search(run, server):
@@ -204,7 +209,7 @@ def test_the_summary_opens_the_report_with_citations(run, server):
     def brain(body):
         if offered(body) != ["submit_summary"]:
             return extractive_brain(body)
-        lead = json.loads(body["messages"][1]["content"])["sections"][0]["sentences"][0]
+        lead = json.loads(body["messages"][1]["content"])["sections"][0]["text"]
         return tool_call("submit_summary", {"summary": f"In short, {lead}"})
 
     server.brain = brain
@@ -232,7 +237,8 @@ def test_a_providers_own_fields_go_back_with_their_turn_also_after_a_pause(run, 
     assert said["tool_calls"][0]["extra_content"] == {"signature": "c2lnbmVk"}
 
 
-def test_reasoning_too_long_for_the_prompt_costs_the_model_no_result(run, server):
+def test_reasoning_too_long_for_the_prompt_costs_the_model_no_result(run, server, monkeypatch):
+    monkeypatch.setenv("MAGALLANES_PROMPT_TOKENS", "6000")
     server.brain = with_provider_fields("Hmm. " * 5000)
     assert ANSWER in report_of(run(), server)
     said, result = server.requests[2].body["messages"][2:]

@@ -108,7 +108,7 @@ def test_a_broad_brief_is_planned_from_the_sources(sections, corpus):
 
 def test_a_short_question_is_answered_and_a_pronoun_brings_its_antecedent():
     text = "The fleet had five ships. Francisco Albo came from Rhodes. He was the pilot."
-    draft = answer("Who was the pilot?", [], [TitledPassage("a#1", "Log", text)], Ranker())
+    draft = answer("Who was the pilot?", [], [TitledPassage("a#1", "Log", text)], Ranker(), None)
     assert draft == "Francisco Albo came from Rhodes. [a#1]\nHe was the pilot. [a#1]"
 
 

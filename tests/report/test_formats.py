@@ -8,8 +8,9 @@ import pytest
 import magallanes
 from magallanes.errors import InputError
 from magallanes.progress import Progress
-from magallanes.report import formats
+from magallanes.report import drafts, formats
 from magallanes.report.model import Citation, Claim, Report, Section
+from magallanes.report.repeats import sharing_footnotes
 from magallanes.runs import publishing
 from magallanes.storage.events import EventLog
 from magallanes.storage.spec import Spec
@@ -69,6 +70,61 @@ def test_only_unsupported_sentences_are_marked_and_every_inner_link_leads_somewh
     ids = tree.xpath("//@id")
     assert len(ids) == len(set(ids))
     assert {link[1:] for link in tree.xpath("//@href") if link.startswith("#")} <= set(ids)
+
+
+DRAFT = """### Ships
+
+They were these:
+
+1. The `Trinidad` led. @
+   - It leaked. @
+2. So it stayed behind. [inference] @
+
+| Ship | Fate |
+| --- | --- |
+| Victoria | Home \\| safe @ |
+
+```
+if leak:
+    stay()
+```"""
+
+
+def test_blocks_and_kinds_are_the_same_in_every_format():
+    sentences = drafts.parse(DRAFT.replace("@", "[0123456789ab#1]")).sentences
+    claims = [
+        Claim(**it.model_dump(exclude={"cites"}), check="judge", citations=[] if it.kind == "connective" else [cited()])
+        for it in sentences
+    ]
+    report = report_of(*claims)
+    markdown = formats.render(report, Path("r.md"), roots()).decode()
+    assert DRAFT.replace(" [inference]", "†").replace(" @", "[^1]") in markdown
+
+    [section] = page(report).xpath("//main/section[1]")
+    for path, text in {
+        "h3": "Ships",
+        "ol/li[1]//code": "Trinidad",
+        "ol/li[1]/ul/li": "It leaked.",
+        ".//*[@class='inference']": "So it stayed behind.",
+        ".//thead//th[2]": "Fate",
+        ".//tbody//td[last()]": "Home | safe",
+        ".//pre": "if leak:\n    stay()",
+    }.items():
+        assert section.xpath(path)[0].text_content().strip().startswith(text)
+
+    [data] = json.loads(formats.render(report, Path("r.json"), roots()))["sections"]
+    assert [block["type"] for block in data["blocks"]] == ["heading", "paragraph", "list", "table", "code"]
+    assert [claim["kind"] for claim in data["claims"][1:5]] == ["connective", "fact", "fact", "inference"]
+
+
+def test_citations_of_one_passage_share_a_footnote():
+    passage = cited(quote="Five ships sailed. One came back. It carried cloves.")
+    claims = [
+        Claim(text=text, citations=[passage.model_copy(update={"quote": text})], check="quoted")
+        for text in ("One came back.", "Five ships sailed.")
+    ]
+    shared = sharing_footnotes(report_of(*claims), lambda: {passage.passage: passage})
+    assert [citation.quote for citation in shared.footnotes()] == ["Five ships sailed. One came back."]
 
 
 def test_a_run_keeps_its_format_and_exports_any_version_without_working(db, cli, corpus, tmp_path):

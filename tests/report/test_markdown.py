@@ -13,7 +13,9 @@ from mdit_py_plugins.footnote import footnote_plugin
 
 from magallanes.report import drafts, formats
 from magallanes.report.markdown import render
-from magallanes.report.model import Citation, Claim, Report, Section, without_repeats
+from magallanes.report.model import Citation, Claim, Report, Section
+from magallanes.report.references import references, unlinked, without
+from magallanes.report.repeats import without_repeats
 
 A, B = "0123456789ab#1", "ba9876543210#2"
 
@@ -33,12 +35,15 @@ def markdown(*sections, language="en"):
     [
         f"They left. [{A}] They came back. [{A}][{B}]",
         f"They left [{A}]. They came back [{A}, {B}].",
-        f"## Heading\n\n- They left.[^{A}]\n- They came back ({A}; {B}).",
+        f"- They left.[^{A}]\n- They came back ({A}; {B}).",
         f"They left.【{A}】\n\n**CONFLICT:** They came back. [{A}] [{B}]",
     ],
 )
 def test_marks_go_to_their_sentences(draft):
-    assert [(it.text, it.cites) for it in drafts.parse(draft)] == [("They left.", [A]), ("They came back.", [A, B])]
+    assert [(it.text, it.cites) for it in drafts.parse(draft).sentences] == [
+        ("They left.", [A]),
+        ("They came back.", [A, B]),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -54,12 +59,12 @@ def test_marks_go_to_their_sentences(draft):
     ],
 )
 def test_references_come_out_cleanly(text):
-    assert drafts.without(text, drafts.references(text)) == "It sank."
+    assert without(text, references(text)) == "It sank."
 
 
 def test_words_that_say_something_outlive_a_reference():
-    assert drafts.unlinked("It sank (in 1522, see www.a.example).") == "It sank (in 1522)."
-    assert drafts.unlinked("They came to see [3].") == "They came to see."
+    assert unlinked("It sank (in 1522, see www.a.example).") == "It sank (in 1522)."
+    assert unlinked("They came to see [3].") == "They came to see."
 
 
 def test_what_has_no_final_stop_is_listed():
@@ -74,11 +79,10 @@ def test_what_has_no_final_stop_is_listed():
     ]
     section = Section(title="S", claims=[claim(text) for text in texts], written_by="m")
     report = Report(title="T", brief="B", language="en", model="m", sections=[section])
-    assert re.sub(r"\[\^\d]", "", render(report)).split("\n\n")[2:7] == [
+    assert re.sub(r"\[\^\d]", "", render(report)).split("\n\n")[2:6] == [
         "- Board minutes",
         "It met. They said “yes.” 他们走了。",
-        "- Austria 8.9 Vienna",
-        "- Peru 34 Lima",
+        "- Austria 8.9 Vienna\n- Peru 34 Lima",
         "Done.",
     ]
     page = lxml.html.fromstring(formats.render(report, Path("report.html"), {}))
@@ -117,7 +121,7 @@ def test_an_empty_part_of_the_ending_is_one_line():
     text = written(("extractive", "A."), model="extractive")
     assert text.startswith("# T\n\n## T\n\n")
     assert "---\n\n**Not answered:** No section reported a gap.\n\n**Where sources disagree:** Not compared" in text
-    assert "**What was checked**\n\n- Sentences checked" in text
+    assert "**What was checked:** Sentences checked" in text
     assert "**What was checked:** There was no sentence to check." in written(("m",))
 
 

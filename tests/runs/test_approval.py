@@ -96,7 +96,8 @@ def test_a_model_revises_and_its_mistakes_go_back_to_it(server, research, db):
         name = body["tools"][0]["function"]["name"]
         if name == "submit_summary":
             summaries.append("Be brief." in body["messages"][1]["content"])
-        return tool_call(name, replies.pop(0)) if name == "submit_revision" else extractive_brain(body)
+        has_feedback = '"feedback"' in body["messages"][1]["content"]
+        return tool_call(name, replies.pop(0)) if has_feedback else extractive_brain(body)
 
     server.brain = brain
     start(research, "report", model="scripted")

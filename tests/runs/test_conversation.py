@@ -95,8 +95,9 @@ def test_a_calculated_figure_is_cited_and_an_invented_one_is_dropped(server, not
 
     def brain(body):
         if "submit_verdict" in offered(body):
-            return tool_call("submit_verdict", {"supported": True})
-        if not (read := task(body)["notes"]["documents_read"]):
+            rulings = [{"number": it["number"], "verdict": "fact"} for it in task(body)["sentences"]]
+            return tool_call("submit_verdict", {"rulings": rulings})
+        if not (read := [it for it in results(body) if "passages" in it]):
             return extractive_brain(body)
         if not (working := next((it["working"] for it in results(body) if "working" in it), None)):
             return tool_call("calculator", {"expression": "270 - 18"})

@@ -37,4 +37,4 @@ def test_the_manuals_tool_is_offered_checked_and_run(example_tool, server, corpu
     assert magallanes.research("How long is the strait?", [corpus], model="m").status == "done"
     refused, converted = (json.loads(request.body["messages"][-1]["content"]) for request in server.requests[2:4])
     assert refused["error"].startswith("Wrong arguments. leagues:")
-    assert converted == {"km": 555.6}
+    assert converted["km"] == 555.6

@@ -45,7 +45,7 @@ def test_tools_are_added_and_swapped_between_turns(server, notes):
     server.brain = brain
     done = magallanes.research(BRIEF, [notes], model="mock", tools=lambda: [buscar] if calls else [tide])
     assert (done.status, calls) == ("done", ["tide", "buscar"])
-    assert {"error": "tide failed: ValueError: no table for Cebu"} in heard
+    assert heard[0]["error"] == "tide failed: ValueError: no table for Cebu"
 
 
 def test_what_is_not_a_tool_is_refused(notes):

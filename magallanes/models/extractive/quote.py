@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from magallanes.models.extractive.rank import NAME, Quotable, Ranked, rank
+from magallanes.report.markdown import escape_line
 from magallanes.search.language import POINTERS, detect
 from magallanes.search.passages import Passage, sentences
 from magallanes.search.ranking import WHOLLY, Ranker, coverage
@@ -31,33 +32,33 @@ class _Place:
 Places = dict[Quotable, _Place]
 
 
-def answer(goal: str, other_goals: list[str], passages: list[TitledPassage], ranker: Ranker) -> str:
+def answer(goal: str, other_goals: list[str], passages: list[TitledPassage], ranker: Ranker, words: int | None) -> str:
     """Quote the sentence that best answers a goal, and more of them the less sure that is."""
     titles = list(dict.fromkeys(passage.title for passage in passages))
     covered = dict(zip(titles, coverage(goal, titles), strict=True))
     about_the_goal = [passage for passage in passages if covered[passage.title] > WHOLLY]
     if about_the_goal:  # a title is all that was asked about
-        return overview(goal, about_the_goal, ranker)
+        return overview(goal, about_the_goal, ranker, words)
     places = _quotable(passages)
     ranked = rank(goal, list(places), ranker) if places else []
     if not any(found.evidence > 0 for found in ranked[:_BEST_FEW]):
         return _NO_EVIDENCE
     best = ranked[0].sentence
     further = _further(ranked, other_goals, places, ranker)
-    chosen = _within(list(dict.fromkeys([best, *_antecedent(best, places), *further])), _ANSWER_WORDS)
+    chosen = _within(list(dict.fromkeys([best, *_antecedent(best, places), *further])), words or _ANSWER_WORDS)
     passage_order = [sentence.passage for sentence in chosen]
     chosen.sort(key=lambda sentence: (passage_order.index(sentence.passage), places[sentence]))
     return _draft(chosen, places)
 
 
-def overview(brief: str, passages: list[TitledPassage], ranker: Ranker) -> str:
+def overview(brief: str, passages: list[TitledPassage], ranker: Ranker, words: int | None) -> str:
     """Quote how each passage opens, and what it says about the brief, in the source's order."""
     places = _quotable(sorted(passages, key=lambda passage: [part.zfill(9) for part in passage.id.split("#")]))
     relevances = ranker.relevance(brief, [f"{sentence.title}. {sentence.text}" for sentence in places])
     scores = {}
     for (sentence, place), relevance in zip(places.items(), relevances, strict=True):
         scores[sentence] = relevance + 1 / (2 + place.position)
-    chosen = _within(sorted(places, key=lambda sentence: -scores[sentence]), _OVERVIEW_WORDS)
+    chosen = _within(sorted(places, key=lambda sentence: -scores[sentence]), words or _OVERVIEW_WORDS)
     return _draft([sentence for sentence in places if sentence in chosen], places)
 
 
@@ -115,4 +116,5 @@ def _within(ranked: list[Quotable], words: int) -> list[Quotable]:
 
 
 def _draft(chosen: list[Quotable], places: Places) -> str:
-    return "\n".join(f"{sentence.text} [{places[sentence].passage_id}]" for sentence in chosen) or _NO_EVIDENCE
+    lines = [f"{escape_line(sentence.text)} [{places[sentence].passage_id}]" for sentence in chosen]
+    return "\n".join(lines) or _NO_EVIDENCE

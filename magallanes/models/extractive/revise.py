@@ -2,9 +2,8 @@
 
 import regex
 
-from magallanes.models.forms import ChangedSection, Revision
-from magallanes.models.tasks import NumberedSection, RevisionTask
-from magallanes.plan import ProposedSection
+from magallanes.models.forms import AddedSection, ChangedSection, Revision
+from magallanes.models.tasks import DraftedSection, RevisionTask
 from magallanes.search.language import detect
 from magallanes.search.passages import sentences
 from magallanes.search.terms import terms
@@ -38,8 +37,8 @@ def revise(task: RevisionTask) -> Revision:
     language = detect(task.brief)
     goals: dict[int, str] = {}
     drop: set[int] = set()
-    add: list[ProposedSection] = []
-    for sentence in _wishes(task.feedback, language):
+    add: list[AddedSection] = []
+    for sentence in _wishes(task.feedback or "", language):
         numbers = _section_numbers(sentence)
         wish = one_line(_FILLER.sub("", _NUMBERS.sub("", _ADD.sub("", sentence)))).strip(" .,:")
         if numbers:
@@ -49,7 +48,7 @@ def revise(task: RevisionTask) -> Revision:
         if _DROP.match(sentence):
             drop |= {section.number for section in named}
         elif wish and not numbers and (_ADD.match(sentence) or sentence.endswith("?")):
-            add.append(ProposedSection(title=wish[:1].upper() + wish[1:]))
+            add.append(AddedSection(title=wish[:1].upper() + wish[1:]))
         elif wish:
             for section in named:
                 extended = f"{goals.get(section.number, section.goal)} {wish}"
@@ -69,7 +68,7 @@ def _section_numbers(sentence: str) -> set[int]:
     return {int(number) for match in _NUMBERS.finditer(sentence) for number in match.captures(1) + match.captures(2)}
 
 
-def _sections_about(wish: str, sections: list[NumberedSection], language: str) -> list[NumberedSection]:
+def _sections_about(wish: str, sections: list[DraftedSection], language: str) -> list[DraftedSection]:
     """The sections that share the most words with a wish, leaving aside words that all of several have."""
     words = [set(terms(f"{section.title} {section.goal}", language)) for section in sections]
     common = set.intersection(*words) if len(words) > 1 else set()

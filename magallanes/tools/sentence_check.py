@@ -1,0 +1,200 @@
+"""What the rules allow each sentence of a draft to be: a fact, an inference or a connective.
+
+The rules go first and cannot be overruled. A judge only chooses among the kinds that they leave, so calling a
+sentence an inference never gets a figure or a name past them.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import get_args
+
+from magallanes.checking.rules import novelty
+from magallanes.models.forms import Ruling
+from magallanes.report.citations import Evidence, Examination, in_context
+from magallanes.report.drafts import Sentence
+from magallanes.report.layout import EMPTY_CELL, units
+from magallanes.report.model import Citation, Claim, Kind
+from magallanes.report.references import references, unlinked, without
+from magallanes.text import clip, digest, one_line
+from magallanes.tools.arithmetic_check import examine, unworked
+
+UNCITED = "it must cite the passages that it rests on"
+_UNREAD = "it must cite passages that you were shown, and no others"
+_NOT_QUOTED = "code must be copied exactly from one passage"
+_LONGEST_LABEL = 12  # words
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a sentence stands in its draft."""
+
+    is_label: bool = False  # a subheading, or the head of a row or a column
+    labels: str = ""  # of a cell: its row and its column
+    neighbour_cites: list[str] = field(default_factory=list)  # of the nearest cited sentence in its paragraph or row
+
+
+@dataclass(frozen=True)
+class Case:
+    """A sentence with all that the rules have found."""
+
+    sentence: Sentence  # without the references that the model made up
+    place: Place
+    passages: list[Citation] = field(default_factory=list)
+    examination: Examination | None = None  # as a fact
+    objections: dict[Kind, str] = field(default_factory=dict)  # why it cannot be of these kinds
+    flaw: str = ""  # in its citations: the sentence goes back for it, even if it passes
+    settled: Claim | None = None  # if the rules leave a judge nothing to decide
+
+    @property
+    def key(self) -> str:
+        """What a ruling on it holds for."""
+        return digest(self.place.labels, self.sentence.text, self.sentence.kind, list(map(in_context, self.passages)))
+
+    def claim(self, ruling: Ruling | None) -> Claim:
+        """The sentence as a claim, marked with what passed it or why it failed."""
+        if self.settled:
+            return self.settled
+        if ruling is None:
+            return self._unjudged()
+        if ruling.verdict == "unsupported":
+            return self.failed(clip(unlinked(one_line(ruling.reason)), 200).rstrip("."))
+        kind: Kind = "inference" if self.sentence.kind == "inference" else ruling.verdict
+        return self.failed(self.objections[kind]) if kind in self.objections else self.passed(kind, "judge")
+
+    def passed(self, kind: Kind, check: str) -> Claim:
+        narrowed = self.examination.citations if kind == "fact" and self.examination else self.passages
+        return self._as_claim(kind=kind, check=check, citations=[] if kind == "connective" else narrowed)
+
+    def failed(self, reason: str) -> Claim:
+        """It keeps the citations that its writer gave it, and gets none from its neighbours."""
+        citations = self.examination.citations if self.examination else self.passages
+        reason = reason or "the passages do not say this"
+        return self._as_claim(problem=reason, citations=citations if self.sentence.cites else [])
+
+    def _unjudged(self) -> Claim:
+        """Rules alone can vouch for a cited fact, and for a short label."""
+        if self.sentence.kind == "fact" and self.examination:
+            support = self.examination.support
+            return self.passed("fact", "rules") if support.supported else self.failed(support.reason)
+        if self.sentence.kind == "inference":
+            return self.failed("no judge confirmed that it follows from the passages")
+        is_short_label = self.place.is_label and len(self.sentence.text.split()) <= _LONGEST_LABEL
+        if is_short_label and "connective" not in self.objections:
+            return self.passed("connective", "rules")
+        return self.failed(UNCITED)
+
+    def _as_claim(self, **outcome: object) -> Claim:
+        return Claim.model_validate(self.sentence.model_dump(exclude={"cites"}) | outcome)
+
+
+class Examiner:
+    """Applies the rules to one draft. `background` is what the person said, which an inference may draw on."""
+
+    def __init__(self, sentences: list[Sentence], evidence: Evidence, background: list[str]) -> None:
+        self._sentences, self._evidence, self._background = sentences, evidence, background
+        cited = [passage for sentence in sentences for passage in self._resolved(sentence.text, sentence.cites)]
+        self._all_cited = [in_context(passage) for passage in dict.fromkeys(cited)]
+
+    def cases(self) -> list[Case]:
+        return [self._case(*placed) for placed in zip(self._sentences, _places(self._sentences), strict=True)]
+
+    def _case(self, sentence: Sentence, place: Place) -> Case:
+        if sentence.starts == "code" and sentence.text:
+            return self._code(Case(sentence, place))
+        passages = self._resolved(sentence.text, sentence.cites or place.neighbour_cites)
+        known = {reference for passage in passages for reference in references(passage.quote)}
+        invented = [reference for reference in references(sentence.text) if reference not in known]
+        flaw = f"{clip(invented[0], 100)} is not in the passages; cite by passage id alone" if invented else ""
+        if not all(self._evidence.resolve(sentence.text, cite) for cite in sentence.cites):
+            flaw = _UNREAD
+        sentence = sentence.model_copy(update={"text": without(sentence.text, invented)})
+        case = Case(sentence, place, passages, flaw=flaw)
+        if sentence.text in ("", EMPTY_CELL):
+            return replace(case, settled=case.passed("connective", "rules"))
+        if not passages and sentence.kind != "connective":
+            return replace(case, settled=case.failed(flaw or UNCITED))
+        return self._weighed(case)
+
+    def _weighed(self, case: Case) -> Case:
+        """Settle a plain fact, and a sentence that can be of no kind. Leave the rest to a judge."""
+        sentence = case.sentence
+        if case.passages and sentence.kind != "inference":
+            case = replace(case, examination=examine(sentence.text, case.passages, self._evidence))
+        examination = case.examination
+        # A cell may be true of another row, which only a judge can tell.
+        if examination and sentence.cites and not case.place.labels and _is_certain(examination):
+            return replace(case, settled=case.passed("fact", "quoted" if examination.verbatim else "rules"))
+        case = replace(case, objections=self._objections(case))
+        if len(case.objections) == len(get_args(Kind)):
+            return replace(case, settled=case.failed(case.objections[sentence.kind]))
+        return case
+
+    def _objections(self, case: Case) -> dict[Kind, str]:
+        sentence, ranker = case.sentence, self._evidence.ranker
+        objections: dict[Kind, str | None] = {"fact": UNCITED, "inference": UNCITED}
+        if case.passages:
+            premises = list(map(in_context, case.passages))
+            text, results, flaw = unworked(sentence.text, premises)
+            objections["inference"] = flaw or novelty(text, [*premises, *results, *self._background], ranker)
+        if case.examination:
+            support = case.examination.support
+            is_open = support.supported or support.doubtful
+            borrowed = None if sentence.cites else objections["inference"]
+            objections["fact"] = borrowed if is_open else support.reason
+        if sentence.kind == "connective":
+            with_names = not (case.place.is_label and _is_title_case(sentence.text))
+            objections["connective"] = novelty(sentence.text, self._all_cited + self._background, ranker, with_names)
+        else:
+            objections["connective"] = objections["inference"]
+        return {kind: reason for kind, reason in objections.items() if reason}
+
+    def _code(self, case: Case) -> Case:
+        passage = self._evidence.quoting(case.sentence.text)
+        case = replace(case, passages=[passage] if passage else [])
+        return replace(case, settled=case.passed("fact", "quoted") if passage else case.failed(_NOT_QUOTED))
+
+    def _resolved(self, text: str, cites: list[str]) -> list[Citation]:
+        resolved = [self._evidence.resolve(text, cite) for cite in cites]
+        return list(dict.fromkeys(passage for passage in resolved if passage))
+
+
+def _is_certain(examination: Examination) -> bool:
+    return examination.support.supported and not examination.support.doubtful
+
+
+def _is_title_case(text: str) -> bool:
+    """In such a label, a capital letter does not mark a name."""
+    return all(not word[0].islower() for word in text.split() if len(word) > 4)
+
+
+def _places(sentences: list[Sentence]) -> Iterator[Place]:
+    header: list[str] = []
+    for group in _rows_and_units(sentences):
+        starts = group[0][0].starts
+        texts = [" ".join(sentence.text for sentence in unit) for unit in group]
+        header = texts if starts == "table" else header
+        everything = [sentence for unit in group for sentence in unit]
+        for column, unit in enumerate(group):
+            is_label = starts in ("heading", "table") or (starts == "row" and column == 0)
+            labels = f"row: {texts[0]}; column: {header[column]}" if starts == "row" and column else ""
+            for sentence in unit:
+                near = unit if any(other.cites for other in unit) else everything
+                yield Place(is_label, labels, [] if is_label else _neighbour_cites(sentence, near))
+
+
+def _rows_and_units(sentences: list[Sentence]) -> list[list[list[Sentence]]]:
+    """The cells of each row together, and every other unit by itself."""
+    groups: list[list[list[Sentence]]] = []
+    for unit in units(sentences):
+        if unit[0].starts != "cell":
+            groups.append([])
+        groups[-1].append(unit)
+    return groups
+
+
+def _neighbour_cites(sentence: Sentence, others: list[Sentence]) -> list[str]:
+    """What the cited sentences before and after it cite. Writers often cite once for two sentences."""
+    position = next(position for position, other in enumerate(others) if other is sentence)
+    after = next((other.cites for other in others[position:] if other.cites), [])
+    before = next((other.cites for other in reversed(others[:position]) if other.cites), [])
+    return list(dict.fromkeys(after + before))
