@@ -21,6 +21,6 @@ EFFORTS: dict[Depth, Effort] = {
         1, 8, "What the brief calls for: one short section for a lookup, 4 to 8 and up to 2,500 words for an analysis."
     ),
     "deep": Effort(
-        3, 24, "A thorough study: 8 to 20 sections that each go into detail on their own ground.", 6000, True
+        3, 24, "A thorough study: 8 to 20 sections that each go into detail on their own ground.", 7000, True
     ),
 }

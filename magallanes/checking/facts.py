@@ -1,5 +1,7 @@
 """The numbers, months and names in a text, freed from how a language spells them."""
 
+import itertools
+import math
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -62,6 +64,7 @@ _TOKEN = regex.compile(
 )
 _SUFFIX = regex.compile(r"(?<=\d)\p{No}")  # or 5½ would become 51/2
 _GROUPED = regex.compile(r"[1-9]\d{0,2}([., ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
+_SPACE_IN_A_NUMBER = regex.compile(r"(?<=\d) (?=\d{3})")
 _ISO_DATE = regex.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?!\d)")
 _NUMERIC_DATE = regex.compile(r"\b(\d\d?)[/.](\d\d?)[/.]\d{2,4}\b")
 _OPENING = regex.compile(r"[.!?:\n\"“«¿¡|]")
@@ -85,6 +88,9 @@ class Figure:
     values: frozenset[Decimal | str]
     asserted: bool = True  # False if the word has other uses: it can confirm a figure, but claims none
     is_count: bool = False  # a small number in words, which a writer may get by counting what a text lists
+    digits: frozenset[Decimal] = frozenset()  # as it is written in digits, without its sign or its scale
+    scale: int = 1  # a million, for "4.4 million"
+    next_word: str = ""  # often what it counts
 
     @property
     def kind(self) -> str:
@@ -120,6 +126,29 @@ def figures(text: str, language: str) -> list[Figure]:
     return found
 
 
+def figures_or_columns(text: str, language: str) -> list[Figure]:
+    """As `figures`, and also each part of what looks like "578 107", since it may be two cells of a table."""
+    parted = _SPACE_IN_A_NUMBER.sub("; ", text)
+    return figures(text, language) + (figures(parted, language) if parted != text else [])
+
+
+def may_restate(figure: Figure, source: Figure) -> bool:
+    """Whether a figure may be another one rounded, without its sign, or in a unit that a table states only once.
+
+    "$4.4 billion" may restate the "4,430" of a table in millions. Only a reader of both can tell whether it does.
+    """
+    for written, given in itertools.product(figure.digits, source.digits):
+        _, significant, exponent = written.as_tuple()
+        in_its_unit = given * source.scale / figure.scale
+        one_names_a_unit = (figure.scale == 1) != (source.scale == 1)
+        may_shift = (one_names_a_unit and len(significant) > 1) or (source.scale == 1 and int(exponent) < 0)
+        candidates = [in_its_unit, *(given / 1000**power for power in range(3) if may_shift)]
+        half_a_step = Decimal(10) ** int(exponent) / 2
+        if any(abs(it - written) <= half_a_step for it in candidates) or (one_names_a_unit and given == written):
+            return True
+    return False
+
+
 def figure_values(text: str, language: str) -> set[Decimal | str]:
     """Every value that any figure in a text may have."""
     return {value for figure in figures(text, language) for value in figure.values}
@@ -152,11 +181,21 @@ def _numbers(tokens: list[Token], language: str) -> Iterator[Figure]:
             first = tokens[start]
             text = first.text + "".join(token.gap + token.text for token in tokens[start + 1 : end])
             is_one_word, after = end == start + 1 and first.key in _COUNTS, tokens[end] if end < len(tokens) else None
-            numbers_a_point = opens_sentence(first) and after is not None and after.gap.startswith(",")  # "Third, …"
-            asserted = not (is_one_word and (first.key in _VAGUE or numbers_a_point))
+            numbers_a_point = after is not None and _numbers_a_point(first, after, start)
+            asserted = not (numbers_a_point or (is_one_word and first.key in _VAGUE))
             is_count = is_one_word and _COUNTS[first.key] <= _MOST_COUNTED and not (after and after.key in _MEASURES)
-            yield Figure(text, frozenset(_with_implied_values(values, tokens, start, end)), asserted, is_count)
+            digits = frozenset(map(abs, _values_of_digits(first, "", language) if first.key[0].isdecimal() else ()))
+            scale = math.prod(_SCALES.get(token.key, 1) for token in tokens[start + 1 : end])
+            implied = frozenset(_with_implied_values(values, tokens, start, end))
+            yield Figure(text, implied, asserted, is_count, digits, scale, after.key if after else "")
         start = end
+
+
+def _numbers_a_point(number: Token, after: Token, position: int) -> bool:
+    """Whether a number only counts the writer's own points: "Third, …", or "3. …" at the very start."""
+    if number.key in _COUNTS:
+        return opens_sentence(number) and after.gap.startswith(",")
+    return position == 0 and len(number.key) <= 2 and after.gap in (". ", ") ")
 
 
 def _read_number(tokens: list[Token], start: int, language: str) -> tuple[set[Decimal], int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from magallanes.checking.comparison import NEARLY_ALL, RESTATED, TRANSLATION, Comparison
 from magallanes.checking.contradictions import changed_figure, conflict, mistranslation
-from magallanes.checking.facts import Figure, figure_values, figures, names, tokenize
+from magallanes.checking.facts import Figure, figure_values, figures, figures_or_columns, may_restate, names, tokenize
 from magallanes.checking.name_rules import changed_first_name, missing_name, new_name
 from magallanes.search.language import detect
 from magallanes.search.ranking import Ranker
@@ -13,6 +13,7 @@ from magallanes.text import clean, one_line
 
 ENOUGH = 0.45  # the share of a claim's words that its evidence must exceed
 _ENOUGH_IF_SHORT = 0.5  # the least that this share may be for a short claim
+_NAMED = 5  # figures in a reason
 _SHORT = 6  # the most words in a short claim
 _MOST_MISSING = 7  # words of a claim that its evidence may lack, however long it is
 _FROM_ONE_SENTENCE = 0.75  # with less of its words in one sentence, a claim may join two
@@ -39,11 +40,9 @@ def check(claim: str, evidence: str | Sequence[str], ranker: Ranker | None = Non
     if any(claim.rstrip(".") == sentence.rstrip(".") for sentence in pair.sentences):
         return Support(True)
     missing = _missing_figures(pair)
-    if missing and (not missing[0].is_count or _contradiction(pair)):
-        return Support(False, reason=_unsaid(missing[0]))
-    if reason := changed_first_name(pair):
+    if reason := _wrong_figure(pair, missing) or changed_first_name(pair):
         return Support(False, reason=reason)
-    if reason := _unsaid(missing[0]) if missing else missing_name(pair) or _contradiction(pair):
+    if reason := _unsaid(missing) if missing else missing_name(pair) or _contradiction(pair):
         return Support(False, doubtful=True, reason=reason)
     if _shares_wording(pair, enough) or _shares_meaning(pair):
         return Support(True, doubtful=pair.overlap(text) < 1 or pair.overlap(pair.nearest) < NEARLY_ALL)
@@ -59,21 +58,33 @@ def novelty(sentence: str, known: Sequence[str], ranker: Ranker, with_names: boo
     if not (figures(sentence, language) or names(tokenize(sentence)[1:], language)):
         return None
     pair = Comparison(one_line(clean(sentence)), clean("\n".join(known)), ranker)
-    for figure in _missing_figures(pair):
-        if not figure.is_count:
-            return _unsaid(figure)
+    if reason := _wrong_figure(pair, _missing_figures(pair)):
+        return reason
     return changed_first_name(pair) or new_name(pair) if with_names else None
 
 
 def _missing_figures(pair: Comparison) -> list[Figure]:
-    """The numbers and months that a claim has and its evidence lacks, with mere counts last."""
+    """The numbers and months that a claim has and its evidence lacks."""
     known = figure_values(pair.text, pair.their_language)
-    missing = [figure for figure in pair.figures if figure.asserted and known.isdisjoint(figure.values)]
-    return sorted(missing, key=lambda figure: figure.is_count)
+    return [figure for figure in pair.figures if figure.asserted and known.isdisjoint(figure.values)]
 
 
-def _unsaid(figure: Figure) -> str:
-    return f"the passage does not say “{figure.text}”"
+def _wrong_figure(pair: Comparison, missing: list[Figure]) -> str | None:
+    """The reason to refuse a missing figure for certain. One that may be counted or restated is left to a judge."""
+    given = figures_or_columns(pair.text, pair.their_language) if missing else []
+    wrong = [figure for figure in missing if not _may_follow(figure, given, pair)]
+    return _unsaid(wrong) if wrong else None
+
+
+def _may_follow(figure: Figure, given: list[Figure], pair: Comparison) -> bool:
+    if not figure.is_count:
+        return any(may_restate(figure, source) for source in given)
+    is_counted_there = any(source.asserted and source.next_word == figure.next_word for source in given)
+    return not (is_counted_there or _contradiction(pair))
+
+
+def _unsaid(missing: list[Figure]) -> str:
+    return "the passage does not say " + " or ".join(dict.fromkeys(f"“{figure.text}”" for figure in missing[:_NAMED]))
 
 
 def _contradiction(pair: Comparison) -> str | None:

@@ -86,7 +86,8 @@ class Display(Progress):
                     self._sections, self._written = event.sections, event.kept
                 case Planned():
                     self._sections, self._written = len(event.sections), event.kept
-                    self.notice(f"Planned {counted(self._sections, 'section')}.")
+                    if "kept" not in event.model_fields_set:  # a revision announces itself
+                        self.notice(f"Planned {counted(self._sections, 'section')}.")
                 case CallStarted():
                     self._steps[event.section] = f"{_ACTIVITIES.get(event.name, event.name):<9} {event.title or ''}"
                 case CallEnded():

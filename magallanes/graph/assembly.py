@@ -42,11 +42,11 @@ def _gathered(context: Context) -> Report:
 def _summarized(context: Context, report: Report, guidance: list[str]) -> Report:
     """A sentence of the summary that keeps failing is dropped, and counted."""
     plan, evidence = context.notebook.plan(), all_evidence(context)
-    before, answered = CheckedDraft(), set[int]()
+    before, closed = CheckedDraft(), dict[int, int]()
 
     def accept(form: Summary, is_last_try: bool) -> Report:
         nonlocal before
-        answered.update(form.answered_gaps)
+        closed.update({it.gap: it.section for it in form.closed_gaps if 1 <= it.section <= len(report.sections)})
         checker = DraftChecker(evidence, context.background(guidance), context.models.judge(), before, is_last_try)
         checker.consult_judge(form.summary, form.fixes)
         checked = checker.check(form.summary, form.fixes)
@@ -58,7 +58,7 @@ def _summarized(context: Context, report: Report, guidance: list[str]) -> Report
             update={
                 "summary": keeping(claims, lambda claim: not claim.problem) if checked.section.supported else [],
                 "removed": checked.section.removed + sum(bool(claim.problem) for claim in claims),
-                "sections": _without_gaps(report.sections, answered),
+                "sections": _without_gaps(report.sections, closed),
             }
         )
 
@@ -74,11 +74,13 @@ def _summarized(context: Context, report: Report, guidance: list[str]) -> Report
     return context.models.fill("summarize", prompts.SUMMARY, task, Summary, accept)
 
 
-def _without_gaps(sections: list[Section], answered: set[int]) -> list[Section]:
-    """Drop the gaps with these numbers. A section that held nothing else is answered elsewhere, so it goes too."""
-    numbers, kept = count(1), []
+def _without_gaps(sections: list[Section], closed: dict[int, int]) -> list[Section]:
+    """Drop the gaps that are closed, each by a section's number. A section that held nothing else points there."""
+    numbers, revised = count(1), []
     for section in sections:
-        gaps = [gap for gap in section.gaps if next(numbers) not in answered]
-        if section.claims or gaps or not section.gaps:
-            kept.append(section.model_copy(update={"gaps": gaps}))
-    return kept
+        numbered = {next(numbers): gap for gap in section.gaps}
+        gaps = [gap for number, gap in numbered.items() if number not in closed]
+        others = [sections[closed[number] - 1].title for number in numbered if number in closed]
+        see = None if section.claims else next((title for title in others if title != section.title), None)
+        revised.append(section.model_copy(update={"gaps": gaps, "see": section.see or see}))
+    return revised

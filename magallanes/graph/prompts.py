@@ -51,7 +51,8 @@ Ask for a change where a reader would notice the difference:
 section answers is closed for you.
 - Sections contradict each other. Have one settle it from the sources, or report both sides.
 - Sections repeat each other. Say which keeps what.
-- The report is far from `words_wanted`, and the sources hold more that matters.
+- `words_written` is over a fifth away from any `words_wanted`. Name what to cut, or which sections to deepen or \
+add, and with what.
 
 {_CHANGES}
 
@@ -83,10 +84,15 @@ Refer to their findings briefly, and do not retell them.
 
 Writing
 - Write as an analyst would for a busy expert. Lead with the answer, then the evidence: figures, dates, conditions, \
-and what follows from them. Keep near `words`, but never pad.
+and what follows from them. The reader expects about `words` words: if your evidence does not \
+fill them, read more, and never pad.
 - Stay within your goal. Others write the other sections and the summary.
 - Use paragraphs, and where they help ### subheadings, lists, tables with short cells, and fenced code copied from \
 a passage. No links, no bibliography, and not the section's own title.
+- A figure that you work out, even a percentage or a difference, needs its working in brackets after it, from \
+figures in the passages that you cite or in the brief: up 7% (321/300*100 - 100 = 7). Workings are checked, and \
+printed under the section. Assume no figure of your own: give a rate per unit instead.
+- If a table's dates or units stand in another passage, cite that too.
 - Headings, table labels and lead-ins that assert nothing need no ids. Put — in a cell that the sources do not fill.
 - Say that something was not found only on a GAP: line."""
 
@@ -116,7 +122,9 @@ Then give the main reasons, and the caveat that matters most. One paragraph, or 
 If they report a disagreement between sources, keep both sides.
 - End every sentence with the ids of the passages behind it. [1a2b3c4d5e6f#2] Mark a conclusion or advice, and cite \
 its premises. [inference, 1a2b3c4d5e6f#2]
-- Each writer saw only part of the evidence. In `answered_gaps`, list the gaps that another section's text answers.
+- Give a computed figure with the working that its section shows.
+- Each writer saw only part of the evidence. Close every gap that another section answers, or that only repeats an \
+earlier gap.
 
 {_DATA}"""
 
@@ -125,10 +133,13 @@ You check sentences of a report. The next message is JSON: the brief, passages u
 numbered sentences with the passages that each `cites`. `follows` and `place` only show what a sentence or a table \
 cell refers to. Call submit_verdict once, with a verdict on each:
 
-- fact: its passages state, or plainly imply, all of it. Paraphrase and translation are fine.
+- fact: its passages state, or plainly imply, all of it. Paraphrase, translation and rounding are fine. A document \
+may state its unit or a table's columns elsewhere, so accept those that the figures plainly fit. The arithmetic of a \
+working in brackets has been checked; check that it is the right sum.
 - inference: a comparison, conclusion or advice that reasonably follows from its passages and the brief. Every \
 event, property or figure that it states or takes for granted must be in them.
-- connective: a heading, a label or a lead-in that asserts nothing about the world.
+- connective: a lead-in, a remark on the report itself or a truism, which asserts nothing about the subject. Also a \
+heading or a label, unless it claims something that none of the passages supports.
 - unsupported: anything else. It adds, overstates or reverses something, or changes a number, a date, a name or \
 who did what. A new fact is unsupported even if it is offered as an inference, and even if you know it to be true.
 

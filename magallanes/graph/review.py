@@ -37,6 +37,7 @@ def review(state: State, runtime: Runtime[Context]) -> Command[Literal["schedule
 
 
 def _ask(context: Context, plan: Plan, guidance: list[str]) -> Plan:
+    sections = for_revision(context)
     task = RevisionTask(
         brief=context.brief,
         guidance=plan.guidance or None,
@@ -45,7 +46,8 @@ def _ask(context: Context, plan: Plan, guidance: list[str]) -> Plan:
         title=plan.title,
         criteria=plan.criteria or None,
         words_wanted=context.effort.words,
+        words_written=sum(section.words or 0 for section in sections),
         rounds_left=max(plan.reviews_left - 1, 0),
-        sections=for_revision(context),
+        sections=sections,
     )
     return context.models.fill("review", prompts.REVIEW, task, Review, lambda form, _: revision.revised(plan, form))

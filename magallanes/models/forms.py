@@ -47,13 +47,18 @@ class Fix(BaseModel):
     text: str = Field(description="With its citations. Empty drops it.")
 
 
+class ClosedGap(BaseModel):
+    gap: int
+    section: int = Field(description="The one that answers it, or that has the gap which it repeats.")
+
+
 class Summary(BaseModel):
     """Hand in the opening summary."""
 
     model_config = ConfigDict(title="submit_summary")
 
     summary: str = Field(default="", description="Each sentence ends with the ids of its passages.")
-    answered_gaps: list[int] = Field(default=[], description="The numbers of the gaps that some section answers.")
+    closed_gaps: list[ClosedGap] = []
     fixes: list[Fix] = Field(default=[], description="Instead of summary: the sentences that were sent back.")
 
 

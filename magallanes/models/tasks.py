@@ -67,6 +67,7 @@ class RevisionTask(_Brief):
     title: str
     criteria: Omittable[list[str]] = None
     words_wanted: Omittable[int] = None
+    words_written: Omittable[int] = None
     rounds_left: Omittable[int] = None  # after this one
     sections: list[DraftedSection]
 

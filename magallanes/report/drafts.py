@@ -28,6 +28,7 @@ _MARKED_END = regex.compile(rf"(?<={_MARKS.pattern})[ \t]*\n|(?<=[.!?]{_MARKS.pa
 _GAP = regex.compile(r"^[^\w\n|]*GAP[^\w\n]*?:\**(.*)", regex.M)
 _CONFLICT = regex.compile(r"^[^\w\n|]*?(?:\*\*)?CONFLICT\**:\**\s*", regex.M)
 _CONFLICT_LABEL = "CONFLICT: "
+_NO_STOP = regex.compile(r"(?r)(?:\w\.|^\d\d?\. )\Z")
 _DEEPEST = 3  # lists within lists
 
 
@@ -147,7 +148,7 @@ def _plain(node: SyntaxTreeNode) -> str:
 def _sentences(line: str) -> Iterator[Sentence]:
     """Split a line into sentences. A mark belongs to the sentence that it stands in or after."""
     text, marks = _MARKS.sub("", line), _marks(line)
-    parts = sentences(text, detect(text))
+    parts = _whole_sentences(text)
     for position, (start, end) in enumerate(pairwise([*_offsets(parts, text), len(text)])):
         own = [mark for mark in marks if (start < mark.offset or not position) and mark.offset <= end]
         cites = list(dict.fromkeys(cite for mark in own for cite in mark.cites))
@@ -155,6 +156,13 @@ def _sentences(line: str) -> Iterator[Sentence]:
             yield Sentence(text=parts[position], kind="inference", cites=cites)
         elif regex.search(r"[\w\p{So}]", parts[position]):
             yield Sentence(text=parts[position], kind="fact" if cites else "connective", cites=cites)
+
+
+def _whole_sentences(text: str) -> list[str]:
+    """A line's sentences. The stop in a dotted name, or after the number of a point, ends none."""
+    starts = _offsets(sentences(text, detect(text)), text)
+    real = [start for start in starts if not (start and _NO_STOP.search(text, 0, start))]
+    return [text[start:end].strip() for start, end in pairwise([*real, len(text)])]
 
 
 def _marks(line: str) -> list[_Mark]:

@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from magallanes.report.layout import layout, words_and_code
 from magallanes.report.model import Citation, Report
 from magallanes.report.phrases import INFERENCE_MARK, byline, closing, legend, phrase, remarks
+from magallanes.report.workings import set_apart
 from magallanes.text import clean
 
 
@@ -23,12 +24,15 @@ def render(report: Report, roots: dict[str, str], folder: Path) -> str:
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     script = files(__package__).joinpath("page.js").read_text(encoding="utf-8")
+    texts = [set_apart(claims).claims for claims in (report.summary, *(it.claims for it in report.sections))]
+    claims = [claim for text in texts for claim in text]
     page = environment.get_template("page.html").render(
         report=report,
+        texts=texts,  # the summary, and then each section
         numbers=report.footnotes(),
         closing=closing(report),
         byline=byline(report),
-        first={cited: claim for claim in reversed(report.claims) for cited in claim.citations},
+        first={cited: claim for claim in reversed(claims) for cited in claim.citations},
         legend=legend(report),
         inference_mark=INFERENCE_MARK,
         layout=layout,

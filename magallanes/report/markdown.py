@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from magallanes.report.layout import Block, Code, Heading, Listing, Paragraph, Table, layout, words_and_code
 from magallanes.report.model import Citation, Claim, Report
 from magallanes.report.phrases import INFERENCE_MARK, byline, closing, legend, phrase, remarks
+from magallanes.report.workings import set_apart
 from magallanes.text import one_line
 
 Marks = Callable[[Claim], str]  # what follows a claim's text
@@ -37,10 +38,10 @@ def render(report: Report) -> str:
     def marks(claim: Claim) -> str:
         return _report_marks(report, claim, numbers)
 
-    parts = [f"# {escape(report.title)}", *_blocks(report.summary, marks)]
+    parts = [f"# {escape(report.title)}", *_blocks(set_apart(report.summary).claims, marks)]
     parts += [f"*{escape(line)}*" for line in legend(report)]
     for section in report.sections:
-        parts += [f"## {escape(section.title)}", *_blocks(section.claims, marks)]
+        parts += [f"## {escape(section.title)}", *_blocks(set_apart(section.claims).claims, marks)]
         parts += [f"*{escape(remark)}*" for remark in remarks(report, section)]
     parts.append("---")
     for part in closing(report):
@@ -59,10 +60,12 @@ def as_draft(claims: list[Claim], with_ids: bool = True) -> str:
     def marks(claim: Claim) -> str:
         inference = ["inference"] if claim.kind == "inference" else []
         parts = inference + [citation.passage for citation in claim.citations if with_ids]
-        warning = " (FAILED THE CHECK)" if claim.check == "unsupported" else ""
+        warning = f" (FAILED THE CHECK: {claim.problem})" if claim.check == "unsupported" else ""
         return (f" [{', '.join(parts)}]" if parts else "") + warning
 
-    return "\n\n".join(_blocks(claims, marks))
+    disputed = [isinstance(block, Paragraph) and block.claims[0].conflict for block in layout(claims)]
+    labelled = zip(disputed, _blocks(claims, marks), strict=True)
+    return "\n\n".join(f"CONFLICT: {block}" if is_disputed else block for is_disputed, block in labelled)
 
 
 def _report_marks(report: Report, claim: Claim, numbers: dict[Citation, int]) -> str:

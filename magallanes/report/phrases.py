@@ -3,7 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from magallanes.report.model import Report, Section
+from magallanes.report.model import Claim, Report, Section
+from magallanes.report.workings import set_apart
 from magallanes.settings import EXTRACTIVE
 
 INFERENCE_MARK = "†"
@@ -20,6 +21,7 @@ _PHRASES = {
         "mark": "unsupported",
         "legend": "{} marks the writer's own inference. Its footnotes give the premises, not the conclusion.",
         "code": "Quoted code",
+        "workings": "Worked out from the cited figures: {}.",
         "unanswered": "Not answered",
         "disagreements": "Where sources disagree",
         "checks": "What was checked",
@@ -56,6 +58,7 @@ _PHRASES = {
         "mark": "sin respaldo",
         "legend": "{} señala una inferencia de quien escribe. Sus notas dan las premisas, no la conclusión.",
         "code": "Código citado",
+        "workings": "Calculado con las cifras citadas: {}.",
         "unanswered": "Sin respuesta",
         "disagreements": "Discrepancias entre las fuentes",
         "checks": "Qué se comprobó",
@@ -99,16 +102,21 @@ def phrase(report: Report, key: str, *values: object) -> str:
 
 
 def legend(report: Report) -> list[str]:
-    """What a reader must know to tell the kinds of sentence apart, if the report has inferences."""
+    """What stands under the summary: its workings, and how to tell inferences apart if the report has any."""
     has_inference = any(claim.kind == "inference" and claim.check != "unsupported" for claim in report.claims)
-    return [phrase(report, "legend", INFERENCE_MARK)] if has_inference else []
+    return _workings(report, report.summary) + ([phrase(report, "legend", INFERENCE_MARK)] if has_inference else [])
+
+
+def _workings(report: Report, claims: list[Claim]) -> list[str]:
+    listed = set_apart(claims).workings
+    return [phrase(report, "workings", "; ".join(listed).replace("*", "×"))] if listed else []
 
 
 def remarks(report: Report, section: Section) -> list[str]:
     """What a reader must know about a section, beside its claims."""
     if not section.written_by:
         return [phrase(report, "unwritten")]
-    said = [phrase(report, "see", section.see)] if section.see else []
+    said = _workings(report, section.claims) + ([phrase(report, "see", section.see)] if section.see else [])
     if not (section.claims or section.see):
         said.append(phrase(report, "no evidence"))
     if section.written_by == EXTRACTIVE and report.model != EXTRACTIVE:

@@ -3,22 +3,28 @@
 The sum is done again here, so nothing rests on the model's word, and a reader can follow it too.
 """
 
-import re
 from dataclasses import replace
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
-from magallanes.checking.facts import figures
+from magallanes.checking.facts import figures_or_columns
 from magallanes.checking.rules import Support, check
 from magallanes.errors import ToolError
 from magallanes.report.citations import Evidence, Examination
 from magallanes.report.model import Citation
+from magallanes.report.workings import Working, without_workings, workings
 from magallanes.search.language import detect
-from magallanes.tools.arithmetic import LONGEST, NUMBER, calculate
+from magallanes.tools.arithmetic import NUMBER, calculate
 
-_WORKING = re.compile(rf" ?\(([0-9.+\-*/^×÷−() ]{{3,{LONGEST}}}?) ?[=≈] ?(-?[0-9]{{1,31}}(?:\.[0-9]{{1,40}})?)\)")
-_CONSTANTS = {Decimal(100)}  # for percentages
+# For growth and percentages, halves to quarters, and units of time and size.
+_CONSTANTS = set(map(Decimal, (1, 100, 2, 3, 4, 12, 24, 60, 365, 3600, 1000, 1_000_000)))
 _WIDE = Context(prec=80, rounding=ROUND_HALF_UP)
+
+
+class Unworked(NamedTuple):
+    text: str  # the sentence without its workings
+    results: list[str]
+    flaw: str | None  # of the first working that is wrong
 
 
 def examine(claim: str, passages: list[Citation], evidence: Evidence) -> Examination:
@@ -37,40 +43,37 @@ def examine(claim: str, passages: list[Citation], evidence: Evidence) -> Examina
     return Examination(passages, examination.passages, support)  # quoted whole, so that every input shows
 
 
-class Unworked(NamedTuple):
-    text: str  # the sentence without its workings
-    results: list[str]
-    flaw: str | None  # of the first working that is wrong
-
-
-def unworked(sentence: str, passages: list[str]) -> Unworked:
-    """Do a sentence's sums again, from the numbers in these passages."""
-    workings = _WORKING.findall(sentence)
-    known = _numbers_in(passages) if workings else set()
-    for expression, result in workings:
-        if flaw := _flaw(expression, Decimal(result), known):
+def unworked(sentence: str, sources: list[str]) -> Unworked:
+    """Do a sentence's sums again, from the numbers in these texts."""
+    found = workings(sentence)
+    known = _numbers_in(sources) if found else set()
+    for working in found:
+        if flaw := _flaw(working, known):
             return Unworked(sentence, [], flaw)
-        known.add(abs(Decimal(result)))
-    return Unworked(_WORKING.sub("", sentence), [result for _, result in workings], None)
+        known.add(abs(working.result))
+    return Unworked(without_workings(sentence, found), [str(working.result) for working in found], None)
 
 
 def _numbers_in(texts: list[str]) -> set[Decimal]:
-    values = [value for text in texts for figure in figures(text, detect(text)) for value in figure.values]
+    """Each number with and without its scale, since "298 million" is 298 in a sum of millions."""
+    found = [figure for text in texts for figure in figures_or_columns(text, detect(text))]
+    values = {value for figure in found for value in figure.values | figure.digits}
     return {abs(value) for value in values if isinstance(value, Decimal)}
 
 
-def _flaw(expression: str, result: Decimal, known: set[Decimal]) -> str | None:
+def _flaw(working: Working, known: set[Decimal]) -> str | None:
     """What is wrong with a working, if anything: its inputs must be known, and its result right."""
     try:
-        value = calculate(expression)
+        value = calculate(working.expression)
     except ToolError:
-        return f"“{expression}” cannot be worked out"
-    inputs = [Decimal(number) for number in NUMBER.findall(expression)]
+        return f"“{working.expression}” cannot be worked out"
+    inputs = [Decimal(number) for number in NUMBER.findall(working.expression)]
     missing = [number for number in inputs if number not in known]
     if missing != inputs:  # beside a number from the passages, a constant needs no source
         missing = [number for number in missing if number not in _CONSTANTS]
     if missing:
         return f"the passage does not say “{missing[0]}”"
-    if len(inputs) < 2 or _WIDE.quantize(value, result) != result:
-        return f"“{expression}” does not come to {result}"
+    readings = [value, value * 100] if working.is_percentage else [value]
+    if len(inputs) < 2 or all(_WIDE.quantize(reading, working.result) != working.result for reading in readings):
+        return f"“{working.expression}” comes to {value:.6g}, not {working.result}"
     return None

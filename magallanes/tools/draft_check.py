@@ -1,5 +1,6 @@
 """Turns a model's draft into a section. The rules go first, then one call to a judge, and what fails goes back."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -20,7 +21,11 @@ from magallanes.tools.sentence_check import Case, Examiner
 Judge = Callable[[JudgeTask], list[Ruling]]  # it may leave sentences out
 
 _LONGEST_DRAFT = 30_000  # characters
-_PROBLEMS_SHOWN = 15
+_PROBLEMS_SHOWN = 30
+_FIGURES = (
+    "Every figure, dates too, must be in a passage that its sentence cites, or in the brief, or be worked out "
+    "from those in brackets: 252 men (270 - 18 = 252)."
+)
 
 
 class CheckedDraft(BaseModel):
@@ -113,7 +118,8 @@ class DraftChecker:
 def _as_judged(number: int, cases: list[Case], follows_a_judged_one: bool) -> JudgedSentence:
     """A sentence with enough around it to tell what its pronouns, or its cell, refer to."""
     case = cases[number - 1]
-    shows_previous = number > 1 and not (follows_a_judged_one or case.place.labels or case.place.is_label)
+    is_in_prose = not any(near.place.labels or near.place.is_label for near in cases[max(number - 2, 0) : number])
+    shows_previous = number > 1 and is_in_prose and not follows_a_judged_one
     return JudgedSentence(
         number=number,
         follows=clip(cases[number - 2].sentence.text, 200) if shows_previous else None,
@@ -143,6 +149,8 @@ def _refusal(problems: dict[int, str], total: int) -> str | None:
     more = [f"And {len(lines) - _PROBLEMS_SHOWN} more."] if len(lines) > _PROBLEMS_SHOWN else []
     opening = (
         f"Not accepted yet: {len(lines)} of {counted(total, 'sentence')} failed, and the rest are kept. "
-        "Send `fixes` for these numbers only. Mend each, cite what supports it, or drop it with an empty text."
+        "Send `fixes` for these numbers only. Mend each, cite what supports it, or drop it with an empty text. "
+        "What still fails after a second round of fixes is printed as unsupported."
     )
-    return "\n".join([opening, *lines[:_PROBLEMS_SHOWN], *more])
+    rule = [_FIGURES] if any(re.search(r"not say “\W?\d", line) for line in lines) else []
+    return "\n".join([opening, *lines[:_PROBLEMS_SHOWN], *more, *rule])

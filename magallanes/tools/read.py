@@ -68,7 +68,7 @@ class Read(Tool[ReadArguments]):
             outline=None if is_whole else _outline(passages, context.result_tokens // _OUTLINE_SHARE),
             passages=shown,
         )
-        reading.more = None if is_whole else _how_to_get_more(reading, len(passages), in_order=start is not None)
+        reading.more = None if is_whole else _how_to_get_more(reading, passages, in_order=start is not None)
         return reading.model_dump()
 
     def answer(self, call: Call, args: ReadArguments, context: ToolContext) -> Json:
@@ -159,13 +159,14 @@ def _outline(passages: list[ReadPassage], size: int) -> str | None:
     return "; ".join(entries[::step]) + sampled or None
 
 
-def _how_to_get_more(reading: Reading, total: int, in_order: bool) -> str:
-    shown, last = f"{len(reading.passages)} of {total} passages are shown.", reading.passages[-1].number
+def _how_to_get_more(reading: Reading, passages: list[ReadPassage], in_order: bool) -> str:
+    pages = f", on {passages[-1].page} pages," if passages[-1].page else ""
+    shown, last = f"{len(reading.passages)} of {len(passages)} passages{pages} are shown.", reading.passages[-1].number
     if reading.part == reading.parts:
         return f"{shown} This is the last part."
     if in_order:
         return f"{shown} Go on with start={last + 1}."
-    return f"{shown} The next best are in part={reading.part + 1}. Or aim with query, heading or start."
+    return f"{shown} The next best are in part={reading.part + 1}. Or aim with query, heading, page or start."
 
 
 def _drop_lead(notes: SectionNotes, doc_id: str) -> None:

@@ -18,8 +18,7 @@ from magallanes.report.references import references, unlinked, without
 from magallanes.text import clip, digest, one_line
 from magallanes.tools.arithmetic_check import examine, unworked
 
-UNCITED = "it must cite the passages that it rests on"
-_UNREAD = "it must cite passages that you were shown, and no others"
+_UNCITED = "it must cite the passages that it rests on"
 _NOT_QUOTED = "code must be copied exactly from one passage"
 _LONGEST_LABEL = 12  # words
 
@@ -59,6 +58,8 @@ class Case:
         if ruling.verdict == "unsupported":
             return self.failed(clip(unlinked(one_line(ruling.reason)), 200).rstrip("."))
         kind: Kind = "inference" if self.sentence.kind == "inference" else ruling.verdict
+        if kind == "fact" and kind in self.objections and "inference" not in self.objections:
+            kind = "inference"  # it takes a figure from the brief
         return self.failed(self.objections[kind]) if kind in self.objections else self.passed(kind, "judge")
 
     def passed(self, kind: Kind, check: str) -> Claim:
@@ -81,7 +82,7 @@ class Case:
         is_short_label = self.place.is_label and len(self.sentence.text.split()) <= _LONGEST_LABEL
         if is_short_label and "connective" not in self.objections:
             return self.passed("connective", "rules")
-        return self.failed(UNCITED)
+        return self.failed(_UNCITED)
 
     def _as_claim(self, **outcome: object) -> Claim:
         return Claim.model_validate(self.sentence.model_dump(exclude={"cites"}) | outcome)
@@ -105,14 +106,14 @@ class Examiner:
         known = {reference for passage in passages for reference in references(passage.quote)}
         invented = [reference for reference in references(sentence.text) if reference not in known]
         flaw = f"{clip(invented[0], 100)} is not in the passages; cite by passage id alone" if invented else ""
-        if not all(self._evidence.resolve(sentence.text, cite) for cite in sentence.cites):
-            flaw = _UNREAD
+        if unseen := [cite for cite in sentence.cites if not self._evidence.resolve(sentence.text, cite)]:
+            flaw = f"it cites {unseen[0]}, which you were not shown"
         sentence = sentence.model_copy(update={"text": without(sentence.text, invented)})
         case = Case(sentence, place, passages, flaw=flaw)
         if sentence.text in ("", EMPTY_CELL):
             return replace(case, settled=case.passed("connective", "rules"))
         if not passages and sentence.kind != "connective":
-            return replace(case, settled=case.failed(flaw or UNCITED))
+            return replace(case, settled=case.failed(_UNCITED))
         return self._weighed(case)
 
     def _weighed(self, case: Case) -> Case:
@@ -131,11 +132,11 @@ class Examiner:
 
     def _objections(self, case: Case) -> dict[Kind, str]:
         sentence, ranker = case.sentence, self._evidence.ranker
-        objections: dict[Kind, str | None] = {"fact": UNCITED, "inference": UNCITED}
+        objections: dict[Kind, str | None] = {"fact": _UNCITED, "inference": _UNCITED}
         if case.passages:
-            premises = list(map(in_context, case.passages))
+            premises = [*map(in_context, case.passages), *self._background]
             text, results, flaw = unworked(sentence.text, premises)
-            objections["inference"] = flaw or novelty(text, [*premises, *results, *self._background], ranker)
+            objections["inference"] = flaw or novelty(text, premises + results, ranker)
         if case.examination:
             support = case.examination.support
             is_open = support.supported or support.doubtful

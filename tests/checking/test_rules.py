@@ -60,6 +60,24 @@ def test_an_altered_sentence_fails_with_its_reason(claim, reason):
     assert reason in verdict.reason
 
 
+@pytest.mark.parametrize(
+    ("claim", "is_open"),
+    [
+        ("Sales were $4,430 million.", True),
+        ("Sales were about $4.4 billion.", True),
+        ("Members numbered 58.1 million.", True),
+        ("There were 107 shops.", True),
+        ("The charge was $0.3 billion.", True),
+        ("Sales were $4.5 billion.", False),
+        ("The charge was $298 billion.", False),
+        ("Sales were 4,430,000.", False),
+    ],
+)
+def test_a_figure_that_may_restate_a_table_is_left_to_a_judge(claim, is_open):
+    support = check(claim, "Sales: 4,430. Members: 58,100. Shops: 578 107. The charge was $298 million.")
+    assert (support.supported, support.doubtful) == (False, is_open)
+
+
 def test_only_what_adds_words_is_doubtful():
     assert check("Output rose by 12% in 2004.", DAM) == Support(True)
     assert check("Output rose sharply by 12% in 2004.", DAM) == Support(True, doubtful=True)

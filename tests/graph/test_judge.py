@@ -84,7 +84,10 @@ def test_what_keeps_failing_is_marked_in_a_section_and_dropped_from_the_summary(
     assert len(complaints(server)) == TRIES - 1
     assert report.count(WRONG) == report.count("**(unsupported: ") == 1
     assert report.split("\n\n")[1] == f"{TRUE}[^1]"
-    assert task_of(server.requests[-1].body)["sections"][0]["text"].endswith("(FAILED THE CHECK)")
+    assert (
+        task_of(server.requests[-1].body)["sections"][0]["text"].count("(FAILED THE CHECK: the passage does not say")
+        == 1
+    )
     ending = report.partition("\n---\n")[2]
     for line in ("- The day is not given.", "victoria.md\n", "1 failed and marked", "citation check: 1."):
         assert line in ending
@@ -135,6 +138,7 @@ def test_one_call_judges_a_draft_and_only_what_fails_goes_back(run, server, mend
         "So the voyage made a profit of 4,000 ducats. [inference] @",
         "So Francisco Albo deserves the credit. [inference] @",
         "So the fleet lost 252 men (270 - 18 = 252). [inference] @",
+        "So three ships had sailed. [inference] @",
         "So the voyage was a success. [inference]",
         "The voyage made a profit of 4,000 ducats.",
         "### The 4,000 ducats of profit",

@@ -127,7 +127,7 @@ def test_a_gap_that_another_section_answers_is_not_listed(run, server):
     def brain(body):
         if "submit_summary" in offered(body):
             assert task_of(body)["sections"][0]["gaps"] == [{"number": 1, "text": SECOND_ACCOUNT}]
-            return tool_call("submit_summary", {"answered_gaps": [1]})
+            return tool_call("submit_summary", {"closed_gaps": [{"gap": 1, "section": 2}]})
         return analyst_brain(body)
 
     server.brain = brain

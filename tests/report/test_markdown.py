@@ -62,6 +62,11 @@ def test_references_come_out_cleanly(text):
     assert without(text, references(text)) == "It sank."
 
 
+def test_a_dotted_name_and_the_number_of_a_point_end_no_sentence():
+    texts = ["2. Set device=AcceleratorDevice.CUDA first.", "Then run it."]
+    assert [it.text for it in drafts.parse(f"**{texts[0]}** {texts[1]}").sentences] == texts
+
+
 def test_words_that_say_something_outlive_a_reference():
     assert unlinked("It sank (in 1522, see www.a.example).") == "It sank (in 1522)."
     assert unlinked("They came to see [3].") == "They came to see."

@@ -7,7 +7,8 @@ import pytest
 
 from magallanes.errors import ToolError
 from magallanes.report.citations import Evidence
-from magallanes.report.model import Citation
+from magallanes.report.model import Citation, Claim
+from magallanes.report.workings import set_apart
 from magallanes.search.ranking import Ranker
 from magallanes.tools.arithmetic import calculate
 from magallanes.tools.arithmetic_check import examine
@@ -55,6 +56,7 @@ def support(claim):
         "The fleet lost 252 men at sea (270 - 18 = 252).",
         "The fleet lost 93.3% of its men ((270 - 18) / 270 * 100 = 93.3).",
         "The fleet lost 252 men (270 - 18 = 252), or 84 men a year (252 / 3 = 84).",
+        "The fleet lost 93% of its men (1 - 18 / 270 = 93%).",
     ],
 )
 def test_a_figure_that_shows_its_working_passes_and_goes_to_the_judge(claim):
@@ -66,7 +68,7 @@ def test_a_figure_that_shows_its_working_passes_and_goes_to_the_judge(claim):
     ("claim", "reason"),
     [
         ("The fleet lost 252 men at sea.", "252"),
-        ("The fleet lost 250 men at sea (270 - 18 = 250).", "does not come to"),
+        ("The fleet lost 250 men at sea (270 - 18 = 250).", "comes to 252, not 250"),
         ("The fleet lost 250 men at sea (270 - 20 = 250).", "“20”"),
         ("The fleet lost 250 men at sea (270 - 18 = 252).", "“250”"),
         ("The fleet lost 200 men at sea (100 + 100 = 200).", "“100”"),
@@ -76,3 +78,10 @@ def test_a_figure_that_shows_its_working_passes_and_goes_to_the_judge(claim):
 def test_a_working_excuses_nothing_else(claim, reason):
     assert not support(claim).supported
     assert reason in support(claim).reason
+
+
+def test_a_working_is_set_apart_if_its_sentence_states_the_result():
+    texts = ["It lost about 93% (252/270*100 = 93.3) of them.", "It lost (270 - 18 = 252) men."]
+    apart = set_apart([Claim(text=text, check="judge") for text in texts])
+    assert [claim.text for claim in apart.claims] == ["It lost about 93% of them.", texts[1]]
+    assert apart.workings == ["252/270*100 = 93.3"]
