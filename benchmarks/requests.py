@@ -8,7 +8,7 @@ from pathlib import Path
 from labs.harness import show
 from labs.lab_user import offered, task_of
 from magallanes.report.drafts import parse
-from magallanes.text import Json
+from magallanes.text import Json, tokens
 
 _REFUSAL = re.compile(r"Not accepted yet: (\d+) of")
 
@@ -18,12 +18,14 @@ def measure(folder: Path) -> Json:
     requests = [json.loads((folder / f"{number}.request.json").read_bytes()) for number in numbers]
     replies = [(folder / f"{number}.reply.json").read_text(encoding="utf-8") for number in numbers]
     turns = [request for request in requests if "escribir_seccion" in offered(request)]
+    judged = [request for request in requests if "submit_verdict" in offered(request)]
     later = [request for request in turns if len(request["messages"]) > 2]
     drafts = [draft for reply in replies for draft in _drafts_in(json.loads(reply))]
     return {
         "run": folder.name,
         "calls": len(requests),
-        "judge_calls": sum("submit_verdict" in offered(request) for request in requests),
+        "judge_calls": len(judged),
+        "judge_share_of_tokens": round(tokens(judged) / tokens(requests), 2),
         "later_requests": len(later),
         "extending": sum(any(_extends(request, earlier) for earlier in turns) for request in later),
         "draft_sentences": sum(len(parse(draft).sentences) for draft in drafts),

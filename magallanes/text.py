@@ -51,6 +51,13 @@ def omitting(value: Json, *keys: str) -> Json:
     return {key: item for key, item in value.items() if key not in keys}
 
 
+def without_nulls(value: Any) -> Any:
+    """JSON without its null fields, which models send for what they leave out."""
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return [without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
 def digest(*values: Any, length: int = 32) -> str:
     """A hash that depends on content alone, not on the order of keys."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:length]

@@ -143,6 +143,7 @@ def may_restate(figure: Figure, source: Figure) -> bool:
         one_names_a_unit = (figure.scale == 1) != (source.scale == 1)
         may_shift = (one_names_a_unit and len(significant) > 1) or (source.scale == 1 and int(exponent) < 0)
         candidates = [in_its_unit, *(given / 1000**power for power in range(3) if may_shift)]
+        candidates += [given * 100] if given < 1 else []  # a share, as a percentage
         half_a_step = Decimal(10) ** int(exponent) / 2
         if any(abs(it - written) <= half_a_step for it in candidates) or (one_names_a_unit and given == written):
             return True

@@ -40,8 +40,12 @@ def missing_name(pair: Comparison) -> str | None:
 
 
 def new_name(pair: Comparison) -> str | None:
-    """As `missing_name`, for a sentence that restates nothing, so that its first word alone is no sign of a name."""
-    return _first_missing(pair, [name for name in pair.names if len(name) > 1 or not opens_sentence(name[0])])
+    """As `missing_name`, for a sentence that restates nothing.
+
+    Its first word alone is no sign of a name, and two letters, such as FY, may shorten any two words.
+    """
+    longer = [name for name in pair.names if len(name) > 1 or not (opens_sentence(name[0]) or len(name[0].key) == 2)]
+    return _first_missing(pair, longer)
 
 
 def _first_missing(pair: Comparison, candidates: list[list[Token]]) -> str | None:

@@ -79,7 +79,7 @@ def _wrong_figure(pair: Comparison, missing: list[Figure]) -> str | None:
 def _may_follow(figure: Figure, given: list[Figure], pair: Comparison) -> bool:
     if not figure.is_count:
         return any(may_restate(figure, source) for source in given)
-    is_counted_there = any(source.asserted and source.next_word == figure.next_word for source in given)
+    is_counted_there = figure.next_word.isalpha() and figure.next_word in {it.next_word for it in given if it.asserted}
     return not (is_counted_there or _contradiction(pair))
 
 

@@ -28,6 +28,8 @@ def wait_unless_approved(context: Context, stage: Stage, text: str) -> None:
     """Go on only if a person's last decision was to approve this very text."""
     decisions = [step for step in context.log.events(ApprovalStep) if step.step != "asked" and step.stage]
     if not (decisions and decisions[-1].text == context.db.mask(text)):
+        if decisions and (decisions[-1].step, decisions[-1].stage) == ("approved", stage):
+            context.progress.notice(f"The {stage} has changed since it was approved.")
         interrupt(ApprovalRequest(stage=stage, text=text))
 
 

@@ -75,12 +75,14 @@ def _summarized(context: Context, report: Report, guidance: list[str]) -> Report
 
 
 def _without_gaps(sections: list[Section], closed: dict[int, int]) -> list[Section]:
-    """Drop the gaps that are closed, each by a section's number. A section that held nothing else points there."""
-    numbers, revised = count(1), []
-    for section in sections:
-        numbered = {next(numbers): gap for gap in section.gaps}
-        gaps = [gap for number, gap in numbered.items() if number not in closed]
-        others = [sections[closed[number] - 1].title for number in numbered if number in closed]
-        see = None if section.claims else next((title for title in others if title != section.title), None)
+    """Drop each gap that another section answers, or has listed before. A section with nothing else points there."""
+    numbers, revised = count(1), list[Section]()
+    for position, section in enumerate(sections, 1):
+        closers = {gap: closed.get(next(numbers), position) for gap in section.gaps}
+        closers = {
+            gap: by for gap, by in closers.items() if by < position or (by > position and sections[by - 1].claims)
+        }
+        see = None if section.claims else next((sections[by - 1].title for by in closers.values()), None)
+        gaps = [gap for gap in section.gaps if gap not in closers]
         revised.append(section.model_copy(update={"gaps": gaps, "see": section.see or see}))
     return revised

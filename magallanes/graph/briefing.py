@@ -1,8 +1,9 @@
 """What a section is given to work with: its task, the sections that it needs, and its view of the run."""
 
+from magallanes.graph import prompts
 from magallanes.graph.context import Context
 from magallanes.graph.memory import memories_for, section_memory
-from magallanes.graph.transcript import Transcript, result_tokens
+from magallanes.graph.transcript import Transcript, earlier_text_tokens, result_tokens
 from magallanes.models.base import Model
 from magallanes.models.messages import ToolSchema, Turn
 from magallanes.models.tasks import NeededSection, Recap, SectionGoal, SectionTask
@@ -10,6 +11,7 @@ from magallanes.plan import Plan, SectionPlan
 from magallanes.report.markdown import as_draft
 from magallanes.report.model import Section
 from magallanes.sources.results import Reading
+from magallanes.text import tokens
 from magallanes.tools.base import ToolContext
 from magallanes.tools.notes import TRIES, SectionNotes
 from magallanes.tools.write import Write
@@ -34,13 +36,14 @@ def at_the_start(context: Context, section_id: str) -> SectionNotes:
 
 def tool_context_of(context: Context, section_id: str) -> ToolContext:
     section, notes = context.notebook.plan().section(section_id), context.notebook.section(section_id)
-    turns = context.effort.section_turns
+    turns, bound = context.effort.section_turns, context.models.prompt_tokens
     return ToolContext(
         section=section,
         notes=notes,
         turns_left=max(turns - notes.turns_used, 0),
         is_last_try=notes.rejections >= TRIES - 1 or notes.turns_used >= turns + TRIES - 1,
-        result_tokens=result_tokens(context.models.prompt_tokens),
+        only_adds=notes.earlier is not None and tokens(_as_text(context, notes.earlier)) > earlier_text_tokens(bound),
+        result_tokens=result_tokens(bound),
         background=context.background([section.title] if context.conversation else notes.guidance),
         writer=writer_of(context, notes).name,
         library=context.library,
@@ -78,7 +81,7 @@ def _task(context: Context, tool_context: ToolContext) -> SectionTask:
         title=section.title,
         goal=section.goal,
         words=section.words,
-        requests=list(section.requests) or None,
+        requests=([prompts.ONLY_ADD] if tool_context.only_adds else []) + list(section.requests) or None,
         written_so_far=_as_text(context, notes.earlier) if notes.earlier else None,
     )
     return SectionTask(

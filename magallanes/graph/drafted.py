@@ -11,6 +11,7 @@ from magallanes.search.ranking import coverage
 from magallanes.sources.results import Reading
 from magallanes.text import clip, evenly_clipped, tokens
 
+_FORM = 1400  # tokens of instructions and schema, about
 _LEADS = 2  # for a gap
 _GAPS_WITH_LEADS = 12
 _RELATED = 0.4  # the share of a gap's words that a lead has
@@ -41,8 +42,9 @@ def for_revision(context: Context) -> list[DraftedSection]:
     """The sections with their goals, and beside each gap the passages of the whole run that may close it."""
     plan, sections = context.notebook.plan(), written_sections(context)
     drafted, numbers = _outlined(sections), {section.title: number for number, section in enumerate(plan.sections, 1)}
-    for shown, planned, section in zip(drafted, plan.sections, sections, strict=True):
-        shown.goal, shown.needs = planned.goal, [numbers[title] for title in planned.needs] or None
+    goals = evenly_clipped([planned.goal for planned in plan.sections], context.models.prompt_tokens // 6)
+    for shown, planned, goal, section in zip(drafted, plan.sections, goals, sections, strict=True):
+        shown.goal, shown.needs = goal, [numbers[title] for title in planned.needs] or None
         shown.words = sum(len(claim.text.split()) for claim in section.claims) if section.written_by else None
     if gaps := [gap for shown in drafted for gap in shown.gaps or []][:_GAPS_WITH_LEADS]:
         passages = [f"{passage.title}: {passage.quote}" for passage in all_evidence(context).passages.values()]
@@ -70,6 +72,7 @@ def _leads(gap: str, passages: list[str], room: int) -> list[str] | None:
 
 def _with_texts(context: Context, drafted: list[DraftedSection], texts: list[str]) -> list[DraftedSection]:
     """As much of each text as fits. Sections lead with their answers, so the longest lose their ends."""
-    room = context.models.prompt_tokens * 2 // 3 - tokens([shown.model_dump() for shown in drafted])
-    clipped = evenly_clipped(texts, max(room, context.models.prompt_tokens // 6))
+    bound = context.models.prompt_tokens
+    room = bound * 4 // 5 - _FORM - tokens([shown.model_dump() for shown in drafted])
+    clipped = evenly_clipped(texts, max(room, bound // 12))
     return [shown.model_copy(update={"text": text or None}) for shown, text in zip(drafted, clipped, strict=True)]

@@ -17,7 +17,7 @@ from magallanes.models.selection import Models
 from magallanes.models.tasks import JudgedSentence, JudgeTask
 from magallanes.plan import SectionPlan
 from magallanes.progress import Progress
-from magallanes.text import clip, evenly_clipped, fit, tokens
+from magallanes.text import clip, evenly_clipped, fit, tokens, without_nulls
 from magallanes.tools.base import explain_arguments
 from magallanes.tools.draft_check import Judge
 from magallanes.tools.notes import TRIES
@@ -158,7 +158,7 @@ def _filled_in(form: type[Form], reply: Reply) -> Form:
         raise ToolError(f"Call {name}, and nothing else.")
     if reply.calls[0].error:
         raise ToolError(reply.calls[0].error)
-    return form.model_validate(reply.calls[0].args)
+    return form.model_validate(without_nulls(reply.calls[0].args))
 
 
 def _if_filled_in(form: type[Form], reply: Reply) -> Form | None:

@@ -47,7 +47,7 @@ def make_plan(context: Context) -> Plan:
         "sections": sections,
         "date": context.today,
         "reviews_left": 0 if context.models.is_keyless else effort.reviews,
-        "guidance": guidance,
+        "guidance": [] if context.models.is_keyless else guidance,  # the extractive model reads it only in a review
     }
     return plan_from(plans[0]).model_copy(update=particulars)
 

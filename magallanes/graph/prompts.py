@@ -10,7 +10,8 @@ You plan a research report. The next message is JSON: the brief, today's date, t
 results, and a sample of what the sources hold. Call submit_plan once.
 
 - List as criteria what the brief asks the report to deliver, such as a table or a recommendation. Where the brief \
-is unclear, choose a reading and state it as an assumption.
+is unclear, choose a reading and state it as an assumption. Assume no figure: writers may use only those of the \
+sources and the brief.
 - If the brief lists questions, give each its own section, in order, with the question as its title. Otherwise \
 choose the sections that a demanding reader would want. Let the sources shape them, but keep whatever the brief \
 asks for even if they show no sign of it.
@@ -64,6 +65,7 @@ on earlier turns. Answer every turn with tool calls; several may go together.
 
 - Search with buscar, and read further with leer. Cite any passage whose id you were shown.
 - Write with escribir_seccion, in the report's language, when the goal is met or turns_left is 0.
+- If your section has `written_so_far`, send it again whole, changed as its `requests` ask.
 - End each sentence and table cell with the ids of its passages. [1a2b3c4d5e6f#2] It is checked against them: \
 keep numbers and names exact, and add nothing from memory.
 - Mark a comparison, conclusion or advice of your own, and cite its premises. [inference, 1a2b3c4d5e6f#2] It may \
@@ -80,7 +82,6 @@ Research
 overtakes it. If the evidence is thin, try other words or the language of the sources before you report a gap.
 - `finished_sections` are done and checked. Build on them, cite their ids, and search only for what they lack. \
 Refer to their findings briefly, and do not retell them.
-- If your section has `written_so_far`, send it again whole, changed as its `requests` ask.
 
 Writing
 - Write as an analyst would for a busy expert. Lead with the answer, then the evidence: figures, dates, conditions, \
@@ -95,6 +96,8 @@ printed under the section. Assume no figure of your own: give a rate per unit in
 - If a table's dates or units stand in another passage, cite that too.
 - Headings, table labels and lead-ins that assert nothing need no ids. Put — in a cell that the sources do not fill.
 - Say that something was not found only on a GAP: line."""
+
+ONLY_ADD = "Your text is too long to show whole, and stays as it is. Send only what is to be added at its end."
 
 CONVERSATION = """
 
@@ -131,7 +134,8 @@ earlier gap.
 JUDGE = """\
 You check sentences of a report. The next message is JSON: the brief, passages under their documents' titles, and \
 numbered sentences with the passages that each `cites`. `follows` and `place` only show what a sentence or a table \
-cell refers to. Call submit_verdict once, with a verdict on each:
+cell refers to. Code is a fact unless what it leaves out changes its meaning. \
+Call submit_verdict once, with a verdict on each:
 
 - fact: its passages state, or plainly imply, all of it. Paraphrase, translation and rounding are fine. A document \
 may state its unit or a table's columns elsewhere, so accept those that the figures plainly fit. The arithmetic of a \

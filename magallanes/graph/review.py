@@ -9,7 +9,7 @@ from magallanes.graph import approval, prompts, revision
 from magallanes.graph.context import Context
 from magallanes.graph.drafted import for_revision
 from magallanes.graph.state import State
-from magallanes.models.forms import Review
+from magallanes.models.forms import Review, Revision
 from magallanes.models.tasks import RevisionTask
 from magallanes.plan import Plan
 
@@ -47,7 +47,11 @@ def _ask(context: Context, plan: Plan, guidance: list[str]) -> Plan:
         criteria=plan.criteria or None,
         words_wanted=context.effort.words,
         words_written=sum(section.words or 0 for section in sections),
-        rounds_left=max(plan.reviews_left - 1, 0),
         sections=sections,
     )
-    return context.models.fill("review", prompts.REVIEW, task, Review, lambda form, _: revision.revised(plan, form))
+    form = Revision if guidance else Review  # only what the person says can drop a section
+
+    def accept(changes: Review, is_last_try: bool) -> Plan:
+        return revision.revised(plan, Revision(**dict(changes)))
+
+    return context.models.fill("review", prompts.REVIEW, task, form, accept)

@@ -3,12 +3,13 @@
 A section that changes gets a new id, so that its second round is never taken for rework.
 """
 
+from collections import Counter
 from itertools import count
 
 from magallanes.errors import ToolError
 from magallanes.events import Planned
 from magallanes.graph.context import Context
-from magallanes.models.forms import ChangedSection, Review
+from magallanes.models.forms import ChangedSection, Revision
 from magallanes.plan import Plan, SectionPlan, linked, section_from, section_goal, section_length, section_title
 from magallanes.report.model import Section
 from magallanes.text import clip, counted, one_line
@@ -17,7 +18,7 @@ from magallanes.tools.notes import SectionNotes
 _FOLLOW = "Its length, or the sections that it needs, have changed. Bring it in line, and keep what still holds."
 
 
-def revised(plan: Plan, changes: Review) -> Plan:
+def revised(plan: Plan, changes: Revision) -> Plan:
     """The plan with these changes. A section keeps its id if it builds on its work so far, and otherwise has none."""
     sections = dict(enumerate(plan.sections, 1))
     if unknown := {*changes.drop, *(change.number for change in changes.change)} - set(sections):
@@ -37,6 +38,9 @@ def revised(plan: Plan, changes: Review) -> Plan:
         order += [section_from(new, titles) for new in added.values() if new.before == number]
         order += [] if number in changes.drop else [section]
     order += [section_from(new, titles) for new in added.values() if new.before not in sections]
+    [(commonest, times)] = Counter(section.title for section in order).most_common(1) or [("", 0)]
+    if times > 1:
+        raise ToolError(f"Two sections would be called “{commonest}”. Give each its own title.")
     if not order:
         raise ToolError("Keep or add at least one section.")
     return plan.model_copy(

@@ -26,6 +26,11 @@ def result_tokens(bound: int) -> int:
     return min(max(bound // 12, 1300), 4000, bound // 5)
 
 
+def earlier_text_tokens(bound: int) -> int:
+    """How much of its own text a section is shown in a further round."""
+    return bound // 5
+
+
 @dataclass(frozen=True)
 class Transcript:
     task: SectionTask
@@ -90,7 +95,10 @@ class Transcript:
     def _assignment(self) -> Json:
         """The task without its recap. The section's own goal gets room first, then the background and other texts."""
         task, room = self.task, self._room
-        own: Json = fit(task.model_dump(include={"language", "your_section", "turns_left"}), room * 2 // 5)
+        own: Json = {"language": task.language, "turns_left": task.turns_left}
+        own["your_section"] = fit(task.your_section.model_dump(exclude={"written_so_far"}), room // 4)
+        if earlier := task.your_section.written_so_far:
+            own["your_section"]["written_so_far"] = fit(earlier, earlier_text_tokens(self.bound))
         if task.conversation:
             own["conversation"] = fit(task.conversation.model_dump(), room // 3)
         rest = task.model_dump(exclude={*own, "notes", "finished_sections"})

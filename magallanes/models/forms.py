@@ -32,13 +32,13 @@ class Review(BaseModel):
 
     title: str = Field(default="", description="The report's title, only if it changes.")
     change: list[ChangedSection] = []
-    drop: list[int] = Field(default=[], description="The numbers of the sections to remove.")
     add: list[AddedSection] = Field(default=[], description="They are numbered on from the last section.")
 
 
 class Revision(Review):
     """Hand in the changes that the feedback asks for."""
 
+    drop: list[int] = Field(default=[], description="The numbers of the sections to remove.")
     summary: str = Field(default="", description="What the feedback asks of the opening summary, if anything.")
 
 

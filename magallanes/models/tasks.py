@@ -68,7 +68,6 @@ class RevisionTask(_Brief):
     criteria: Omittable[list[str]] = None
     words_wanted: Omittable[int] = None
     words_written: Omittable[int] = None
-    rounds_left: Omittable[int] = None  # after this one
     sections: list[DraftedSection]
 
 

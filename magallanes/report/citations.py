@@ -1,5 +1,6 @@
 """From a cited passage to the exact words that a footnote quotes."""
 
+import re
 from dataclasses import dataclass, field
 
 from magallanes.checking.rules import Support, check
@@ -55,9 +56,9 @@ class Evidence:
         return passages[self._closest(claim, [passage.quote for passage in passages])] if passages else None
 
     def quoting(self, code: str) -> Citation | None:
-        """The first passage that holds this code, whatever its white space. Readers put code on one line."""
-        squeezed = "".join(code.split())
-        return next((found for found in self.passages.values() if squeezed in "".join(found.quote.split())), None)
+        """The first passage that holds this code's words and signs. Readers put code on one line, so layout is free."""
+        wanted = _spaced(code)
+        return next((passage for passage in self.passages.values() if wanted in _spaced(passage.quote)), None)
 
     def examine(self, claim: str, passages: list[Citation]) -> Examination:
         """Check a claim without a model, and quote as much of each passage as it rests on."""
@@ -102,3 +103,8 @@ class Evidence:
 def in_context(passage: Citation) -> str:
     """A passage under its document's title and file name and its heading, to which it often leaves its subject."""
     return "\n".join(filter(None, [f"{passage.title} ({file_name(passage.source)})", passage.heading, passage.quote]))
+
+
+def _spaced(code: str) -> str:
+    """Code with one space around each word and each sign."""
+    return " ".join(["", *re.findall(r"\w+|\S", code), ""])

@@ -7,7 +7,7 @@ from magallanes.report.model import Citation, Claim, Report, Section
 from magallanes.report.phrases import closing, remarks
 from magallanes.text import Json
 
-_CLAIM = ("text", "kind", "check", "problem", "conflict", "code")
+_CLAIM = ("text", "kind", "check", "problem", "conflict", "code", "strong")
 # `starts` keeps to the values that it was released with. A program that knows no blocks prints a row as an item.
 _STARTS = {None: None, "cell": None, "item": "item", "table": "item", "row": "item"}
 _CITATION = ("source", "title", "page", "quote", "sha256", "retrieved")

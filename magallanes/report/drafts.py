@@ -22,7 +22,7 @@ _PARSER.disable(["link", "image", "autolink", "reference", "code", "lheading"])
 _ID = r"[0-9a-f]{12}(?:#\d+)?"
 _INFERENCE = r"(?i:inference|inferencia)"
 _PART = rf"(?:{_ID}|{_INFERENCE})"
-_MARKS = regex.compile(rf"(?:[ \t]*[\[(【]\^?{_PART}(?:[,;: ]+{_PART})*[\])】])+")
+_MARKS = regex.compile(rf"(?:[ \t]*(?:[\[【]|\((?=[^()]*{_ID}))\^?{_PART}(?:[,;: ]+{_PART})*[\])】])+")
 # Marks end a sentence at the end of a line, and beside a stop, whatever letter the next one starts with.
 _MARKED_END = regex.compile(rf"(?<={_MARKS.pattern})[ \t]*\n|(?<=[.!?]{_MARKS.pattern}|{_MARKS.pattern}\.) (?![\[(【])")
 _GAP = regex.compile(r"^[^\w\n|]*GAP[^\w\n]*?:\**(.*)", regex.M)
@@ -76,10 +76,12 @@ def parse(draft: str) -> Draft:
 
 def _in_place_of(old: Sentence, new: list[Sentence]) -> list[Sentence]:
     """What takes a sentence's place. If nothing does, an empty one holds the place until the draft is accepted."""
+    if old.starts == "code":
+        new = [sentence for sentence in new if sentence.starts == "code"][:1]
     if not new:
         return [Sentence(text="", kind="connective").in_place_of(old)]
     inline = [sentence.in_place_of(Span(text="")).model_copy(update={"conflict": old.conflict}) for sentence in new]
-    return [inline[0].in_place_of(old), *([] if old.starts == "code" else inline[1:])]
+    return [inline[0].in_place_of(old), *inline[1:]]
 
 
 def _blocks(parent: SyntaxTreeNode, depth: int) -> Iterator[Sentence]:
@@ -90,13 +92,18 @@ def _blocks(parent: SyntaxTreeNode, depth: int) -> Iterator[Sentence]:
             case "heading":
                 yield from _unit(node, "heading")
             case "fence" if node.content.strip():
-                yield Sentence(text=_MARKS.sub("", node.content).strip("\n"), starts="code")
+                yield Sentence(text=_MARKS.sub(_unless_citing, node.content).strip("\n"), starts="code")
             case "table":
                 yield from _cells(node)
             case "bullet_list" | "ordered_list":
                 yield from _items(node, depth)
             case "blockquote":
                 yield from _blocks(node, depth)
+
+
+def _unless_citing(marks: regex.Match[str]) -> str:
+    """In code, "[inference]" may be code."""
+    return "" if regex.search(_ID, marks[0]) else marks[0]
 
 
 def _items(listing: SyntaxTreeNode, depth: int) -> Iterator[Sentence]:
@@ -123,10 +130,12 @@ def _unit(node: SyntaxTreeNode, starts: Start) -> list[Sentence]:
     if starts in CELL_STARTS:
         text = regex.sub(r"<br ?/?>", "\n", text)
     code = [one_line(piece.content) for piece in inline.walk() if piece.type == "code_inline" and piece.content.strip()]
+    strong = {one_line(_MARKS.sub("", _plain(piece))) for piece in inline.walk() if piece.type == "strong"}
     lines = _MARKED_END.split(text.removeprefix(_CONFLICT_LABEL))
     found = [sentence for line in lines for sentence in _sentences(one_line(line))]
     for sentence in found:
         sentence.code = [words for words in dict.fromkeys(code) if words in sentence.text]
+        sentence.strong = sentence.text in strong and not sentence.text.startswith(("**", "__"))
         sentence.conflict = text.startswith(_CONFLICT_LABEL)
     if found:
         found[0].starts = starts
@@ -154,7 +163,7 @@ def _sentences(line: str) -> Iterator[Sentence]:
         cites = list(dict.fromkeys(cite for mark in own for cite in mark.cites))
         if any(mark.is_inference for mark in own):
             yield Sentence(text=parts[position], kind="inference", cites=cites)
-        elif regex.search(r"[\w\p{So}]", parts[position]):
+        elif regex.search(r"[\w\p{S}]", parts[position]):
             yield Sentence(text=parts[position], kind="fact" if cites else "connective", cites=cites)
 
 

@@ -112,7 +112,7 @@ def _text(claims: list[Claim], marks: Marks) -> str:
     for claim in claims:
         pieces = words_and_code(claim.model_copy(update={"text": one_line(claim.text)}))
         text = "".join(_code(piece) if is_code else _escape_markup(piece) for piece, is_code in pieces)
-        sentences.append(text + marks(claim))
+        sentences.append(f"**{text}**{marks(claim)}" if claim.strong else text + marks(claim))
     return " ".join(sentences)
 
 

@@ -36,6 +36,7 @@ class Span(BaseModel):
     text: str
     kind: Kind = "fact"
     code: list[str] = []  # the words of the text that are set as code
+    strong: bool = False  # all of it is bold, as a point's opening often is
     conflict: bool = False  # it is one side of a disagreement between sources
     starts: Start | None = None
     depth: int = 0  # of the item that it starts, within other lists

@@ -28,9 +28,9 @@ def without_repeats(sections: list[Section]) -> list[Section]:
         repeats = [
             claim
             for place, claim in enumerate(own)
-            if not claim.conflict and earliest[claim.text] != _Position(place, index)
+            if not claim.conflict and earliest[_statement(claim)] != _Position(place, index)
         ]
-        opening_kept_in = earliest[own[0].text].section if own else index
+        opening_kept_in = earliest[_statement(own[0])].section if own else index
         see = sections[opening_kept_in].title if opening_kept_in != index else section.see
         trimmed.append(section.model_copy(update={"claims": _without(repeats, section.claims), "see": see}))
     return trimmed
@@ -64,12 +64,17 @@ def _spanning(citations: list[Citation], passage: Citation | None) -> Citation |
     return passage.model_copy(update={"quote": passage.quote[start:end]})
 
 
-def _earliest_positions(sections: list[list[Claim]]) -> dict[str, _Position]:
-    earliest: dict[str, _Position] = {}
+def _statement(claim: Claim) -> tuple[str, ...]:
+    """The same words from another document, such as "License: MIT.", say something else."""
+    return claim.text, *sorted({citation.doc_id for citation in claim.citations})
+
+
+def _earliest_positions(sections: list[list[Claim]]) -> dict[tuple[str, ...], _Position]:
+    earliest: dict[tuple[str, ...], _Position] = {}
     for index, sentences in enumerate(sections):
         for place, claim in enumerate(sentences):
             position = _Position(place, index)
-            earliest[claim.text] = min(position, earliest.get(claim.text, position))
+            earliest[_statement(claim)] = min(position, earliest.get(_statement(claim), position))
     return earliest
 
 

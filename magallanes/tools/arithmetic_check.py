@@ -17,7 +17,7 @@ from magallanes.search.language import detect
 from magallanes.tools.arithmetic import NUMBER, calculate
 
 # For growth and percentages, halves to quarters, and units of time and size.
-_CONSTANTS = set(map(Decimal, (1, 100, 2, 3, 4, 12, 24, 60, 365, 3600, 1000, 1_000_000)))
+_CONSTANTS = set(map(Decimal, (1, 100, 2, 3, 4, 7, 12, 24, 30, 52, 60, 365, 3600, 1000, 1_000_000)))
 _WIDE = Context(prec=80, rounding=ROUND_HALF_UP)
 
 
@@ -55,10 +55,11 @@ def unworked(sentence: str, sources: list[str]) -> Unworked:
 
 
 def _numbers_in(texts: list[str]) -> set[Decimal]:
-    """Each number with and without its scale, since "298 million" is 298 in a sum of millions."""
+    """Each number in every unit, since "298 million" may be 298 or 0.298 in a sum."""
     found = [figure for text in texts for figure in figures_or_columns(text, detect(text))]
     values = {value for figure in found for value in figure.values | figure.digits}
-    return {abs(value) for value in values if isinstance(value, Decimal)}
+    numbers = {abs(value) for value in values if isinstance(value, Decimal)}
+    return numbers | {number / 1000 for number in numbers}
 
 
 def _flaw(working: Working, known: set[Decimal]) -> str | None:

@@ -17,7 +17,7 @@ from magallanes.report.citations import Evidence
 from magallanes.sources.library import Library
 from magallanes.sources.results import Reading
 from magallanes.storage.artifacts import Artifacts
-from magallanes.text import Json
+from magallanes.text import Json, without_nulls
 from magallanes.tools.draft_check import CheckedDraft, DraftChecker, Judge
 from magallanes.tools.notes import SectionNotes
 from magallanes.tools.section_memory import SectionMemory
@@ -33,6 +33,7 @@ class ToolContext:
     notes: SectionNotes  # as they stood when the turn began
     turns_left: int
     is_last_try: bool  # a draft is no longer sent back
+    only_adds: bool  # its earlier text is too long to be shown whole, so a draft is added to it
     result_tokens: int  # about how long a result may be
     background: list[str]  # what the person said, and the year
     writer: str  # the model that has the section
@@ -124,7 +125,7 @@ class Tool(ABC, Generic[Arguments]):
         return self.answer(call, args, context)
 
     def parse(self, given: Json) -> Arguments:
-        return self.arguments.model_validate(given)
+        return self.arguments.model_validate(without_nulls(given))
 
     def answer(self, call: Call, args: Arguments, context: ToolContext) -> Json:
         """Get the result through the ledger. Extend this for what must happen also when the result is a saved one."""

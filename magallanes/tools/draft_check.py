@@ -36,7 +36,7 @@ class CheckedDraft(BaseModel):
     failing: list[int] = []  # the numbers of the sentences that were sent back
 
     def followed_by(self, text: str, fixes: list[Fix]) -> Draft:
-        """The next draft. A text with nothing but one sentence for each that failed mends them, as fixes would."""
+        """The next draft. A text that can only be meant for the failing sentences replaces those, in order."""
         if fixes and self.failing:
             if unknown := [fix.number for fix in fixes if not 1 <= fix.number <= len(self.draft.sentences)]:
                 raise ToolError(f"No sentence {unknown[0]} was sent back. Use the numbers that you were given.")
@@ -47,8 +47,8 @@ class CheckedDraft(BaseModel):
         numbered = enumerate(self.draft.sentences, 1)
         accepted = {sentence.text for number, sentence in numbered if number not in self.failing}
         is_partial = accepted and accepted.isdisjoint(sentence.text for sentence in draft.sentences)
-        if is_partial and self.failing and len(draft.sentences) == len(self.failing):
-            mended = {number: [sentence] for number, sentence in zip(self.failing, draft.sentences, strict=True)}
+        if is_partial and self.failing and len(draft.sentences) <= len(self.failing):
+            mended = {number: draft.sentences[place : place + 1] for place, number in enumerate(self.failing)}
             return self.draft.replacing(mended, draft.gaps)
         return draft
 

@@ -32,10 +32,6 @@ class Read(Tool[ReadArguments]):
     position = 2
     reads_sources = True
 
-    def parse(self, given: Json) -> ReadArguments:
-        """Models send null for the ways to aim that they do not use."""
-        return super().parse({name: value for name, value in given.items() if value is not None})
-
     def depends_on(self, args: ReadArguments, context: ToolContext) -> object:
         return _query(args, context), context.result_tokens, context.library.locations.get(args.doc_id)
 

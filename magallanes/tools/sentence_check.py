@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
-from magallanes.checking.rules import novelty
+from magallanes.checking.rules import Support, novelty
 from magallanes.models.forms import Ruling
 from magallanes.report.citations import Evidence, Examination, in_context
 from magallanes.report.drafts import Sentence
@@ -20,7 +20,7 @@ from magallanes.tools.arithmetic_check import examine, unworked
 
 _UNCITED = "it must cite the passages that it rests on"
 _NOT_QUOTED = "code must be copied exactly from one passage"
-_LONGEST_LABEL = 12  # words
+_LONGEST_LABEL = 3  # words, if no judge has seen it
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Place:
     """Where a sentence stands in its draft."""
 
     is_label: bool = False  # a subheading, or the head of a row or a column
-    labels: str = ""  # of a cell: its row and its column
+    labels: str = ""  # what a judge must know of it, such as a cell's row and column
     neighbour_cites: list[str] = field(default_factory=list)  # of the nearest cited sentence in its paragraph or row
 
 
@@ -59,7 +59,7 @@ class Case:
             return self.failed(clip(unlinked(one_line(ruling.reason)), 200).rstrip("."))
         kind: Kind = "inference" if self.sentence.kind == "inference" else ruling.verdict
         if kind == "fact" and kind in self.objections and "inference" not in self.objections:
-            kind = "inference"  # it takes a figure from the brief
+            kind = "inference"  # it takes a figure from the brief or from an earlier working
         return self.failed(self.objections[kind]) if kind in self.objections else self.passed(kind, "judge")
 
     def passed(self, kind: Kind, check: str) -> Claim:
@@ -95,6 +95,7 @@ class Examiner:
         self._sentences, self._evidence, self._background = sentences, evidence, background
         cited = [passage for sentence in sentences for passage in self._resolved(sentence.text, sentence.cites)]
         self._all_cited = [in_context(passage) for passage in dict.fromkeys(cited)]
+        self._worked_out: list[str] = []  # the results of the sound workings so far, which later sentences may use
 
     def cases(self) -> list[Case]:
         return [self._case(*placed) for placed in zip(self._sentences, _places(self._sentences), strict=True)]
@@ -127,7 +128,8 @@ class Examiner:
             return replace(case, settled=case.passed("fact", "quoted" if examination.verbatim else "rules"))
         case = replace(case, objections=self._objections(case))
         if len(case.objections) == len(get_args(Kind)):
-            return replace(case, settled=case.failed(case.objections[sentence.kind]))
+            most_lenient: Kind = "inference" if sentence.cites else "connective"
+            return replace(case, settled=case.failed(case.objections[most_lenient]))
         return case
 
     def _objections(self, case: Case) -> dict[Kind, str]:
@@ -135,8 +137,9 @@ class Examiner:
         objections: dict[Kind, str | None] = {"fact": _UNCITED, "inference": _UNCITED}
         if case.passages:
             premises = [*map(in_context, case.passages), *self._background]
-            text, results, flaw = unworked(sentence.text, premises)
-            objections["inference"] = flaw or novelty(text, premises + results, ranker)
+            text, results, flaw = unworked(sentence.text, premises + self._worked_out)
+            self._worked_out += results
+            objections["inference"] = flaw or novelty(text, premises + self._worked_out, ranker)
         if case.examination:
             support = case.examination.support
             is_open = support.supported or support.doubtful
@@ -150,9 +153,13 @@ class Examiner:
         return {kind: reason for kind, reason in objections.items() if reason}
 
     def _code(self, case: Case) -> Case:
+        """Code that is in a passage still goes to the judge, since a part may say the opposite of the whole."""
         passage = self._evidence.quoting(case.sentence.text)
-        case = replace(case, passages=[passage] if passage else [])
-        return replace(case, settled=case.passed("fact", "quoted") if passage else case.failed(_NOT_QUOTED))
+        if passage is None:
+            return replace(case, settled=case.failed(_NOT_QUOTED))
+        examination = Examination([passage], [in_context(passage)], Support(True, doubtful=True))
+        objections: dict[Kind, str] = {"inference": _NOT_QUOTED, "connective": _NOT_QUOTED}
+        return Case(case.sentence, Place(labels="quoted code"), [passage], examination, objections)
 
     def _resolved(self, text: str, cites: list[str]) -> list[Citation]:
         resolved = [self._evidence.resolve(text, cite) for cite in cites]

@@ -31,9 +31,6 @@ class Write(Tool[WriteArguments]):
         has_looked = notes.searches or notes.readings or context.section.needs or context.turns_left == 0
         return None if has_looked else "Search with buscar before you write."
 
-    def parse(self, given: Json) -> WriteArguments:
-        return super().parse({name: value for name, value in given.items() if value is not None})
-
     def depends_on(self, args: WriteArguments, context: ToolContext) -> object:
         rulings = {key: ruling.model_dump() for key, ruling in context.checker.rulings.items()}
         in_hand = super().depends_on(args, context)
@@ -63,6 +60,10 @@ class Write(Tool[WriteArguments]):
         if every_sentence_failed and context.writer != EXTRACTIVE:
             notes.rejections = TRIES  # which hands the section over: "no evidence" would be untrue
             return
+        if notes.earlier and (context.only_adds or not section.claims):
+            earlier = Section(**context.artifacts.get_one(notes.earlier))
+            section.claims = earlier.claims + section.claims
+            section.gaps = list(dict.fromkeys(earlier.gaps + section.gaps))
         section.title, section.written_by = context.section.title, context.writer
         notes.written = context.artifacts.put(section.model_dump(exclude_defaults=True))
         notes.draft = outcome.result["draft"]

@@ -144,6 +144,7 @@ def test_one_call_judges_a_draft_and_only_what_fails_goes_back(run, server, mend
         "### The 4,000 ducats of profit",
         "| Ship | Men |\n|---|---|\n| Victoria | 81 |",
         "```\nships = 7\n```",
+        "```\nSeville in 152\n```",
     ],
 )
 def test_no_kind_of_sentence_slips_in_a_fact_even_past_a_judge_that_agrees(run, server, slip):
@@ -170,6 +171,18 @@ def test_an_inference_needs_the_judge_and_is_marked_as_the_writers_own(run, serv
     report = run(draft, [{"number": 3, "text": ""}], judge=judge).report.read_text()
     assert f"{sound}†[^1]\n" in report and "† marks the writer's own inference" in report
     assert event not in report and len(judged(server)) == 1
+
+
+def test_a_later_sentence_may_use_a_result_that_was_worked_out(run, server):
+    draft = "That is 3.6 men (18 / 5 = 3.6) for each ship. @ So 3.6 men stand for a whole crew. [inference] @"
+    report = run(draft, judge=ruling("fact")).report.read_text()
+    assert "That is 3.6 men for each ship.[^1]" in report and "cited figures: 18 / 5 = 3.6." in report
+    assert not complaints(server)
+
+
+def test_a_text_that_mends_only_some_of_what_failed_keeps_the_rest(run):
+    report = run(f"{CARGO} @ {WRONG} @ It had 99 guns. @", f"{TRUE} @").report.read_text()
+    assert f"{CARGO}[^1] {TRUE}[^1]\n" in report
 
 
 def test_a_cell_is_judged_with_its_row_and_column(run, server):

@@ -13,6 +13,7 @@ from labs.stand_ins.brain import extractive_brain, tool_call
 from labs.stand_ins.model_server import Fault
 from magallanes import InputError
 from magallanes.events import SectionWritten
+from magallanes.graph import briefing, prompts
 from magallanes.plan import ProposedPlan, plan_from
 from magallanes.plan_text import plan_as_markdown, plan_from_markdown
 from magallanes.runs import publishing
@@ -77,6 +78,35 @@ def test_a_second_round_is_not_rework_and_a_kill_in_it_repeats_nothing(run, serv
     assert len({request.key for request in server.requests}) == len(server.requests)
     counts = json.loads(cli("rework", "t", "--json").stdout)
     assert [counts[name] for name in ("searches", "reads", "sections", "executed_again")] == [0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("is_too_long", [False, True])
+def test_a_second_round_loses_no_accepted_text(run, server, monkeypatch, is_too_long):
+    monkeypatch.setattr(briefing, "earlier_text_tokens", lambda bound: 1 if is_too_long else bound)
+
+    def brain(body):
+        section = task_of(body).get("your_section", {})
+        if REQUEST not in section.get("requests", []):
+            return analyst_brain(body)
+        assert (prompts.ONLY_ADD in section["requests"]) == is_too_long
+        added = section["written_so_far"].replace("The Orvane lighthouse", "It") if is_too_long else "GAP: No other."
+        return tool_call("escribir_seccion", {"contenido": added, "fixes": None})
+
+    server.brain = brain
+    lamp = run().report.read_text().split("## ")[1]
+    assert "The Orvane lighthouse was lit in 1871." in lamp and ("It was lit" in lamp) == is_too_long
+
+
+def test_a_review_neither_drops_a_section_nor_gives_two_one_title(run, server):
+    replies = [{"change": [{"number": 1, "title": MILL, "goal": None}]}, {"drop": [1]}]
+
+    def brain(body):
+        is_review = "submit_revision" in offered(body)
+        return tool_call("submit_revision", replies.pop(0)) if is_review else analyst_brain(body)
+
+    server.brain = brain
+    assert f"## {LAMP}" in run().report.read_text()
+    assert "own title" in tasks(server, "submit_revision")[1]["your_last_reply_was_refused"]
 
 
 def test_a_pause_in_a_second_round_publishes_the_first(run, server):

@@ -127,7 +127,7 @@ def test_a_prompt_that_is_too_long_shrinks_until_it_cannot(run, server):
 )
 def test_an_unambiguous_reply_is_read(run, server, dress):
     server.brain = lambda body: dress(*sensible(body))
-    report = report_of(run(), server)
+    report = report_of(run(depth="quick"), server)
     assert ANSWER in report
     assert HANDED_OVER not in report
     assert not any("reply_was_refused" in request.body["messages"][1]["content"] for request in server.requests)

@@ -74,7 +74,7 @@ def test_only_unsupported_sentences_are_marked_and_every_inner_link_leads_somewh
 
 DRAFT = """### Ships
 
-They were these:
+**They were these:**
 
 1. The `Trinidad` led. @
    - It leaked. @
@@ -103,6 +103,7 @@ def test_blocks_and_kinds_are_the_same_in_every_format():
     [section] = page(report).xpath("//main/section[1]")
     for path, text in {
         "h3": "Ships",
+        "p/strong": "They were these:",
         "ol/li[1]//code": "Trinidad",
         "ol/li[1]/ul/li": "It leaked.",
         ".//*[@class='inference']": "So it stayed behind.",

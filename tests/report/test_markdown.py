@@ -62,6 +62,12 @@ def test_references_come_out_cleanly(text):
     assert without(text, references(text)) == "It sank."
 
 
+def test_a_word_in_brackets_and_a_sign_in_a_cell_are_text():
+    draft = f"| Cost (inference) |\n|---|\n| $$ [{A}] |\n\n```\nrun(inference)[inference]\n```"
+    texts = ["Cost (inference)", "$$", "run(inference)[inference]"]
+    assert [it.text for it in drafts.parse(draft).sentences] == texts
+
+
 def test_a_dotted_name_and_the_number_of_a_point_end_no_sentence():
     texts = ["2. Set device=AcceleratorDevice.CUDA first.", "Then run it."]
     assert [it.text for it in drafts.parse(f"**{texts[0]}** {texts[1]}").sentences] == texts

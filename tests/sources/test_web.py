@@ -102,9 +102,9 @@ def test_a_folder_a_url_and_a_service_give_one_ranking(web, db, tmp_path):
     library.sync(Progress())
     found = library.search("Tessaly ferry passengers", 5)
     assert [it.location for it in found] == [f"{web.url}/log", web.link("Tessaly ferry"), "note.txt"]
-    opened = library.open(found[0].doc_id)
-    assert hashlib.sha256(b"Tessaly ferry passengers wait inside.").hexdigest().startswith(opened.document.doc)
-    assert opened.retrieved
+    log = library.open(found[0].doc_id)
+    assert hashlib.sha256(b"Tessaly ferry passengers wait inside.").hexdigest().startswith(log.document.doc)
+    assert log.retrieved
     with pytest.raises(ToolError, match="no document"):
         library.open(web.link("Orvane lighthouse"))
     assert not opened(web)

@@ -4,6 +4,7 @@ import regex
 
 from magallanes.models.forms import AddedSection, ChangedSection, Revision
 from magallanes.models.tasks import DraftedSection, RevisionTask
+from magallanes.plan import section_title
 from magallanes.search.language import detect
 from magallanes.search.passages import sentences
 from magallanes.search.terms import terms
@@ -37,7 +38,7 @@ def revise(task: RevisionTask) -> Revision:
     language = detect(task.brief)
     goals: dict[int, str] = {}
     drop: set[int] = set()
-    add: list[AddedSection] = []
+    titles: list[str] = []
     for sentence in _wishes(task.feedback or "", language):
         numbers = _section_numbers(sentence)
         wish = one_line(_FILLER.sub("", _NUMBERS.sub("", _ADD.sub("", sentence)))).strip(" .,:")
@@ -48,11 +49,13 @@ def revise(task: RevisionTask) -> Revision:
         if _DROP.match(sentence):
             drop |= {section.number for section in named}
         elif wish and not numbers and (_ADD.match(sentence) or sentence.endswith("?")):
-            add.append(AddedSection(title=wish[:1].upper() + wish[1:]))
+            titles.append(section_title(wish[:1].upper() + wish[1:]))
         elif wish:
             for section in named:
                 extended = f"{goals.get(section.number, section.goal)} {wish}"
                 goals[section.number] = wish if wish.endswith("?") else extended
+    staying = {section.title for section in task.sections if section.number not in drop}
+    add = [AddedSection(title=title) for title in dict.fromkeys(titles) if title not in staying]
     leaves_a_section = add or len(drop) < len(task.sections)
     change = [ChangedSection(number=number, goal=goal) for number, goal in goals.items()]
     return Revision(change=change, drop=sorted(drop) if leaves_a_section else [], add=add)
