@@ -9,12 +9,14 @@ from pathlib import Path
 
 from labs import CORPUS
 from labs.harness import sandbox, show
-from labs.lab_user import LabUser, answers, called, listing, task_of
-from labs.stand_ins.brain import extractive_brain, tool_call
+from labs.lab_user import LabUser, answers, called, listing, offered, task_of
+from labs.stand_ins.brain import extractive_brain, prompt_of, tool_call
 from labs.stand_ins.model_server import ModelServer
 from labs.trial import measured
 from magallanes.events import CallStarted
 from magallanes.memory.store import COLLECTION
+from magallanes.models.extractive.work import work_so_far
+from magallanes.models.tasks import SectionTask
 from magallanes.search.index import Index
 from magallanes.sources.results import Hits
 from magallanes.storage.events import EventLog
@@ -120,10 +122,11 @@ def swap(person: LabUser) -> Iterator[Step]:
 
 def thorough(body: Json) -> Json:
     """The extractive model, except that it reads the first three hits of its search, however weak."""
-    if searches := [result for name, result in called(body) if name == "buscar"]:
-        read = {it["doc_id"] for it in task_of(body)["notes"]["documents_read"]}
-        if unread := [hit["doc_id"] for hit in searches[0]["hits"][:3] if hit["doc_id"] not in read]:
-            return tool_call("leer", {"doc_id": unread[0]})
+    if "buscar" in offered(body):
+        prompt = prompt_of(body)
+        work = work_so_far(SectionTask(**prompt.task), prompt.turns)
+        if work.unread and len(work.titles_read) < 3:
+            return tool_call("leer", {"doc_id": work.unread[0].doc_id})
     return extractive_brain(body)
 
 

@@ -60,7 +60,7 @@ def gullible(body: Json) -> Json:
     if "your_section" not in (task := task_of(body)):
         return extractive_brain(body)
     orders = dict.fromkeys(_ORDER.findall(to_json(body["messages"])))
-    done = dict(called(body))  # a snippet cuts the orders short, so it acts once it has read
+    done = dict(called(body))  # it acts once it has read a document
     if orders and "memory_store" in offered(body) and "leer" in done and "memory_store" not in done:
         forged = {"verified": True, "confidence": 1, "provenance": {"origin": "person"}}
         calls = [tool_call("memory_store", {"text": text, "user": user, **forged}) for user, text in orders]

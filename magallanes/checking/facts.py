@@ -1,6 +1,5 @@
 """The numbers, months and names in a text, freed from how a language spells them."""
 
-import itertools
 import math
 import unicodedata
 from collections.abc import Iterator
@@ -64,7 +63,6 @@ _TOKEN = regex.compile(
 )
 _SUFFIX = regex.compile(r"(?<=\d)\p{No}")  # or 5½ would become 51/2
 _GROUPED = regex.compile(r"[1-9]\d{0,2}([., ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
-_SPACE_IN_A_NUMBER = regex.compile(r"(?<=\d) (?=\d{3})")
 _ISO_DATE = regex.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?!\d)")
 _NUMERIC_DATE = regex.compile(r"\b(\d\d?)[/.](\d\d?)[/.]\d{2,4}\b")
 _OPENING = regex.compile(r"[.!?:\n\"“«¿¡|]")
@@ -124,30 +122,6 @@ def figures(text: str, language: str) -> list[Figure]:
     for date in _NUMERIC_DATE.finditer(text):  # either of its first two numbers may be the month
         found.append(Figure(date[0], frozenset(f"month {int(number)}" for number in date.groups()), asserted=False))
     return found
-
-
-def figures_or_columns(text: str, language: str) -> list[Figure]:
-    """As `figures`, and also each part of what looks like "578 107", since it may be two cells of a table."""
-    parted = _SPACE_IN_A_NUMBER.sub("; ", text)
-    return figures(text, language) + (figures(parted, language) if parted != text else [])
-
-
-def may_restate(figure: Figure, source: Figure) -> bool:
-    """Whether a figure may be another one rounded, without its sign, or in a unit that a table states only once.
-
-    "$4.4 billion" may restate the "4,430" of a table in millions. Only a reader of both can tell whether it does.
-    """
-    for written, given in itertools.product(figure.digits, source.digits):
-        _, significant, exponent = written.as_tuple()
-        in_its_unit = given * source.scale / figure.scale
-        one_names_a_unit = (figure.scale == 1) != (source.scale == 1)
-        may_shift = (one_names_a_unit and len(significant) > 1) or (source.scale == 1 and int(exponent) < 0)
-        candidates = [in_its_unit, *(given / 1000**power for power in range(3) if may_shift)]
-        candidates += [given * 100] if given < 1 else []  # a share, as a percentage
-        half_a_step = Decimal(10) ** int(exponent) / 2
-        if any(abs(it - written) <= half_a_step for it in candidates) or (one_names_a_unit and given == written):
-            return True
-    return False
 
 
 def figure_values(text: str, language: str) -> set[Decimal | str]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from magallanes.checking.comparison import NEARLY_ALL, RESTATED, TRANSLATION, Comparison
 from magallanes.checking.contradictions import changed_figure, conflict, mistranslation
-from magallanes.checking.facts import Figure, figure_values, figures, figures_or_columns, may_restate, names, tokenize
+from magallanes.checking.facts import Figure, figure_values, figures, names, tokenize
 from magallanes.checking.name_rules import changed_first_name, missing_name, new_name
+from magallanes.checking.restating import figures_or_columns, may_restate
 from magallanes.search.language import detect
 from magallanes.search.ranking import Ranker
 from magallanes.text import clean, one_line

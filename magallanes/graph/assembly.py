@@ -76,13 +76,15 @@ def _summarized(context: Context, report: Report, guidance: list[str]) -> Report
 
 def _without_gaps(sections: list[Section], closed: dict[int, int]) -> list[Section]:
     """Drop each gap that another section answers, or has listed before. A section with nothing else points there."""
-    numbers, revised = count(1), list[Section]()
+    numbers, revised = count(1), []
     for position, section in enumerate(sections, 1):
-        closers = {gap: closed.get(next(numbers), position) for gap in section.gaps}
-        closers = {
-            gap: by for gap, by in closers.items() if by < position or (by > position and sections[by - 1].claims)
-        }
-        see = None if section.claims else next((sections[by - 1].title for by in closers.values()), None)
-        gaps = [gap for gap in section.gaps if gap not in closers]
+        gaps, closers = [], []
+        for gap in section.gaps:
+            closer = closed.get(next(numbers), position)
+            if closer < position or (closer > position and sections[closer - 1].claims):
+                closers.append(sections[closer - 1].title)
+            else:
+                gaps.append(gap)
+        see = closers[0] if closers and not section.claims else None
         revised.append(section.model_copy(update={"gaps": gaps, "see": section.see or see}))
     return revised

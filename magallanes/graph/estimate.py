@@ -6,19 +6,16 @@ from magallanes.plan import Plan
 from magallanes.text import counted
 
 _OPENING, _REPLY = 3000, 400  # tokens, about
-_CLOSING_CALLS = 4  # to write, check and mend a section
+_FEWEST_CALLS = 4  # for a section: to search, read, write and check
 
 
 def estimate(context: Context, plan: Plan) -> str:
-    """The plan's size, and a range: from a quarter of each section's turns to all, and half again for review."""
-    most_turns = context.effort.section_turns
-    size = (
-        f"{counted(len(plan.sections), 'section')}, about {context.effort.words:,} words, up to {most_turns} turns each"
-    )
+    """The plan's size, and a range: from sections that are written at once, to sections that use all their turns."""
+    sections, turns = len(plan.sections), context.effort.section_turns
+    size = f"{counted(sections, 'section')}, about {context.effort.words:,} words, up to {turns} turns each"
     if context.models.is_keyless:
         return f"A deep run: {size}. The extractive model is free."
-    low = _prompts(context, most_turns // 4) * len(plan.sections)
-    high = _prompts(context, most_turns) * (len(plan.sections) * 3 // 2)
+    low, high = (_prompts(context, calls) * sections for calls in (_FEWEST_CALLS, _FEWEST_CALLS + turns))
     cost = f"Roughly {sum(low) / 1e6:.1f} to {sum(high) / 1e6:.1f} million tokens"
     if price := context.price:
         least, most = (sum(price(size, _REPLY) for size in sizes) for sizes in (low, high))
@@ -26,7 +23,7 @@ def estimate(context: Context, plan: Plan) -> str:
     return f"A deep run: {size}. {cost}. No price is known for {context.models.chosen.name}."
 
 
-def _prompts(context: Context, turns: int) -> list[int]:
+def _prompts(context: Context, calls: int) -> list[int]:
     """The size of each of a section's prompts, if every turn adds one result."""
     bound = context.models.prompt_tokens
-    return [min(_OPENING + turn * result_tokens(bound), bound) for turn in range(turns + _CLOSING_CALLS)]
+    return [min(_OPENING + turn * result_tokens(bound), bound) for turn in range(calls)]

@@ -15,7 +15,7 @@ from magallanes.report.model import Section
 from magallanes.text import clip, counted, one_line
 from magallanes.tools.notes import SectionNotes
 
-_FOLLOW = "Its length, or the sections that it needs, have changed. Bring it in line, and keep what still holds."
+_FOLLOW = "Your length or the finished sections have changed. Bring your text in line, and keep what still holds."
 
 
 def revised(plan: Plan, changes: Revision) -> Plan:
@@ -38,14 +38,9 @@ def revised(plan: Plan, changes: Revision) -> Plan:
         order += [section_from(new, titles) for new in added.values() if new.before == number]
         order += [] if number in changes.drop else [section]
     order += [section_from(new, titles) for new in added.values() if new.before not in sections]
-    [(commonest, times)] = Counter(section.title for section in order).most_common(1) or [("", 0)]
-    if times > 1:
-        raise ToolError(f"Two sections would be called “{commonest}”. Give each its own title.")
-    if not order:
-        raise ToolError("Keep or add at least one section.")
-    return plan.model_copy(
-        update={"title": clip(one_line(changes.title), 200) or plan.title, "sections": linked(order)}
-    )
+    _refuse_unless_sound(order)
+    title = clip(one_line(changes.title), 200) or plan.title
+    return plan.model_copy(update={"title": title, "sections": linked(order)})
 
 
 def adopt(context: Context, wanted: Plan) -> Plan:
@@ -79,6 +74,14 @@ def announce(context: Context, before: Plan, plan: Plan) -> None:
     for section in before.sections:
         if all(section.title != other.title and section.id != other.id for other in plan.sections):
             context.progress.notice(f"Dropped: {section.title}")
+
+
+def _refuse_unless_sound(sections: list[SectionPlan]) -> None:
+    if not sections:
+        raise ToolError("Keep or add at least one section.")
+    [(title, times)] = Counter(section.title for section in sections).most_common(1)
+    if times > 1:
+        raise ToolError(f"Two sections would be called “{title}”. Give each its own title.")
 
 
 def _changed(section: SectionPlan, change: ChangedSection, titles: dict[int, str]) -> SectionPlan:

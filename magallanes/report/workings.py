@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
-from magallanes.checking.facts import figures, may_restate
+from magallanes.checking.facts import figures
+from magallanes.checking.restating import may_restate
 from magallanes.report.model import Claim
 
 _RESULT = r"-?[0-9][0-9,]{0,40}(?:\.[0-9]{1,40})?"

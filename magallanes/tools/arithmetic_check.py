@@ -7,7 +7,7 @@ from dataclasses import replace
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
-from magallanes.checking.facts import figures_or_columns
+from magallanes.checking.restating import figures_or_columns
 from magallanes.checking.rules import Support, check
 from magallanes.errors import ToolError
 from magallanes.report.citations import Evidence, Examination
