@@ -1,29 +1,35 @@
-"""A strict stand-in for OpenAI's chat completions, on loopback.
+"""A strict stand-in for OpenAI's chat completions and Responses API, on loopback.
 
 A lenient fake lets through conversations that the real service refuses. This one refuses them too,
 with the same statuses and error bodies, and leaves the replies to a `brain`:
 
     with ModelServer(lambda body: {"content": "Hello"}) as server:
         OpenAI(base_url=server.url, api_key="any").chat.completions.create(model="m", messages=[...])
+
+Whichever API is called, a brain gets a chat request. It gives an assistant message, which may hold a `finish_reason`
+and a `usage`, or else a `Fault`, a `Raw` answer, or `HANG`.
 """
 
-import hashlib
 import json
-import math
+import re
 import socket
 import sys
 import threading
 import time
 import traceback
-import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from contextlib import suppress
-from dataclasses import dataclass
 from enum import Enum
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Final, Self
+from urllib.parse import urlsplit
 
-from labs.stand_ins.model_rules import Fault, Json, objections
+from labs.stand_ins.model_replies import completion
+from labs.stand_ins.model_requests import Request
+from labs.stand_ins.model_rules import Fault, Json, Raw, chat_faults, first_objection, overflow, reply_cap
+from labs.stand_ins.responses_output import finished, started
+from labs.stand_ins.responses_rules import responses_faults
+from labs.stand_ins.responses_store import ResponseStore
 
 
 class Hang(Enum):
@@ -31,23 +37,21 @@ class Hang(Enum):
 
 
 HANG: Final = Hang.HANG
-Brain = Callable[[Json], Json | Fault | Hang]
+Answer = Json | Fault | Raw
+Brain = Callable[[Json], Answer | Hang]
 
-
-@dataclass
-class Request:
-    """One request. `status` is set just before its reply is written and `answered` just after."""
-
-    body: Json
-    key: str
-    prompt_tokens: int
-    received: float
-    answered: float | None = None
-    status: int | None = None
+_ID_SHARE = 1 / 20  # of the latency, after which a background request gets its id
+_CREATE = re.compile(r"/v1/(chat/completions|responses)")
+_STORED = re.compile(r"/v1/responses/(?P<id>[^/]+)(?P<action>/cancel)?")
 
 
 class ModelServer:
-    """Serves `brain` inside a `with` block. Its attributes may be changed while it runs."""
+    """Serves `brain` inside a `with` block. Its attributes may be changed while it runs.
+
+    Three of them let it play another provider. `screen` sees each request before OpenAI's rules do, and may refuse it.
+    `extra_parameters` are accepted beside OpenAI's. Without `keeps_responses`, every response is made in the
+    foreground and none is stored, whatever was asked.
+    """
 
     def __init__(
         self, brain: Brain, latency: float = 0.0, context_tokens: int = 128_000, api_key: str | None = None
@@ -56,7 +60,11 @@ class ModelServer:
         self.latency = latency
         self.context_tokens = context_tokens
         self.api_key = api_key
-        self.requests: list[Request] = []
+        self.screen: Callable[[Request], Fault | Raw | None] = lambda request: None
+        self.extra_parameters: Set[str] = frozenset()
+        self.keeps_responses = True
+        self.requests: list[Request] = []  # those for a reply, so no poll, cancel or delete
+        self._store = ResponseStore()
         self._closing = threading.Event()
 
     def __enter__(self) -> Self:
@@ -78,26 +86,62 @@ class ModelServer:
         """The variables that point a client in another process at this server."""
         return {"OPENAI_BASE_URL": self.url} | ({"OPENAI_API_KEY": self.api_key} if self.api_key else {})
 
-    def _record(self, body: Json, received: float) -> Request:
-        prompt = [body.get("messages"), body.get("tools")]
-        key = hashlib.sha256(json.dumps(prompt, sort_keys=True).encode()).hexdigest()
-        request = Request(body, key, _tokens(prompt), received)
-        self.requests.append(request)
-        return request
+    @property
+    def stored(self) -> dict[str, Json]:
+        """The responses that are kept, by id. Remove one to let it expire."""
+        return self._store.responses
 
-    def _reply(self, request: Request, authorization: str | None) -> Json | Fault | Hang:
+    def _key_fault(self, authorization: str | None) -> Fault | None:
         if self.api_key and authorization != f"Bearer {self.api_key}":
             return Fault(401, "Incorrect API key provided.", "invalid_api_key")
-        if fault := next(objections(request.body, request.prompt_tokens, self.context_tokens), None):
-            return fault
+        return None
+
+    def _refusal(self, request: Request) -> Fault | Raw | None:
+        if request.is_chat:
+            faults = chat_faults(request.sent, self.extra_parameters)
+        else:
+            faults = responses_faults(request.sent, self.extra_parameters, self._store.has_item)
+        return (
+            self._key_fault(request.headers["Authorization"])
+            or self.screen(request)
+            or first_objection(faults)
+            or overflow(request.prompt_tokens, reply_cap(request.body), self.context_tokens)
+        )
+
+    def _is_background(self, request: Request) -> bool:
+        return self.keeps_responses and not request.is_chat and bool(request.sent.get("background"))
+
+    def _think(self, request: Request) -> Answer | Hang:
+        """The brain's answer after the latency, with a message made into a chat completion."""
         try:
             reply = self.brain(request.body)
         except Exception as error:
             traceback.print_exc()
             return Fault(500, f"The brain raised {error!r}.")
-        if self._closing.wait(None if reply is HANG else self.latency):
-            return HANG
-        return reply if isinstance(reply, Fault | Hang) else _completion(request, reply)
+        if isinstance(reply, dict):
+            reply = completion(request, reply)
+            request.billed = reply["usage"]["total_tokens"]
+        return HANG if self._closing.wait(None if reply is HANG else self.latency) else reply
+
+    def _in_foreground(self, request: Request) -> Answer | Hang:
+        reply = self._think(request)
+        if request.is_chat or not isinstance(reply, dict):
+            return reply
+        response = finished(started(request), reply, request.key, is_encrypted=True)
+        if self.keeps_responses and response["store"]:
+            self.stored[response["id"]] = response
+        return response
+
+    def _in_background(self, request: Request) -> Json | Hang:
+        def work() -> None:
+            reply = self._think(request)
+            if reply is not HANG:
+                self._store.finish(response["id"], reply)
+
+        response = started(request)
+        self._store.begin(response, request)
+        threading.Thread(target=work, daemon=True).start()
+        return HANG if self._closing.wait(self.latency * _ID_SHARE) else response
 
 
 def serve(brain: Brain) -> None:
@@ -146,23 +190,51 @@ class _Handler(BaseHTTPRequestHandler):
         received = time.time()  # parsing a long prompt is the server's time, not the client's
         if len(payload) < length:
             self.close_connection = True
-        elif self.path != "/v1/chat/completions":
-            self._send(Fault(404, f"Invalid URL (POST {self.path})"))
-        elif (body := _parse(payload)) is None:
+        elif self.command != "POST" or not _CREATE.fullmatch(urlsplit(self.path).path):
+            self._serve_stored()
+        elif (sent := _parse(payload)) is None:
             self._send(Fault(400, "We could not parse the JSON body of your request."))
         else:
-            self._answer(self.server.model._record(body, received))
+            self._create(Request.of(sent, self.path, self.headers, received))
 
-    def _answer(self, request: Request) -> None:
-        reply = self.server.model._reply(request, self.headers.get("Authorization"))
+    do_GET = do_DELETE = do_POST
+
+    def _create(self, request: Request) -> None:
+        model = self.server.model
+        model.requests.append(request)
+        if refusal := model._refusal(request):
+            self._answer(refusal, request)
+        elif model._is_background(request):
+            self._answer(model._in_background(request))
+        else:
+            self._answer(model._in_foreground(request), request)
+
+    def _serve_stored(self) -> None:
+        model, url = self.server.model, urlsplit(self.path)
+        route = _STORED.fullmatch(url.path)
+        if not route or bool(route["action"]) != (self.command == "POST"):
+            self._send(Fault(404, f"Invalid URL ({self.command} {url.path})"))
+        elif fault := model._key_fault(self.headers["Authorization"]):
+            self._send(fault)
+        elif self.command == "POST":
+            self._send(model._store.cancel(route["id"]))
+        elif self.command == "DELETE":
+            self._send(model._store.delete(route["id"]))
+        else:
+            self._answer(*model._store.retrieve(route["id"], url.query))
+
+    def _answer(self, reply: Answer | Hang, request: Request | None = None, status: int | None = None) -> None:
+        """Send a reply. If it is the outcome of a `request`, note that there, unless it was delivered before."""
         # Writing to a dead client succeeds the first time, which would count as an answer.
         if reply is HANG or self._client_is_gone():
             self.close_connection = True
-            return
-        request.status = reply.status if isinstance(reply, Fault) else 200
-        sending = time.time()
-        self._send(reply)
-        request.answered = sending
+        elif request is None or request.answered:
+            self._send(reply)
+        else:
+            request.status = status or (200 if isinstance(reply, dict) else reply.status)
+            sending = time.time()
+            self._send(reply)
+            request.answered = sending
 
     def _client_is_gone(self) -> bool:
         try:
@@ -170,14 +242,14 @@ class _Handler(BaseHTTPRequestHandler):
         except BlockingIOError:
             return False
 
-    def _send(self, reply: Json | Fault) -> None:
-        status, body = (reply.status, reply.body()) if isinstance(reply, Fault) else (200, reply)
-        payload = _encoded(body)
-        self.send_response(status)
+    def _send(self, reply: Answer) -> None:
+        answer = Raw(200, reply) if isinstance(reply, dict) else reply
+        payload = _encoded(answer.body())
+        self.send_response(answer.status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(payload)))
-        if isinstance(reply, Fault) and reply.retry_after is not None:
-            self.send_header("Retry-After", f"{reply.retry_after:g}")
+        if answer.retry_after is not None:
+            self.send_header("Retry-After", f"{answer.retry_after:g}")
         self.end_headers()
         self.wfile.write(payload)
 
@@ -185,8 +257,8 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _encoded(body: Json) -> bytes:
-    return json.dumps(body).encode()
+def _encoded(body: object) -> bytes:
+    return body if isinstance(body, bytes) else json.dumps(body).encode()
 
 
 def _parse(payload: bytes) -> Json | None:
@@ -195,25 +267,3 @@ def _parse(payload: bytes) -> Json | None:
     except ValueError:
         return None
     return body if isinstance(body, dict) else None
-
-
-def _tokens(value: object) -> int:
-    return math.ceil(len(json.dumps(value, ensure_ascii=False, separators=(",", ":"))) / 4)
-
-
-def _completion(request: Request, reply: Json) -> Json:
-    message: Json = {"role": "assistant", "content": None, **reply}
-    finish_reason = message.pop("finish_reason", "tool_calls" if message.get("tool_calls") else "stop")
-    completion_tokens = _tokens(message)
-    return {
-        "id": f"chatcmpl-{uuid.uuid4().hex}",
-        "object": "chat.completion",
-        "created": int(request.received),
-        "model": request.body["model"],
-        "choices": [{"index": 0, "message": message, "finish_reason": finish_reason, "logprobs": None}],
-        "usage": {
-            "prompt_tokens": request.prompt_tokens,
-            "completion_tokens": completion_tokens,
-            "total_tokens": request.prompt_tokens + completion_tokens,
-        },
-    }
