@@ -21,6 +21,7 @@ Code = Literal[
     "bad_source",
     "source_moved",
     "custom_source_missing",
+    "custom_model_missing",
     "bad_destination",
     "not_a_report",
     "unknown_price",
@@ -44,12 +45,14 @@ Code = Literal[
     "process_died",
     "unknown_model",
     "request_refused",
+    "no_reply",
     # Memory and traces
     "unknown_memory",
     "memory_off",
     "memories_superseded",
     "traces_unsent",
     "traces_undeleted",
+    "responses_undeleted",
     # Notices that come with a next step
     "work_inherited",
     "fresh_start_continued",
@@ -98,6 +101,16 @@ class TransientError(ServiceError):
     def __init__(self, message: str, retry_after: str | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class PerMinuteError(TransientError):
+    """A limit that lifts within the minute, so it is waited out."""
+
+
+class SlowError(TransientError):
+    """A model was waited for long and in vain. It may have billed, so the call gets only one more try."""
+
+    code: Code = "no_reply"
 
 
 class AccessError(ServiceError):

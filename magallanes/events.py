@@ -36,6 +36,7 @@ class Receipt(BaseModel):
     calls: int
     tokens: int
     interrupted: int  # calls that the last attempt began and never ended
+    recovered: int = 0  # calls whose replies the inbox has, or will have
 
 
 class AttemptStarted(Event):
@@ -79,9 +80,12 @@ class CallEnded(Event):
 
     call: int  # the id of its start
     reused: bool = False
+    recovered: bool = False  # an earlier attempt sent its request
     turn: bool = False
     tokens: int = 0
     cost: float = 0
+    cached_tokens: int = 0
+    cache_saving: float = 0
     output: Json
 
 
@@ -98,6 +102,27 @@ class CallRetried(Event):
     call: int
     error: str
     wait: float  # seconds
+
+
+class CallOverdue(Event):
+    """A model has not answered yet, and is still waited for."""
+
+    kind = "overdue"
+
+    call: int
+    seconds: float
+
+
+class RequestWasted(Event):
+    """A request that may have been billed, and gave no usable reply."""
+
+    kind = "waste"
+
+    key: str
+    model: str
+    tokens: int
+    cost: float
+    unseen: int  # if the reply never came, the most tokens that it may have taken
 
 
 class KillFired(Event):

@@ -1,18 +1,22 @@
 """Settings. Flags win over environment variables, which win over a `.env` file."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import platformdirs
 from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from magallanes.errors import InputError
 
 EXTRACTIVE = "extractive"
+OWN_MODEL = "python:"  # begins the name of a LangChain model that a Python caller brings
 DEFAULT_OPENAI_MODEL = "gpt-5.4-mini"
+
+_SECRET_NAME = re.compile("key|token|auth|secret|password|cookie", re.I)
 
 
 @dataclass(frozen=True)
@@ -45,10 +49,20 @@ class Settings(BaseSettings):
     embeddings_key: SecretStr | None = Field(None, description="Its key, if it is not the chat model's endpoint.")
     prompt_tokens: int | None = Field(None, ge=2500, description="The longest prompt. Default: it follows the model.")
     section_turns: int | None = Field(None, ge=2, description="Turns of research in a section. Default: by the depth.")
-    call_timeout: float = Field(120, gt=0, description="Seconds to wait for a model's reply.")
+    api: Literal["auto", "chat", "responses"] = Field(
+        "auto", description="`chat`, `responses`, or `auto`: Responses for OpenAI and Azure."
+    )
+    background: bool = Field(True, description="Use background responses, which the provider stores.")
+    relay: bool = Field(True, description="Send paid requests from a process that outlives a kill.")
+    reasoning_effort: str | None = Field(None, description="Such as `low` or `high`. Default: the model's own.")
+    reply_tokens: int = Field(32_000, ge=256, description="The longest reply, with its reasoning.")
+    extra_body: dict[str, Any] = Field({}, description="More fields for each model request, as a JSON object.")
+    extra_headers: dict[str, str] = Field({}, repr=False, description="More headers, as a JSON object.")
+    call_timeout: float = Field(300, gt=0, description="Seconds for each try. A model gets those of all tries at once.")
     retries: int = Field(4, ge=0, description="Further tries after a failure that may pass.")
     price_input: float | None = Field(None, ge=0, allow_inf_nan=False, description="US dollars a million tokens sent.")
     price_output: float | None = Field(None, ge=0, allow_inf_nan=False, description="The same for tokens received.")
+    price_cached: float | None = Field(None, ge=0, allow_inf_nan=False, description="The same for cached tokens sent.")
     lease: float = Field(30, ge=2, description="Seconds after which a frozen process loses its run.")
     worker_tries: int = Field(5, ge=1, description="Failures in a row after which a queued run is dead.")
     memory_relevance: float = Field(1, ge=0, le=10, description="How much relevance counts in choosing memories.")
@@ -62,6 +76,8 @@ class Settings(BaseSettings):
     openai_base_url: str | None = Field(
         None, validation_alias="OPENAI_BASE_URL", description="Any OpenAI-compatible endpoint. Needs no key."
     )
+    openai_org_id: str | None = Field(None, validation_alias="OPENAI_ORG_ID", description="OpenAI's organization.")
+    openai_project_id: str | None = Field(None, validation_alias="OPENAI_PROJECT_ID", description="OpenAI's project.")
 
     tavily_api_key: SecretStr | None = Field(None, validation_alias="TAVILY_API_KEY", description="Key of Tavily.")
     brave_api_key: SecretStr | None = Field(None, validation_alias="BRAVE_API_KEY", description="Key of Brave Search.")
@@ -110,7 +126,10 @@ class Settings(BaseSettings):
 
     @property
     def secrets(self) -> list[str]:
-        return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        keys = [value.get_secret_value().strip() for _, value in self if isinstance(value, SecretStr)]
+        extras = [*self.extra_headers.items(), *self.extra_body.items()]
+        named_so = [value for name, value in extras if isinstance(value, str) and _SECRET_NAME.search(name)]
+        return keys + [value.rpartition(" ")[2] for value in named_so]  # without a scheme such as Bearer
 
 
 def variable(field: str) -> str:
@@ -125,5 +144,8 @@ def load_settings(**flags: Any) -> Settings:
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"{variable(str(problem['loc'][0]))}: {problem['msg']}. Mend or unset it.") from None
+    except SettingsError as error:
+        name = variable(str(error).split('"')[1])
+        raise InputError(f'{name} is not JSON. Write it as {{"name": "value"}}, or unset it.') from None
     except (UnicodeError, OSError) as error:
         raise InputError(f"Cannot read .env ({error}). Save it as UTF-8, or remove it.") from None

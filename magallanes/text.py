@@ -5,6 +5,7 @@ import json
 import math
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Any
 
 Json = dict[str, Any]
@@ -13,6 +14,7 @@ BYTES_PER_TOKEN = 3  # English runs at about 4, so estimates err on the safe sid
 
 # Controls break Postgres and terminals, lone surrogates break UTF-8, bidi overrides disguise text.
 _UNSAFE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff\u202a-\u202e\u2066-\u2069]")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _BREAKS = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 
 
@@ -20,12 +22,17 @@ def clean(text: str) -> str:
     return unicodedata.normalize("NFC", _UNSAFE.sub("", _BREAKS.sub("\n", text)))
 
 
-def clean_json(value: Any) -> Any:
+def storable(text: str) -> str:
+    """A text with only those characters taken out that Postgres cannot hold."""
+    return _UNSTORABLE.sub("", text)
+
+
+def clean_json(value: Any, clean: Callable[[str], str] = clean) -> Any:
     """Make any value safe to store as JSON."""
     if isinstance(value, dict):
-        return {clean(str(key))[:200]: clean_json(item) for key, item in value.items()}
+        return {clean(str(key))[:200]: clean_json(item, clean) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [clean_json(item) for item in value]
+        return [clean_json(item, clean) for item in value]
     if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     return clean(str(value))

@@ -41,6 +41,7 @@ def isolated(monkeypatch, tmp_path):
         monkeypatch.delenv(name)
     monkeypatch.setenv("MAGALLANES_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("MAGALLANES_EMBEDDINGS", "none")
+    monkeypatch.setenv("MAGALLANES_RELAY", "false")  # it takes half a second to start, and has tests of its own
     monkeypatch.chdir(tmp_path)
 
 

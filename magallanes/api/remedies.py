@@ -9,6 +9,7 @@ REMEDIES: dict[Code, str] = {
     "no_sources": "Name a folder, a URL or a service in sources.",
     "bad_source": "Check sources.",
     "custom_source_missing": "Pass that source again, or others in its place with resume().",
+    "custom_model_missing": "Pass that model again.",
     "bad_destination": "Choose another out.",
     "unknown_price": "Or use max_tokens in place of max_cost.",
     "unknown_run": "list_runs() lists the runs.",
@@ -30,6 +31,7 @@ REMEDIES: dict[Code, str] = {
     "earlier_report_kept": "To write it: export({thread_id}, out, version={version})",
     # Only the command can do these.
     "traces_unsent": "Send them with the command `magallanes trace` and its --send.",
+    "responses_undeleted": "The command `magallanes forget --pending` asks again.",
     "web_not_reread": "The command `magallanes refresh` reads it again.",
     "passages_unembedded": "The command `magallanes index` embeds them for later runs.",
 }

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, cast
 
+from langchain_core.language_models import BaseChatModel
+
 from magallanes.api.process import open_service
 from magallanes.api.remedies import with_remedy
 from magallanes.depth import Depth
@@ -22,10 +24,12 @@ from magallanes.service.run_requests import (
     ResumeRequest,
     RunRequest,
     Tools,
+    model_name,
 )
 from magallanes.service.runs import ListRequest, RunView, Status, SteerRequest
 
 PathLike = str | os.PathLike[str]
+OwnModel = BaseChatModel | None
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,8 @@ def research(
     sources: Sequence[Named],
     *,
     out: PathLike | None = None,
-    model: str | None = None,
-    fast_model: str | None = None,
+    model: str | OwnModel = None,
+    fast_model: str | OwnModel = None,
     depth: Depth = "standard",
     words: int | None = None,
     thread_id: str | None = None,
@@ -63,7 +67,7 @@ def research(
 ) -> Result:
     """Research a brief and write a cited report, as `magallanes run` does. Call it again to continue.
 
-    `max_cost` is in US dollars and `timeout` in seconds.
+    A model is a name or a LangChain chat model. `max_cost` is in US dollars and `timeout` in seconds.
     """
     with open_service() as service:
         limits = Limits(
@@ -76,8 +80,9 @@ def research(
         request = RunRequest(
             brief=brief,
             sources=_listed(sources),
-            model=model,
-            fast_model=fast_model,
+            model=model_name(model),
+            fast_model=model_name(fast_model),
+            models=_own(model, fast_model),
             depth=depth,
             words=words,
             thread_id=thread_id,
@@ -90,27 +95,55 @@ def research(
         return _result(service.research.run(request))
 
 
-def resume(thread_id: str, sources: Sequence[Named] | None = None, *, tools: Tools = ()) -> Result:
+def resume(
+    thread_id: str,
+    sources: Sequence[Named] | None = None,
+    *,
+    tools: Tools = (),
+    model: OwnModel = None,
+    fast_model: OwnModel = None,
+) -> Result:
     """Continue a run, as `magallanes resume` does. `sources` replace the run's own for the work that is left."""
     with open_service() as service:
-        request = ResumeRequest(thread_id=thread_id, sources=None if sources is None else _listed(sources), tools=tools)
+        named = None if sources is None else _listed(sources)
+        request = ResumeRequest(thread_id=thread_id, sources=named, tools=tools, models=_own(model, fast_model))
         return _result(service.research.resume(request))
 
 
-def approve(thread_id: str, plan: str | None = None, *, sources: Sequence[Named] = (), tools: Tools = ()) -> Result:
+def approve(
+    thread_id: str,
+    plan: str | None = None,
+    *,
+    sources: Sequence[Named] = (),
+    tools: Tools = (),
+    model: OwnModel = None,
+    fast_model: OwnModel = None,
+) -> Result:
     """Approve what a run waits with, or `plan`, an edit of `Result.awaiting`, and continue the run.
 
-    `sources` are the run's own `Source` objects, if any.
+    `sources` are the run's own `Source` objects, if any, and the models its own LangChain ones.
     """
     with open_service() as service:
-        request = ApproveRequest(thread_id=thread_id, plan=plan, extensions=_extensions(sources, tools))
+        request = ApproveRequest(
+            thread_id=thread_id, plan=plan, extensions=_extensions(sources, tools, model, fast_model)
+        )
         return _result(service.research.approve(request))
 
 
-def reject(thread_id: str, feedback: str, *, sources: Sequence[Named] = (), tools: Tools = ()) -> Result:
+def reject(
+    thread_id: str,
+    feedback: str,
+    *,
+    sources: Sequence[Named] = (),
+    tools: Tools = (),
+    model: OwnModel = None,
+    fast_model: OwnModel = None,
+) -> Result:
     """Send a plan or a report back. The run redoes what the feedback touches, and waits again."""
     with open_service() as service:
-        request = RejectRequest(thread_id=thread_id, feedback=feedback, extensions=_extensions(sources, tools))
+        request = RejectRequest(
+            thread_id=thread_id, feedback=feedback, extensions=_extensions(sources, tools, model, fast_model)
+        )
         return _result(service.research.reject(request))
 
 
@@ -144,10 +177,20 @@ def export(thread_id: str, out: PathLike, *, version: int | None = None) -> Path
         return service.reports.export(ExportRequest(thread_id=thread_id, out=_as_given(out), version=version)).report
 
 
-def ask(thread_id: str, question: str, *, sources: Sequence[Named] = (), tools: Tools = ()) -> Answer:
+def ask(
+    thread_id: str,
+    question: str,
+    *,
+    sources: Sequence[Named] = (),
+    tools: Tools = (),
+    model: OwnModel = None,
+    fast_model: OwnModel = None,
+) -> Answer:
     """Ask about a finished report, as `magallanes ask` does. `sources` are the run's own `Source` objects, if any."""
     with open_service() as service:
-        request = AskRequest(thread_id=thread_id, question=question, extensions=_extensions(sources, tools))
+        request = AskRequest(
+            thread_id=thread_id, question=question, extensions=_extensions(sources, tools, model, fast_model)
+        )
         return service.research.ask(request)
 
 
@@ -156,8 +199,12 @@ def _result(run: RunView) -> Result:
     return Result(run.thread_id, run.status, run.attempt, run.report, reason, run.code, run.awaiting, run.brief)
 
 
-def _extensions(sources: Sequence[Named], tools: Tools) -> Extensions:
-    return Extensions(sources=_listed(sources), tools=tools)
+def _extensions(sources: Sequence[Named], tools: Tools, *models: OwnModel) -> Extensions:
+    return Extensions(sources=_listed(sources), tools=tools, models=_own(*models))
+
+
+def _own(*models: str | OwnModel) -> list[BaseChatModel]:
+    return [model for model in models if model is not None and not isinstance(model, str)]
 
 
 def _listed(sources: Named | Sequence[Named]) -> list[Named]:

@@ -1,1 +1,1 @@
-"""The one way to make a call: the ledger, its retries, stopping and the kill switch."""
+"""The one way to make a call: the ledger, its retries, the relay, stopping and the kill switch."""

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from magallanes.events import CallKind, CallStarted
 from magallanes.plan import SectionPlan
-from magallanes.text import Json, digest
+from magallanes.text import Json, digest, tokens
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,11 @@ class Call:
         """What the ledger knows the call by. Its section is no part of that, so sections share results."""
         return digest(self.kind, self.name, self.input, self.basis)
 
+    @cached_property
+    def size(self) -> int:
+        """Of its input, in estimated tokens."""
+        return tokens(self.input)
+
     def started(self) -> CallStarted:
         return CallStarted(
             type=self.kind,
@@ -40,12 +46,29 @@ class Call:
         )
 
 
+_OmittedIfZero = Annotated[int, Field(exclude_if=lambda count: not count)]
+
+
 class Usage(BaseModel, frozen=True):
-    """The tokens of one model call."""
+    """The tokens of one model call. `input` includes those that a cache gave or took, and `output` the reasoning."""
 
     input: int
     output: int
     total: int
+    cached: _OmittedIfZero = 0
+    cache_written: _OmittedIfZero = 0
+
+    @classmethod
+    def of(cls, sent: int, received: int, cached: int = 0, cache_written: int = 0) -> Self:
+        return cls(input=sent, output=received, total=sent + received, cached=cached, cache_written=cache_written)
+
+
+@dataclass(frozen=True)
+class Charge:
+    """What a reply cost, in US dollars."""
+
+    cost: float = 0
+    cache_saving: float = 0
 
 
 class Meter:
@@ -58,6 +81,13 @@ class Meter:
         """Wait until the call may be made, and hold its place while it is."""
         return nullcontext()
 
-    def charge(self, call: Call, usage: Usage) -> float:
-        """Count a model's reply, and return its cost in US dollars."""
-        return 0
+    def allowance(self, call: Call) -> int | None:
+        """The most tokens in the reply to an admitted call's next request. After waste, it is admitted anew."""
+        return None
+
+    def charge(self, call: Call, usage: Usage) -> Charge:
+        """Count a model's reply."""
+        return Charge()
+
+    def waste(self, call: Call, usage: Usage, unseen: int) -> None:
+        """Count a request that gave no usable reply, and up to `unseen` more tokens if the reply never came."""

@@ -1,5 +1,6 @@
 """The one way to make a call. Its result is committed at once, and never produced a second time."""
 
+import itertools
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -7,15 +8,17 @@ from contextlib import nullcontext
 
 from magallanes.calls.call import Call, Meter, Usage
 from magallanes.calls.kill_switch import KillSwitch
+from magallanes.calls.paid import CallSender, PaidRequests
 from magallanes.calls.retry import with_retries
 from magallanes.calls.stop import Stopped, StopSignal
-from magallanes.errors import AccessError, ServiceError, TransientError
-from magallanes.events import CallEnded, CallFailed, CallRetried, KillPoint
+from magallanes.errors import AccessError, ServiceError, SlowError, TransientError
+from magallanes.events import CallEnded, CallFailed, CallOverdue, CallRetried, KillPoint
 from magallanes.storage.events import EventLog
+from magallanes.storage.lease import every
 from magallanes.storage.results import Results
 from magallanes.text import Json, clean, clean_json
 
-_SLACK = {"model": 5, "tool": 30}  # seconds; a client's own timeout comes first, since it can name the service
+_SLACK = {"model": 25, "tool": 30}  # seconds; a client's own timeout comes first, since it can name the service
 
 
 class Ledger:
@@ -24,6 +27,7 @@ class Ledger:
     ) -> None:
         self.log, self.stop, self.retries, self.meter, self.kill_switch = log, stop, retries, meter, kill_switch
         self.results = Results(log.artifacts)
+        self.paid = PaidRequests(log.db, log.thread_id, log.assignment, meter, stop)
         self.outage: ServiceError | None = None  # a failure that every call to its service would meet
         self._in_flight: dict[str, threading.Lock] = {}
         self._answered: Counter[str] = Counter()  # by name
@@ -49,16 +53,15 @@ class Ledger:
         self.log.append(CallFailed(call=start, error=clean(reason)))
 
     def _make(self, call: Call, perform: Callable[[], Json]) -> Json:
+        sender = CallSender(self.paid, call)
         with self.meter.admit(call):
             self._reach("before-call", call)
             start = self.log.append(call.started())
-            output = self._perform(call, start, perform)
-            tokens, cost = 0, 0.0
-            if call.kind == "model":
-                usage = Usage(**output["usage"])
-                tokens, cost = usage.total, self.meter.charge(call, usage)
+            output = self._perform(call, start, lambda: sender.during(perform))
+            ended = CallEnded(call=start, turn=call.is_turn, output=output, **self._charge(call, output))
+        if sender.has_recovered:
+            ended.recovered = True
         self._reach("before-commit", call)
-        ended = CallEnded(call=start, turn=call.is_turn, tokens=tokens, cost=cost, output=output)
         with self.log.db.transaction() if call.write else nullcontext():
             if call.write:
                 call.write()
@@ -66,22 +69,27 @@ class Ledger:
         self._reach("before-checkpoint", call)
         return output
 
+    def _charge(self, call: Call, output: Json) -> Json:
+        """Count what a call used, and return the fields of `CallEnded` that say so."""
+        if call.kind != "model":
+            return {"tokens": 0, "cost": 0.0}
+        usage = Usage(**output["usage"])
+        charge = self.meter.charge(call, usage)
+        from_cache = {"cached_tokens": usage.cached, "cache_saving": charge.cache_saving}
+        return {"tokens": usage.total, "cost": charge.cost} | (from_cache if any(from_cache.values()) else {})
+
     def _perform(self, call: Call, start: int, perform: Callable[[], Json]) -> Json:
         """Perform a call with its time limit and retries, and return its output as it may be stored."""
 
         def try_once() -> Json:
-            try:
-                return self.stop.wait_for(perform, self.meter.timeout + _SLACK[call.kind])
-            except TimeoutError:
-                what = "The model's reply" if call.kind == "model" else call.name
-                raise TransientError(f"{what} did not end in time. MAGALLANES_CALL_TIMEOUT sets the wait.") from None
+            return self._await_model(start, perform) if call.kind == "model" else self._await_tool(call, perform)
 
         def log_retry(error: str, wait: float) -> None:
             self.log.append(CallRetried(call=start, error=error, wait=wait))
 
         answered_before = self._answered[call.name]
         try:
-            output: Json = self.log.db.mask(clean_json(with_retries(try_once, self.retries, self.stop, log_retry)))
+            output: Json = self.log.db.mask(with_retries(try_once, self.retries, self.stop, log_retry))
         except Stopped:
             raise  # the call stays open in the log, which is how an interruption shows
         except Exception as error:
@@ -91,6 +99,27 @@ class Ledger:
         self._answered[call.name] += 1
         self._unanswered[call.name] = 0
         return output
+
+    def _await_tool(self, call: Call, perform: Callable[[], Json]) -> Json:
+        try:
+            output: Json = clean_json(self.stop.wait_for(perform, self.meter.timeout + _SLACK["tool"]))
+        except TimeoutError:
+            raise TransientError(f"{call.name} did not end in time. MAGALLANES_CALL_TIMEOUT sets the wait.") from None
+        return output
+
+    def _await_model(self, start: int, perform: Callable[[], Json]) -> Json:
+        """Spend the time of all tries on one request, since a slow model is at work and bills for it."""
+        timeout, waits = self.meter.timeout, itertools.count(1)
+
+        def log_overdue() -> None:
+            if (wait := next(waits)) <= self.retries:
+                self.log.append(CallOverdue(call=start, seconds=wait * timeout))
+
+        try:
+            with every(min(timeout, threading.TIMEOUT_MAX), log_overdue):
+                return self.stop.wait_for(perform, timeout * (self.retries + 1) + _SLACK["model"])
+        except TimeoutError:
+            raise SlowError("The model did not answer in time. MAGALLANES_CALL_TIMEOUT sets the wait.") from None
 
     def _detect_outage(self, name: str, error: Exception, others_ended: bool) -> None:
         """Tell a service that fails for everyone from one that fails for a single request."""

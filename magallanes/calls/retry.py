@@ -8,19 +8,33 @@ from typing import TypeVar
 import tenacity
 
 from magallanes.calls.stop import StopSignal
-from magallanes.errors import TransientError
+from magallanes.errors import PerMinuteError, SlowError, TransientError
 
 T = TypeVar("T")
 
 _LONGEST_WAIT = 120  # seconds; asked to wait longer, the run pauses instead
+_PER_MINUTE_PATIENCE = 300  # seconds; sections compete for each minute's allowance, and one may lose several times
+_SLOW_TRIES = 2
 _BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=30) + tenacity.wait_random(0, 0.5)
 
 
 def with_retries(work: Callable[[], T], retries: int, stop: StopSignal, announce: Callable[[str, float], None]) -> T:
-    """Do `work`, and again up to `retries` times. `announce` gets each error, and the seconds until the next try."""
+    """Do `work`, and again up to `retries` times. `announce` gets each error, and the seconds until the next try.
+
+    Waiting out a per-minute limit uses up no try, and a slow model gets only two.
+    """
+    errors: list[BaseException | None] = []
+
+    def gives_up(state: tenacity.RetryCallState) -> bool:
+        errors.append(_error(state))
+        if retries and isinstance(errors[-1], PerMinuteError):
+            return state.idle_for >= _PER_MINUTE_PATIENCE
+        failures = sum(not isinstance(error, PerMinuteError) for error in errors)
+        return not retries or failures > retries or sum(isinstance(error, SlowError) for error in errors) >= _SLOW_TRIES
+
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(TransientError),
-        stop=tenacity.stop_after_attempt(retries + 1),
+        stop=gives_up,
         wait=_delay,
         sleep=stop.sleep,
         before_sleep=lambda state: announce(str(_error(state)), round(state.upcoming_sleep, 1)),

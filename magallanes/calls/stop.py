@@ -33,6 +33,7 @@ class StopSignal:
 
     def __init__(self) -> None:
         self.cause: StopCause | None = None
+        self.abandons = False  # the person does not want the calls in flight finished, not even by the relay
         self._requested = threading.Event()
         self._deadline = float("inf")
         self._listeners: list[Callable[[], object]] = []
@@ -58,6 +59,12 @@ class StopSignal:
     def sleep(self, seconds: float) -> None:
         self._requested.wait(seconds)
         self.check()
+
+    def sleep_through_grace(self, seconds: float) -> None:
+        """Sleep inside a call in flight, which a stop ends only once its grace is over."""
+        time.sleep(seconds)
+        if time.monotonic() > self._deadline:
+            self.check()
 
     def wait_for(self, work: Callable[[], T], timeout: float = float("inf")) -> T:
         """Do blocking work on a thread, which is abandoned at the timeout or once a stop's grace is over."""
@@ -92,6 +99,7 @@ class Shutdown:
         """Let the calls in flight finish, and then stop. Asked a second time, abandon them."""
         with self._lock:
             grace = 0 if self._cause else GRACE
+            self._signal.abandons = self._cause is not None
             self._cause = self._cause or StopCause("interrupted", "stopped", reason)
             self._signal.request(self._cause, grace)
             self.requested.set()

@@ -16,6 +16,7 @@ from magallanes.errors import Code
 from magallanes.events import (
     AttemptStarted,
     CallEnded,
+    CallOverdue,
     CallRetried,
     CallStarted,
     Event,
@@ -100,6 +101,8 @@ class Display(Progress):
                     self.notice(f"[{self._written}/{self._sections}] {clip(event.title, 100)}")
                 case CallRetried():
                     self.notice(f"{event.error} Trying again in {event.wait} s.")
+                case CallOverdue():
+                    self.notice(f"The model has not answered in {event.seconds:g} s. Still waiting for it.")
                 case KillFired():
                     self._live.stop()
                     self.notice(f"Killing this process at turn {event.turn}, as asked.")
@@ -115,9 +118,10 @@ class Display(Progress):
         self.notice(f"Run {attempt.thread_id}, attempt {attempt.number}, with the {attempt.model} model.")
         if attempt.number > 1 or receipt.calls:
             kept = f"{self._written} of {counted(self._sections, 'section')} kept" if self._sections else "no plan yet"
+            recovered = f", {receipt.recovered} of them recovered" if receipt.recovered else ""
             self.notice(
                 f"Resuming: {kept}, {counted(receipt.calls, 'call')} and {counted(receipt.tokens, 'token')} reused, "
-                f"{counted(receipt.interrupted, 'call')} interrupted."
+                f"{counted(receipt.interrupted, 'call')} interrupted{recovered}."
             )
 
     def _redraw(self) -> None:

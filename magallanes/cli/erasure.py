@@ -20,7 +20,7 @@ def forget(
     user: Annotated[str | None, typer.Option(metavar="NAME", help="Everything of a user of this tenant.")] = None,
     run: Annotated[str | None, typer.Option(metavar="ID", help="A run, and what was remembered from it.")] = None,
     record: Annotated[str | None, typer.Option(metavar="ID", help="A memory, with its versions and copies.")] = None,
-    pending: Annotated[bool, typer.Option("--pending", help="Only the traces that still wait for Langfuse.")] = False,
+    pending: Annotated[bool, typer.Option("--pending", help="Only what services still have to delete.")] = False,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:

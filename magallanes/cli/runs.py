@@ -10,7 +10,7 @@ import typer
 from magallanes.cli.app import AsJson, ThreadId, open_service, print_json
 from magallanes.cli.remedies import with_remedy
 from magallanes.errors import InputError
-from magallanes.text import Json, clean, clip, counted, one_line, to_json
+from magallanes.text import Json, clean, clip, counted, omitting, one_line, to_json
 
 if TYPE_CHECKING:
     from magallanes.service.runs import RunView
@@ -100,8 +100,14 @@ def _cost(run: "RunView") -> str:
     return f"${run.cost:.4f}" if run.cost else ""
 
 
+def _cache(run: "RunView") -> str:
+    saving = f", which saved ${run.cache_saving:.4f}" if run.cache_saving > 0 else ""
+    return f"{counted(run.cached_tokens, 'token')} came from the provider's cache{saving}" if run.cached_tokens else ""
+
+
 def _print_fields(run: "RunView") -> None:
-    for name, value in (run_json(run) | {"cost": _cost(run), "code": None}).items():
+    fields = omitting(run_json(run), "code", "cached_tokens", "cache_saving")
+    for name, value in (fields | {"cost": _cost(run), "cache": _cache(run)}).items():
         if value not in (None, ""):
             print(f"{name:<10} {clip(one_line(str(value)), 400)}")
 

@@ -53,7 +53,10 @@ class ModelCalls:
         """
         prompt = within(self.models.bounds[model.name], build)
         call = Call("model", name, prompt.logged, model.name, section, model.name, is_turn)
-        return Reply(**self.ledger.call(call, lambda: self._send(prompt, build, model).model_dump()))
+        reply = Reply(**self.ledger.call(call, lambda: self._send(prompt, build, model).stored()))
+        if reply.failure:
+            self._progress.notice(f"{model.name} lost a turn. {reply.failure}")
+        return reply
 
     def fill(
         self, name: str, instructions: str, task: BaseModel, form: type[Form], accept: Callable[[Form, bool], T]
@@ -110,6 +113,9 @@ class ModelCalls:
                 if bound < _SMALLEST_PROMPT or shorter.size >= prompt.size:
                     raise
                 self._accepted_tokens[model.name], prompt = bound, shorter
+                self._progress.notice(
+                    f"A prompt was too long for {model.name}, so they now stay under {bound:,} tokens."
+                )
 
 
 def within(bound: int, build: PromptBuilder) -> Prompt:

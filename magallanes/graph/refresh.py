@@ -1,5 +1,7 @@
 """Brings the notes in line with the sources and with memory, without a model call. The graph then does what is left."""
 
+from magallanes.calls.call import Call
+from magallanes.calls.paid import CallSender
 from magallanes.events import SourcesCompared
 from magallanes.graph.context import Context
 from magallanes.graph.memory import PLAN
@@ -8,6 +10,7 @@ from magallanes.graph.planning import sections_for_new_documents
 from magallanes.graph.source_changes import SourceChanges
 from magallanes.plan import SectionPlan
 from magallanes.sources.selection import Selection
+from magallanes.storage.inbox import Inbox
 from magallanes.text import counted
 from magallanes.tools.catalogue import built_in_tools
 from magallanes.tools.notes import SectionNotes
@@ -68,8 +71,10 @@ def _reread_the_web(context: Context) -> None:
     notebook, baseline = context.notebook, _baseline(context)
     assert baseline
     queries = [search.query for _, notes in notebook.sections() for search in notes.searches]
-    context.library.web.reread(list(dict.fromkeys(queries)), context.progress)
+    call, web = Call("tool", "reread", {}), context.library.web  # paid searches wait in the inbox until the commit
+    CallSender(context.ledger.paid, call).during(lambda: web.reread(list(dict.fromkeys(queries)), context.progress))
     with context.db.transaction():
+        Inbox(context.db).delete_of_call(context.log.assignment, call.key)
         # The ledger knows a page by its address, so it would answer with the old text.
         context.ledger.results.delete_of_tools([name for name, tool in built_in_tools().items() if tool.reads_sources])
         notebook.write_baseline(context.library.selection, Baseline(version="", locations=baseline.locations))

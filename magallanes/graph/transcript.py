@@ -130,8 +130,6 @@ def _latest_that_fit(turns: list[Turn], room: int) -> list[Turn]:
     for turn in reversed(turns):
         shortened = _shortened(turn, room)
         if size_of([shortened, *kept]) > room:
-            shortened = _without_provider_fields(shortened)  # a model's long reasoning must not cost it its results
-        if size_of([shortened, *kept]) > room:
             break
         kept.insert(0, shortened)
     return kept
@@ -149,8 +147,3 @@ def _shortened(turn: Turn, room: int) -> Turn:
         for call in turn.calls
     ]
     return turn.model_copy(update={"content": clip(turn.content, min(300, max(room // 4, 20))), "calls": calls})
-
-
-def _without_provider_fields(turn: Turn) -> Turn:
-    calls = [call.model_copy(update={"provider_fields": {}}) for call in turn.calls]
-    return turn.model_copy(update={"provider_fields": {}, "calls": calls})

@@ -1,1 +1,1 @@
-"""The models, each a way from a prompt to a reply: a chat-completions service, or the extractive model."""
+"""The models, each a way from a prompt to a reply: a service, a LangChain model, or the extractive one."""

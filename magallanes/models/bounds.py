@@ -1,6 +1,6 @@
 """How long a model's prompts may be: by the person's setting, or else by its context window in genai-prices."""
 
-from magallanes.settings import EXTRACTIVE, Settings
+from magallanes.settings import EXTRACTIVE, OWN_MODEL, Settings
 
 UNKNOWN_MODEL = 6000  # tokens; small local models take this much
 _EXTRACTIVE = 16_000  # all that it reads for a section
@@ -19,7 +19,7 @@ def prompt_bound(model: str, settings: Settings) -> int | None:
 
     for url in (settings.openai_base_url, None):  # an unknown endpoint may be a proxy, so the name alone is tried too
         try:
-            _, listed = get_snapshot().find_provider_model(model, None, None, url)
+            _, listed = get_snapshot().find_provider_model(model.removeprefix(OWN_MODEL), None, None, url)
         except LookupError:
             continue
         return min(int(listed.context_window * _SHARE), LARGEST) if listed.context_window else _LISTED_WITHOUT_WINDOW

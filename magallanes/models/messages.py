@@ -10,11 +10,12 @@ from typing import Self
 
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_function
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from magallanes.calls.call import Usage
 from magallanes.fields import Omittable, ProviderFields
-from magallanes.text import Json, to_json, tokens
+from magallanes.models.usage import ReportedUsage
+from magallanes.text import Json, clean_json, storable, to_json, tokens
 
 CALL_A_TOOL = "Your reply held no tool call. Answer with a call to one of the tools."
 
@@ -52,13 +53,28 @@ class Reply(BaseModel):
     calls: list[ToolCall]
     usage: Usage
     provider_fields: ProviderFields = {}
+    failure: Omittable[str] = None  # why the service passed on nothing of what the model wrote
+    is_cut_off: bool = Field(default=False, exclude=True)
 
     @classmethod
-    def to(cls, prompt: "Prompt", content: str, calls: list[ToolCall], sent: int = 0, received: int = 0) -> Self:
-        """A reply whose missing token counts are estimated, since a silent service must not switch budgets off."""
-        sent = sent or prompt.size
-        received = received or tokens([content, [call.model_dump() for call in calls]])
-        return cls(content=content, calls=calls, usage=Usage(input=sent, output=received, total=sent + received))
+    def to(cls, prompt: "Prompt", content: str, calls: list[ToolCall], reported: ReportedUsage | None = None) -> Self:
+        written = tokens(clean_json([content, [call.model_dump() for call in calls]]))
+        usage = (reported or ReportedUsage()).completed(prompt.size, written)
+        return cls(content=content, calls=calls, usage=usage)
+
+    @classmethod
+    def failed(cls, prompt: "Prompt", cause: str, reported: ReportedUsage | None = None) -> Self:
+        """A turn that came to nothing. The cause stands in for its text, so the model reads it in the next prompt."""
+        return cls.to(prompt, f"({cause})", [], reported).model_copy(update={"failure": cause})
+
+    def stored(self) -> Json:
+        """The reply as JSON with its text cleaned. A provider's own fields must go back as they came."""
+        whole = self.model_dump()
+        stored: Json = clean_json(whole)
+        for raw, cleaned in zip([whole, *whole["calls"]], [stored, *stored["calls"]], strict=True):
+            if "provider_fields" in raw:
+                cleaned["provider_fields"] = clean_json(raw["provider_fields"], storable)
+        return stored
 
 
 class Turn(BaseModel):
@@ -84,9 +100,12 @@ class Turn(BaseModel):
 
 
 def size_of(turns: list[Turn]) -> int:
-    """Estimate the tokens that these turns add to a prompt."""
+    """Estimate the tokens that these turns add to a prompt.
+
+    The latest turn's reasoning is left out. It must go back whole, and it fitted the room that is kept for a reply.
+    """
     messages = [message for turn in turns for message in turn.logged()]
-    return tokens(messages) + sum(map(tokens, provider_fields_in(turns)))
+    return tokens(messages) + sum(map(tokens, provider_fields_in(turns[:-1])))
 
 
 @dataclass(frozen=True)
@@ -96,17 +115,20 @@ class Prompt:
     tools: list[ToolSchema]
     turns: list[Turn]  # oldest first
 
+    @property
+    def opening(self) -> list[Json]:
+        return [{"role": "system", "content": self.instructions}, {"role": "user", "content": to_json(self.task)}]
+
     @cached_property
     def logged(self) -> Json:
         """The prompt as the log stores it and the ledger hashes it. Changing this form orphans every saved reply."""
-        messages = [{"role": "system", "content": self.instructions}, {"role": "user", "content": to_json(self.task)}]
-        messages += [message for turn in self.turns for message in turn.logged()]
+        messages = self.opening + [message for turn in self.turns for message in turn.logged()]
         return {"messages": messages, "tools": [tool.logged() for tool in self.tools]}
 
     @cached_property
     def size(self) -> int:
-        """In estimated tokens."""
-        return tokens(self.logged) + sum(map(tokens, provider_fields_in(self.turns)))
+        """In estimated tokens, as `size_of` counts them."""
+        return tokens(self.logged) + sum(map(tokens, provider_fields_in(self.turns[:-1])))
 
 
 def provider_fields_in(turns: list[Turn]) -> list[Json]:

@@ -3,16 +3,60 @@
 import json
 import re
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
-from magallanes.models.messages import ToolCall, ToolSchema
-from magallanes.text import Json, clip
+from magallanes.models.messages import Prompt, Reply, ToolCall, ToolSchema
+from magallanes.models.usage import ReportedUsage
+from magallanes.text import Json, clip, to_json
 
 CUT_OFF = "The reply was cut off before the arguments ended. Send it shorter."
+FILTERED = "The service's content filter blocked this turn."
 
 # Some chat templates open the block themselves, so that the reply only closes it.
 _THINKING = re.compile(r"\A\s*(?:<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)|(?![{`\s]).*?</think>)", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*["}]')
+_CALL_ID = re.compile(r"[\w.:-]{1,200}")
+
+
+@dataclass(frozen=True)
+class SentCall:
+    """A call as it came, in any API."""
+
+    id: object
+    name: object
+    arguments: object  # JSON in a string, though some services send the value itself
+    provider_fields: Json = field(default_factory=dict)
+
+
+def read_reply(
+    prompt: Prompt, text: str, sent: list[SentCall], fields: Json, ending: str | None, usage: ReportedUsage | None
+) -> Reply:
+    """Make a reply of what a service sent. `fields` are the provider's own, and `ending` is a chat's finish reason."""
+    if ending == "content_filter":
+        return Reply.failed(prompt, FILTERED, usage)
+    content, calls = without_thinking(text), _read_calls(sent, prompt)
+    if not calls and (written := call_in_prose(content, prompt.tools)):
+        content, calls = "", [written]
+    if calls and ending == "length":
+        calls[-1].args, calls[-1].error = {}, CUT_OFF
+    reply = Reply.to(prompt, content, calls, usage)
+    return reply.model_copy(update={"provider_fields": fields, "is_cut_off": ending == "length"})
+
+
+def _read_calls(sent: list[SentCall], prompt: Prompt) -> list[ToolCall]:
+    used_ids = {call.id for turn in prompt.turns for call in turn.calls}  # some services use one id for every call
+    calls = []
+    for one in sent:
+        arguments = one.arguments or ""
+        if not isinstance(arguments, str | dict):
+            arguments = to_json(arguments)
+        call = read_call(str(one.name or ""), arguments, prompt.tools)
+        is_usable = isinstance(one.id, str) and _CALL_ID.fullmatch(one.id) and one.id not in used_ids
+        call.id, call.provider_fields = str(one.id) if is_usable else None, one.provider_fields
+        used_ids.add(call.id)
+        calls.append(call)
+    return calls
 
 
 def without_thinking(text: str) -> str:

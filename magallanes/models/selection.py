@@ -1,12 +1,15 @@
 """Chooses the models that a run's names stand for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from magallanes.errors import InputError
 from magallanes.models.base import Model
 from magallanes.models.bounds import UNKNOWN_MODEL, prompt_bound
 from magallanes.models.extractive.model import ExtractiveModel
+from magallanes.models.service import ServiceModel
 from magallanes.search.ranking import Ranker
-from magallanes.settings import EXTRACTIVE, Settings
+from magallanes.settings import EXTRACTIVE, OWN_MODEL, Settings
 
 
 @dataclass(frozen=True)
@@ -18,18 +21,23 @@ class Models:
     unknown: list[str]  # the names whose bound is only a safe guess
 
 
-def models_named(name: str, fast_name: str | None, settings: Settings, ranker: Ranker) -> Models:
+def models_named(
+    name: str, fast_name: str | None, settings: Settings, ranker: Ranker, own: Mapping[str, Model]
+) -> Models:
+    """`own` holds a Python caller's models, by name."""
+    extractive = ExtractiveModel(ranker)
+    at_hand = {EXTRACTIVE: extractive, **own}
+    efforts = {name: settings.reasoning_effort}  # the fast model may not reason at all
     names = dict.fromkeys([name] if name == EXTRACTIVE else [name, fast_name or name])
-    models = [_model_named(name, settings, ranker) for name in names]
+    models = [at_hand.get(name) or _at_the_service(name, settings, efforts.get(name)) for name in names]
     listed = {name: prompt_bound(name, settings) for name in names}
     bounds = {name: bound or UNKNOWN_MODEL for name, bound in listed.items()}
     unknown = [name for name, bound in listed.items() if bound is None]
-    return Models(models[0], models[-1], ExtractiveModel(ranker), {EXTRACTIVE: bounds[name]} | bounds, unknown)
+    return Models(models[0], models[-1], extractive, {EXTRACTIVE: bounds[name]} | bounds, unknown)
 
 
-def _model_named(name: str, settings: Settings, ranker: Ranker) -> Model:
-    if name == EXTRACTIVE:
-        return ExtractiveModel(ranker)
-    from magallanes.models.chat_completions import ChatCompletionsModel  # keyless runs skip importing the SDK
-
-    return ChatCompletionsModel(name, settings)
+def _at_the_service(name: str, settings: Settings, effort: str | None) -> Model:
+    if name.startswith(OWN_MODEL):
+        message = f"This run uses {name.removeprefix(OWN_MODEL)!r}, a LangChain model that was passed in Python."
+        raise InputError(message, code="custom_model_missing")
+    return ServiceModel(name, settings, effort)

@@ -19,12 +19,14 @@ from magallanes.graph.research import GRAPH_VERSION, advance
 from magallanes.models.bounds import UNKNOWN_MODEL
 from magallanes.runs import approval, cancellation, publishing, report_file
 from magallanes.runs.budget import Budget
+from magallanes.runs.calling_off import delete_unwanted_responses
 from magallanes.runs.options import ProcessOptions
 from magallanes.runs.sources import RunSources
-from magallanes.runs.wiring import build_context
+from magallanes.runs.wiring import build_context, start_relay
 from magallanes.runs.workspace import Workspace
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
+from magallanes.storage.inbox import Inbox
 from magallanes.storage.runs import Run, Runs
 
 
@@ -43,15 +45,16 @@ class Attempt:
         self.store: BaseStore = db.store
 
     def execute(self) -> None:
-        if cancellation.carry_out(self.log, self.progress):
+        if cancellation.carry_out(self.log, self.workspace):
             return
         with cancellation.watching(self.log, self.stop):
             if not approval.still_waits(self.log):
                 context = self.context()
                 if not self.hand_back(context):
-                    self._begin(context)
-                    self._work(context)
-        cancellation.carry_out(self.log, self.progress)
+                    with self.ledger.paid.through(start_relay(self.workspace, self.run.spec)):
+                        self._begin(context)
+                        self._work(context)
+        cancellation.carry_out(self.log, self.workspace)
 
     def context(self) -> Context:
         notebook = Notebook(self.store, notes_namespace(self.run.assignment))
@@ -93,6 +96,7 @@ class Attempt:
                 calls=saved.calls,
                 tokens=saved.tokens,
                 interrupted=self.log.count_interrupted(run.attempt),
+                recovered=Inbox(self.db).count_recoverable(run.assignment),
             ),
         )
         with self.db.transaction():
@@ -135,6 +139,8 @@ class Attempt:
 
     def _research(self, context: Context) -> None:
         """Go through the graph, and once more if guidance came too late for it."""
+        if self.run.attempt == 0:  # a fresh start leaves its predecessor's responses unwanted
+            self.stop.wait_for(lambda: delete_unwanted_responses(self.db, self.workspace))
         while True:
             request = advance(context, self.saver, self.store, self.run.global_id, self.run.spec.concurrency)
             if request:
@@ -144,6 +150,7 @@ class Attempt:
                 self.saver.delete_thread(self.run.global_id)  # the notes hold all that a refresh needs
                 self.runs.hold_state(self.run.thread_id)
                 if not context.new_guidance():
+                    Inbox(self.db).delete_of_run(self.run.thread_id)  # replies that a changed run never asked for
                     self.runs.move(self.log, "done")
                     return
 

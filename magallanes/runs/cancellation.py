@@ -9,11 +9,14 @@ from magallanes.events import CancelRequested, Published, Undone
 from magallanes.memory.memory import Memory
 from magallanes.progress import Progress
 from magallanes.runs import report_file
+from magallanes.runs.calling_off import calling_off
 from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
 from magallanes.storage.events import EventLog
+from magallanes.storage.inbox import Inbox
 from magallanes.storage.lease import every
 from magallanes.storage.runs import Run, Runs, run_lock
+from magallanes.storage.stored_responses import StoredResponses
 from magallanes.text import counted
 
 _LOOK = 0.5  # seconds
@@ -26,7 +29,7 @@ def finish(workspace: Workspace, run: Run) -> Run:
     with workspace.leased() as db:
         try:
             with db.exclusive(run_lock(run.thread_id), workspace.settings.lease + GRACE):  # outlasts a frozen owner
-                carry_out(EventLog(db, run.thread_id, run.assignment, workspace.progress), workspace.progress)
+                carry_out(EventLog(db, run.thread_id, run.assignment, workspace.progress), workspace)
         except BusyError as error:
             raise BusyError(f"{error} The request is kept.", code="cancel_pending", thread_id=run.thread_id) from None
         return Runs(db).get(run.thread_id)
@@ -42,16 +45,18 @@ def watching(log: EventLog, stop: StopSignal) -> AbstractContextManager[None]:
     return every(_LOOK, look, lost=lambda: stop.request(_DISCONNECTED, grace=0))
 
 
-def carry_out(log: EventLog, progress: Progress) -> bool:
+def carry_out(log: EventLog, workspace: Workspace) -> bool:
     """Carry out a request, if there is one, and say whether the run is cancelled. The caller holds its lock."""
     runs = Runs(log.db)
     run = runs.get(log.thread_id)
     if run.status == "cancelled" or not run.cancel_requested:
         return run.status == "cancelled"
     back_to = max((request.back_to for request in log.events(CancelRequested)), default=0)
-    _undo(log, back_to, progress)
+    _undo(log, back_to, workspace.progress)
     kept = [entry.event.path for entry in log.entries(Published) if entry.id < back_to]
-    with log.db.transaction():
+    with calling_off(log.db, workspace), log.db.transaction():
+        Inbox(log.db).delete_of_run(run.thread_id)
+        StoredResponses(log.db).give_up(run.thread_id)
         runs.drop_checkpoints(run)
         runs.set_report(run.thread_id, kept[-1] if kept else None)
         runs.move(log, "cancelled")

@@ -17,7 +17,7 @@ from magallanes.report.model import Report, Section
 from magallanes.runs import publishing
 from magallanes.runs.options import ProcessOptions
 from magallanes.runs.sources import RunSources
-from magallanes.runs.wiring import build_context
+from magallanes.runs.wiring import build_context, start_relay
 from magallanes.runs.workspace import Workspace
 from magallanes.search.language import POINTERS, detect
 from magallanes.search.ranking import coverage
@@ -63,13 +63,15 @@ def converse(workspace: Workspace, thread_id: str, question: str, options: Proce
             raise publishing.no_report(run)
         with db.exclusive(notes_lock(run.assignment), _PATIENCE):  # questions, refreshes and erasures take turns
             context = _context(workspace, db, Runs(db).get(thread_id), options)
-            return _answer(context, db.mask(question), report)
+            with context.ledger.paid.through(start_relay(workspace, run.spec)):
+                return _answer(context, db.mask(question), report)
 
 
 def _context(workspace: Workspace, db: Database, run: Run, options: ProcessOptions) -> Context:
     """A context whose log belongs to no run, so that its calls reach the ledger and leave the run's usage alone."""
     settings, stop = workspace.settings, workspace.shutdown.new_signal()
     ledger = Ledger(EventLog(db, "", run.assignment), stop, settings.retries, Meter(settings.call_timeout))
+    ledger.paid.thread_id = run.thread_id
     notebook = Notebook(db.store, conversation_namespace(run.thread_id))
     return build_context(workspace, run, options, RunSources(workspace, db, run, options, stop), ledger, notebook)
 

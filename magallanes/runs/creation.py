@@ -72,7 +72,7 @@ class NamedRun:
         runs = Runs(db)
         with db.transaction():
             owner_data.delete_namespace(db, notes_namespace(self.assignment))
-            owner_data.delete_from(db, ["ledger", "searches", "leads"], self.assignment)
+            owner_data.delete_from(db, ["ledger", "searches", "leads", "inbox"], self.assignment)
             if earlier:
                 runs.delete(earlier)
                 self._progress.notice(f"Starting over: {counted(earlier.turns, 'turn')} discarded.")

@@ -6,15 +6,17 @@ from magallanes.sources.library import unindex_pages
 from magallanes.storage import owner_data
 from magallanes.storage.database import Database
 from magallanes.storage.runs import Runs
+from magallanes.storage.stored_responses import StoredResponses
 
 
 def delete_work(db: Database, assignment: str) -> int:
     """Delete all but the runs' rows, their reports and the pages that those cite. Returns the bytes freed."""
     freed = owner_data.delete_namespace(db, notes_namespace(assignment))
-    freed += owner_data.delete_from(db, ["ledger", "artifacts", "searches"], assignment)
+    freed += owner_data.delete_from(db, ["ledger", "artifacts", "searches", "inbox"], assignment)
     for run in Runs(db).all(assignment):
         freed += owner_data.delete_namespace(db, conversation_namespace(run.thread_id))
         freed += owner_data.delete_history(db, run)
+        StoredResponses(db).give_up(run.thread_id)
     return freed
 
 

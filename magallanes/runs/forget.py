@@ -22,7 +22,7 @@ _DISTINCTIVE = 12  # characters; anything shorter turns up by chance
 _OPENING = 60  # characters of a text that survive its clipping in a prompt
 _OUT_OF_REACH = (
     "Source documents, and reports or traces exported to files.",
-    "What model providers and search services were sent, and scores in Langfuse.",
+    "What model providers and search services keep beyond stored responses, and scores in Langfuse.",
     "Backups, and Postgres's own files until it reuses the space.",
 )
 

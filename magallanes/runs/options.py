@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from magallanes.calls.kill_switch import Kill
+from magallanes.models.base import Model
 from magallanes.sources.source import Source
 from magallanes.tools.base import Toolbox
 
@@ -13,4 +14,5 @@ class ProcessOptions:
     kill: Kill | None = None
     sources: Mapping[str, Source] = field(default_factory=dict)  # the caller's own
     tools: Callable[[], Toolbox] = dict  # the caller's own, which win over those of the same name
+    models: Mapping[str, Model] = field(default_factory=dict)  # the caller's own
     is_remote: bool = False  # the spec's paths are another machine's, and may mean nothing or something else here

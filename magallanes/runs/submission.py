@@ -73,7 +73,7 @@ def _index_folders(workspace: Workspace, db: Database, named: NamedRun) -> None:
 def _has_work_left(workspace: Workspace, db: Database, run: Run) -> bool:
     """Whether a run that was there before needs a worker. A finished one that is up to date gets its file instead."""
     attempt = Attempt(workspace, db, run, ProcessOptions(is_remote=True), workspace.shutdown.new_signal())
-    if cancellation.carry_out(attempt.log, workspace.progress):
+    if cancellation.carry_out(attempt.log, workspace):
         raise InputError(f"Run {run.thread_id} was cancelled.", code="run_cancelled")
     return run.status != "waiting" and not attempt.hand_back(attempt.context())
 

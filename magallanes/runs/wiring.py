@@ -1,9 +1,11 @@
 """Puts together what the graph's nodes are given."""
 
+import os
 from dataclasses import replace
 from datetime import UTC
 
 from magallanes.calls.ledger import Ledger
+from magallanes.calls.relay import Relay, RelaySetup
 from magallanes.depth import EFFORTS, Effort
 from magallanes.graph.context import Context
 from magallanes.graph.model_calls import ModelCalls
@@ -17,7 +19,8 @@ from magallanes.runs import publishing
 from magallanes.runs.options import ProcessOptions
 from magallanes.runs.sources import RunSources
 from magallanes.runs.workspace import Workspace
-from magallanes.settings import Settings
+from magallanes.settings import EXTRACTIVE, OWN_MODEL, Settings
+from magallanes.sources.selection import is_paid
 from magallanes.storage.runs import Run
 from magallanes.storage.spec import Spec
 from magallanes.tools.catalogue import built_in_tools
@@ -28,7 +31,7 @@ def build_context(
 ) -> Context:
     settings, progress, log, index = workspace.settings, workspace.progress, ledger.log, sources.library.index
     memory = Memory(log.db, index, weights=Weights.of(settings))
-    models = models_named(run.spec.model, run.spec.fast_model, settings, index.ranker)
+    models = models_named(run.spec.model, run.spec.fast_model, settings, index.ranker, options.models)
     built_in = built_in_tools()
 
     def publish(report: Report) -> None:
@@ -56,6 +59,17 @@ def build_context(
         prepare_sources=sources.prepare,
         publish=publish,
     )
+
+
+def start_relay(workspace: Workspace, spec: Spec) -> Relay | None:
+    """Start a relay, unless it is turned off or the run pays for nothing that it could carry."""
+    settings, owner = workspace.settings, workspace.owner
+    has_paid_model = spec.model != EXTRACTIVE and not all(name.startswith(OWN_MODEL) for name in spec.models)
+    if not (settings.relay and (has_paid_model or any(map(is_paid, spec.services)))):
+        return None
+    home = None if settings.database_url else settings.home.absolute()
+    url = workspace.postgres.url()
+    return Relay(RelaySetup(url, owner.tenant, owner.user, settings.secrets, settings.lease, home, dict(os.environ)))
 
 
 def _effort(spec: Spec, settings: Settings) -> Effort:

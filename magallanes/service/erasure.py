@@ -1,10 +1,12 @@
 """Forgetting for good, and pruning what is old."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
 from magallanes.errors import ServiceError
+from magallanes.runs.calling_off import calling_off
 from magallanes.runs.forget import Erased, Eraser
 from magallanes.runs.prune import Pruned, prune
 from magallanes.service.base import Operations, Request
@@ -38,16 +40,18 @@ class ErasureOperations(Operations):
     def forget(self, request: ForgetRequest) -> Forgotten:
         """Erase something with all that was derived from it, and then have Langfuse delete its traces."""
         with self.workspace.connect() as db:
-            return self._with_traces_deleted(db, _erase(Eraser(db, self.workspace.settings), request))
+            with calling_off(db, self.workspace):
+                erased = _erase(Eraser(db, self.workspace.settings), request)
+            return self._with_traces_deleted(db, erased)
 
     def finish_forgetting(self) -> Forgotten:
-        """Have Langfuse delete the traces that earlier erasures left waiting."""
-        with self.workspace.connect() as db:
+        """Have Langfuse and the model's provider delete what earlier erasures left waiting."""
+        with self.workspace.connect() as db, calling_off(db, self.workspace):
             return self._with_traces_deleted(db, Erased())
 
     def prune(self, request: PruneRequest) -> Pruned:
         """Remove old runs and expired memory."""
-        with self.workspace.connect() as db:
+        with self.workspace.connect() as db, nullcontext() if request.dry_run else calling_off(db, self.workspace):
             return prune(db, request.older_than, request.dry_run)
 
     def _with_traces_deleted(self, db: Database, erased: Erased) -> Forgotten:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from magallanes.files import checked_destination
+from magallanes.models.langchain_model import LangChainModel
 from magallanes.models.prices import require_prices
 from magallanes.report.answer import Answer
 from magallanes.runs.approval import Decision, decide
@@ -16,6 +17,7 @@ from magallanes.service.run_requests import (
     Extensions,
     Kill,
     Limits,
+    OwnModels,
     RefreshRequest,
     RejectRequest,
     ResumeRequest,
@@ -35,14 +37,14 @@ class ResearchOperations(Operations):
     def run(self, request: RunRequest) -> RunView:
         """Research a brief. The same request continues a run that has stopped."""
         spec, changes = self._spec(request), self._changes_for_run(request)
-        runner = Runner(self.workspace, _options(request.sources, request.tools, request.kill))
+        runner = Runner(self.workspace, _options(request.sources, request.tools, request.models, request.kill))
         return self._view(runner.run(spec, changes, request.thread_id, request.fresh))
 
     def resume(self, request: ResumeRequest) -> RunView:
         changes = self._changes(request.limits)
         if request.sources is not None:
             changes = changes.model_copy(update=dict(Selection.parse(request.sources, self.workspace.folder)))
-        runner = Runner(self.workspace, _options(request.sources or (), request.tools, request.kill))
+        runner = Runner(self.workspace, _options(request.sources or (), request.tools, request.models, request.kill))
         return self._view(runner.resume(request.thread_id, changes))
 
     def refresh(self, request: RefreshRequest) -> RunView:
@@ -61,7 +63,7 @@ class ResearchOperations(Operations):
 
     def ask(self, request: AskRequest) -> Answer:
         """Answer a question about a finished report."""
-        options = _options(request.extensions.sources, request.extensions.tools)
+        options = _options(request.extensions.sources, request.extensions.tools, request.extensions.models)
         return converse(self.workspace, request.thread_id, request.question, options)
 
     def submit(self, request: RunRequest) -> RunView:
@@ -86,7 +88,7 @@ class ResearchOperations(Operations):
         Worker(self.workspace, lambda run: rested(RunView.of(run))).work(until_empty)
 
     def _decide(self, thread_id: str, decision: Decision, changes: SpecChanges, extensions: Extensions) -> RunView:
-        runner = Runner(self.workspace, _options(extensions.sources, extensions.tools))
+        runner = Runner(self.workspace, _options(extensions.sources, extensions.tools, extensions.models))
         with self.workspace.connect() as db:
             require_prices(Runs(db).get(thread_id).spec.models, self.workspace.settings, changes.max_cost)
             run = decide(db, thread_id, decision, changes)
@@ -116,5 +118,6 @@ class ResearchOperations(Operations):
             return view_of(run, db)
 
 
-def _options(sources: Sequence[Named], tools: Tools, kill: Kill | None = None) -> ProcessOptions:
-    return ProcessOptions(kill, own_sources(sources), custom_tools(tools))
+def _options(sources: Sequence[Named], tools: Tools, models: OwnModels, kill: Kill | None = None) -> ProcessOptions:
+    own_models = {model.name: model for model in map(LangChainModel, models)}
+    return ProcessOptions(kill, own_sources(sources), custom_tools(tools), own_models)

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
+from langchain_core.language_models import BaseChatModel
 from pydantic import Field, PlainValidator, field_validator
 
 from magallanes.calls.kill_switch import Kill
 from magallanes.depth import Depth
 from magallanes.errors import InputError
 from magallanes.events import Stage
+from magallanes.models.langchain_model import name_of
 from magallanes.service.base import Feedback, Request, RunRef
 from magallanes.settings import EXTRACTIVE
 from magallanes.sources.selection import Named
@@ -23,6 +25,12 @@ MOST_CONCURRENCY = 64
 # These hold a caller's own objects, which are checked as they are taken in.
 Sources = Annotated[Sequence[Named], PlainValidator(list)]
 OwnTools = Annotated[Tools, PlainValidator(lambda tools: tools)]
+OwnModels = Annotated[Sequence[BaseChatModel], PlainValidator(list)]
+
+
+def model_name(model: str | BaseChatModel | None) -> str | None:
+    """The name by which a request refers to a model, also to a caller's own."""
+    return model if model is None or isinstance(model, str) else name_of(model)
 
 
 class Limits(Request):
@@ -42,10 +50,11 @@ class Limits(Request):
 
 
 class Extensions(Request):
-    """A Python caller's own sources and tools. They are not stored with the run, so each request brings them."""
+    """A Python caller's own sources, tools and models. They are not stored, so each request brings them."""
 
     sources: Sources = ()
     tools: OwnTools = ()
+    models: OwnModels = ()
 
 
 class RunRequest(Request):
@@ -62,6 +71,7 @@ class RunRequest(Request):
     limits: Limits = Limits()
     kill: Kill | None = None
     tools: OwnTools = ()
+    models: OwnModels = ()  # those that `model` and `fast_model` name
 
     @field_validator("brief")
     @classmethod
@@ -93,6 +103,7 @@ class ResumeRequest(RunRef):
     limits: Limits = Limits()
     kill: Kill | None = None
     tools: OwnTools = ()
+    models: OwnModels = ()
 
 
 class RefreshRequest(RunRef):

@@ -34,6 +34,8 @@ class RunView(BaseModel, frozen=True):
     reason: str  # why it is not at work
     code: Code | None  # names that reason
     cost: float  # US dollars
+    cached_tokens: int  # of the tokens, those that the provider's cache gave
+    cache_saving: float  # US dollars
     deadline: datetime | None  # of the approval that it waits for
     model: str
     brief: str
@@ -51,6 +53,8 @@ class RunView(BaseModel, frozen=True):
             reason=run.reason,
             code=run.code,
             cost=round(run.cost, 6),
+            cached_tokens=run.cached_tokens,
+            cache_saving=round(run.cache_saving, 6),
             deadline=run.deadline if run.status == "waiting" else None,
             model=run.spec.model,
             brief=run.spec.brief,

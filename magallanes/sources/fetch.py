@@ -1,47 +1,28 @@
-"""HTTP within limits of time, size, redirects and address."""
+"""Fetches a page within limits of time, size, redirects and address."""
 
 import socket
-import threading
 import time
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Collection
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import PurePosixPath
-from typing import Any
-from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
+from magallanes.calls.http import LateError, NoReplyError, Reply, UnacceptableError, proxy_for, send
 from magallanes.decoding import encoding_named
 from magallanes.search.passages import Document
 from magallanes.sources.addresses import RefusedError, check, host_of
 from magallanes.sources.readers import FORMATS, UnreadableError, format_of, read
 
 SECONDS = 60.0
-MOST_BYTES = 50_000_000
 MOST_REDIRECTS = 5
 
 _SILENCE = 20.0  # seconds
-_HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip"}
-_tls = cache(httpx.create_ssl_context)
 
 
 class UnavailableError(UnreadableError):
     """A page cannot be had now, but may be later."""
-
-
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    headers: httpx.Headers
-    body: bytes
-    charset: str | None
-
-    @property
-    def is_transient_failure(self) -> bool:
-        return self.status >= 500 or self.status in (408, 429)
 
 
 def user_agent(contact: str | None) -> str:
@@ -69,62 +50,15 @@ def fetch(url: str, named: Collection[str], agent: str) -> Document:
     raise UnreadableError(f"it redirects more than {MOST_REDIRECTS} times")
 
 
-def send(request: httpx.Request, deadline: float | None = None, proxy: str | None = None) -> Reply:
-    """Make one request, within the limits of time and size. No redirect is followed."""
-    deadline = deadline or time.monotonic() + SECONDS
-    request.headers.update({name: value for name, value in _HEADERS.items() if name not in request.headers})
-    seconds_left = max(deadline - time.monotonic(), 0.01)
-    request.extensions["timeout"] = httpx.Timeout(min(_SILENCE, seconds_left)).as_dict()
+def _send(request: httpx.Request, deadline: float, proxy: str | None = None) -> Reply:
     try:
-        with _cut_off(request, deadline), httpx.HTTPTransport(verify=_tls(), proxy=proxy) as transport:
-            response = transport.handle_request(request)
-            body = _body(response)
-    except httpx.HTTPError as error:
-        raise UnavailableError(f"the connection failed ({error or type(error).__name__})") from None
-    return Reply(response.status_code, response.headers, body, response.charset_encoding)
-
-
-def proxy_for(url: httpx.URL) -> str | None:
-    """The proxy that the environment names for this URL, if any."""
-    proxies = getproxies()
-    proxy = None if proxy_bypass(url.host) else proxies.get(url.scheme) or proxies.get("all")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
-
-
-def _body(response: httpx.Response) -> bytes:
-    if response.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip", "deflate"):
-        raise UnreadableError("it is compressed in a way that was not asked for")
-    body = bytearray()
-    for chunk in response.iter_bytes():
-        body += chunk
-        if len(body) > MOST_BYTES:
-            raise UnreadableError(f"it is over {MOST_BYTES / 1e6:g} MB")
-    return bytes(body)
-
-
-@contextmanager
-def _cut_off(request: httpx.Request, deadline: float) -> Iterator[None]:
-    """Shut the socket at the deadline. A timeout alone never ends a reply that comes drop by drop."""
-
-    def shut(connection: socket.socket) -> None:
-        with suppress(OSError):
-            connection.shutdown(socket.SHUT_RDWR)
-
-    def watch(event: str, info: dict[str, Any]) -> None:
-        if event.endswith("connect_tcp.complete"):
-            connection = stack.enter_context(info["return_value"].get_extra_info("socket").dup())
-            timer = threading.Timer(deadline - time.monotonic(), shut, [connection])
-            timer.daemon = True
-            timer.start()
-            stack.callback(timer.cancel)
-
-    request.extensions["trace"] = watch
-    with ExitStack() as stack:
-        try:
-            yield
-        finally:
-            if time.monotonic() >= deadline:
-                raise UnavailableError(f"it took over {SECONDS:g} seconds") from None
+        return send(request, deadline - time.monotonic(), proxy, _SILENCE)
+    except UnacceptableError as error:
+        raise UnreadableError(str(error)) from None
+    except LateError:
+        raise UnavailableError(f"it took over {SECONDS:g} seconds") from None
+    except NoReplyError as error:
+        raise UnavailableError(str(error)) from None
 
 
 def _resolve(url: httpx.URL) -> list[str]:
@@ -139,15 +73,15 @@ def _get(url: httpx.URL, addresses: list[str], agent: str, deadline: float) -> R
     """Ask each of a host's addresses in turn until one answers, or ask the proxy if there is one."""
     headers = {"Host": url.netloc.decode(), "User-Agent": agent}
     if proxy := proxy_for(url):
-        return send(httpx.Request("GET", url, headers=headers), deadline, proxy)
+        return _send(httpx.Request("GET", url, headers=headers), deadline, proxy)
     tls_name = {"sni_hostname": url.raw_host.decode()}
     requests = [
         httpx.Request("GET", url.copy_with(host=address), headers=headers, extensions=tls_name) for address in addresses
     ]
     for request in requests[:-1]:
         with suppress(UnavailableError):
-            return send(request, deadline)
-    return send(requests[-1], deadline)
+            return _send(request, deadline)
+    return _send(requests[-1], deadline)
 
 
 def _document(url: httpx.URL, reply: Reply) -> Document:

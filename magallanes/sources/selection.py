@@ -53,6 +53,10 @@ class Selection(BaseModel):
         return frozenset(map(host_of, self.urls + instances))
 
 
+def is_paid(service: str) -> bool:
+    return service.partition(":")[0] in ("tavily", "brave")
+
+
 def own_sources(sources: Sequence[Named]) -> dict[str, Source]:
     """The sources that are Python objects, by the name under which a selection stores them."""
     own: dict[str, Source] = {}

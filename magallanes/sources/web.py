@@ -9,6 +9,8 @@ from itertools import islice
 
 import tenacity
 
+from magallanes.calls.paid import current_sender
+from magallanes.calls.stop import Stopped
 from magallanes.errors import DeadLeadError, InputError, MagallanesError, TransientError
 from magallanes.progress import Progress
 from magallanes.search.passages import Document, Passage
@@ -210,8 +212,9 @@ def _as_outage(name: str) -> Iterator[None]:
     """Turn a reply of the wrong shape, or a fault in a person's own source, into an outage, never "no results"."""
     try:
         yield
-    except (MagallanesError, UnreadableError):
+    except (MagallanesError, UnreadableError, Stopped):
         raise
     except Exception as error:
+        current_sender().discard()
         cause = one_line(clean(f"{type(error).__name__}: {error}"))[:200]
         raise TransientError(f"{name.removeprefix(OWN)} gave no usable answer ({cause}).") from error

@@ -26,15 +26,13 @@ _APPEND_RESULT = f"""
     entry AS (
         INSERT INTO ledger (assignment, key, tokens, result) VALUES (%s, %s, %s, %s::json) ON CONFLICT DO NOTHING
     ),
+    collected AS (DELETE FROM inbox WHERE assignment = %s AND call = %s),
     run AS (
-        UPDATE runs SET turns = turns + %s, tokens = tokens + %s, cost = cost + %s, updated = now()
+        UPDATE runs SET turns = turns + %s, tokens = tokens + %s, cost = cost + %s,
+            cached_tokens = cached_tokens + %s, cache_saving = cache_saving + %s, updated = now()
         WHERE thread_id = %s RETURNING thread_id, attempt
     )
     INSERT INTO events (thread_id, attempt, kind, data) SELECT *, 'result', %s::json FROM run
-"""
-_UNANSWERED = """
-    SELECT data FROM events WHERE thread_id = %s AND kind = 'call' AND data->>'type' = 'model' AND id NOT IN
-    (SELECT (data->>'call')::bigint FROM events WHERE thread_id = %s AND kind IN ('result', 'failure'))
 """
 
 
@@ -71,12 +69,13 @@ class EventLog:
         return int(entry_id or 0)
 
     def append_result(self, key: str, ended: CallEnded) -> None:
-        """Log the end of a call together with its ledger row and the run's usage. Its output is masked already."""
+        """Log the end of a call, and move its reply from the inbox to the ledger. Its output is masked already."""
         texts: dict[str, str] = {}
         packed = pack(ended.data(), texts)
         ledger_row = (self.assignment, key, ended.tokens, to_json(packed["output"]))
-        usage = (int(ended.turn), ended.tokens, ended.cost, self.thread_id)
-        self.db.execute(_APPEND_RESULT, *self.artifacts.parameters(texts), *ledger_row, *usage, to_json(packed))
+        usage = (int(ended.turn), ended.tokens, ended.cost, ended.cached_tokens, ended.cache_saving, self.thread_id)
+        parameters = (*self.artifacts.parameters(texts), *ledger_row, self.assignment, key, *usage, to_json(packed))
+        self.db.execute(_APPEND_RESULT, *parameters)
         self._progress.event(ended)
 
     def entries(self, event_type: type[E], after: int = 0) -> list[Entry[E]]:
@@ -96,11 +95,6 @@ class EventLog:
     def time_of(self, entry_id: int) -> datetime | None:
         sql = "SELECT at FROM events WHERE thread_id = %s AND id = %s"
         return cast(datetime | None, self.db.value(sql, self.thread_id, entry_id))
-
-    def unanswered_model_calls(self) -> list[CallStarted]:
-        """The model calls of all attempts that started and never ended."""
-        packed = self.db.column(_UNANSWERED, self.thread_id, self.thread_id)
-        return [CallStarted.model_validate(data) for data in self.artifacts.unpack(packed)]
 
     def count_interrupted(self, attempt: int) -> int:
         """How many calls of an attempt started and never ended."""

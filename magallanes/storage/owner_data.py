@@ -8,10 +8,11 @@ from magallanes.text import to_json
 
 _CHECKPOINT_TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
 _IN_NAMESPACE = "store WHERE starts_with(prefix || '.', 'magallanes.' || magallanes.owner() || '.' || %s || '.')"
-_SPARED = "doomed_traces"  # what is left to do of an erasure
+_SPARED = ["doomed_traces", "stored_responses"]  # what is left to do of an erasure
 _HOLDING = """
     WITH texts (assignment, body) AS (
         SELECT assignment, body FROM artifacts
+        UNION ALL SELECT assignment, body FROM inbox
         UNION ALL SELECT assignment, result::text FROM ledger
         UNION ALL SELECT assignment, data::text FROM events JOIN runs USING (thread_id)
         UNION ALL SELECT assignment, body::text FROM reports JOIN runs USING (thread_id)
@@ -27,7 +28,7 @@ Namespace = tuple[str, ...]
 def scoped_tables(db: Database, column: str = "owner") -> list[str]:
     """The owner-bound views that have this column."""
     sql = """SELECT relname::text FROM pg_class JOIN pg_attribute ON attrelid = oid
-             WHERE relnamespace = 'magallanes'::regnamespace AND relkind = 'v' AND attname = %s AND relname <> %s
+             WHERE relnamespace = 'magallanes'::regnamespace AND relkind = 'v' AND attname = %s AND relname <> ALL(%s)
              ORDER BY relname"""
     return db.column(sql, column, _SPARED)
 

@@ -40,6 +40,8 @@ class Run:
     turns: int
     tokens: int
     cost: float  # US dollars
+    cached_tokens: int  # of those, the ones that a provider's cache gave
+    cache_saving: float  # US dollars
     seconds: float  # spent running, over all attempts
     graph_version: int | None  # of its checkpoints; None if another thread has moved the notes on since
     report: str | None  # the path of its file
@@ -179,6 +181,9 @@ class Runs:
 
     def set_seconds(self, thread_id: str, seconds: float) -> None:
         self._update(thread_id, "seconds = %s", seconds)
+
+    def add_usage(self, thread_id: str, tokens: int, cost: float) -> None:
+        self._update(thread_id, "tokens = tokens + %s, cost = cost + %s", tokens, cost)
 
     def set_failures(self, thread_id: str, failures: int) -> None:
         self._update(thread_id, "failures = %s", failures)

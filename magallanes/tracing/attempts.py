@@ -98,6 +98,10 @@ class Trace:
         """Whether a call was answered from the ledger."""
         return self.ours and call.metadata.get("reused") is True
 
+    def was_recovered(self, call: Span) -> bool:
+        """Whether a call collected the reply to a request that an earlier attempt had sent."""
+        return self.ours and call.metadata.get("recovered") is True
+
     @cached_property
     def _section_titles(self) -> dict[str | None, str]:
         sections = [span for span in self.spans if span.name.startswith(_SECTION_PREFIX)]

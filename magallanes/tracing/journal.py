@@ -9,12 +9,14 @@ from magallanes.events import (
     AttemptStarted,
     CallEnded,
     CallFailed,
+    CallOverdue,
     CallRetried,
     CallStarted,
     Event,
     FreshStart,
     KillFired,
     MemoriesServed,
+    RequestWasted,
     SectionWritten,
     StateChanged,
 )
@@ -72,7 +74,7 @@ class Journal:
                 self._fresh.add(thread)
             case AttemptStarted() as started:
                 given = {"brief": self.db.mask(run.spec.brief), "model": started.model}
-                given["resumed_with"] = started.receipt.model_dump()
+                given["resumed_with"] = started.receipt.model_dump(exclude_unset=True)
                 self._open[thread] = _AttemptTrace(run, entry, given, thread in self._fresh)
                 self._fresh.discard(thread)
             case StateChanged(reason=reason) if (
@@ -110,7 +112,7 @@ class _AttemptTrace:
             case CallEnded() if event.call in self.open:
                 call = self.open.pop(event.call)
                 usage = event.output.get("usage") if call.type == "GENERATION" and not event.reused else None
-                metadata = call.metadata | {"reused": event.reused}
+                metadata = call.metadata | {"reused": event.reused} | ({"recovered": True} if event.recovered else {})
                 yield replace(call, end=self.now, output=event.output, usage=usage, metadata=metadata)
             case CallFailed() if event.call in self.open:
                 yield replace(self.open.pop(event.call), end=self.now, level="ERROR", status_message=event.error)
@@ -120,6 +122,10 @@ class _AttemptTrace:
                 yield self._span(entry.id, "EVENT", "memories served", {}, input=event.data(), end=self.now)
             case CallRetried():
                 yield self._warning(entry, event.error, parent=event.call)
+            case CallOverdue():
+                yield self._warning(entry, f"No reply after {event.seconds:g} s", parent=event.call)
+            case RequestWasted():
+                yield self._warning(entry, "A request gave no usable reply, and may have been billed", parent=_ROOT)
             case KillFired():
                 yield self._warning(entry, f"SIGKILL at turn {event.turn}, {event.point}", parent=_ROOT)
 

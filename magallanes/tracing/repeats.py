@@ -9,7 +9,7 @@ from magallanes.text import clean, clip, digest, one_line, to_json
 from magallanes.tracing.attempts import Trace
 from magallanes.tracing.spans import Span
 
-Novelty = Literal["new", "reused", "repeated", "interrupted"]
+Novelty = Literal["new", "reused", "recovered", "repeated", "interrupted"]
 
 _TITLE_ARGUMENTS = ("titulo", "title", "heading", "section", "section_title", "name", "path", "file_path", "filename")
 _VOLATILE_FIELDS = ("id", "tool_call_id", "additional_kwargs", "response_metadata", "usage_metadata")
@@ -54,7 +54,7 @@ def classify_calls(attempts: list[Trace], tool_kinds: Mapping[str, str]) -> list
                     finished[identity].append(place)
             item = _describe(span, kind, trace.section(span))
             tokens = (span.usage or {}).get("total", 0) if kind == "model" and not reused else 0
-            calls.append(TracedCall(span, attempt, kind, item, _novelty(interrupted, reused, repeats), repeats, tokens))
+            calls.append(TracedCall(span, attempt, kind, item, _novelty(trace, span, repeats), repeats, tokens))
     return calls
 
 
@@ -62,11 +62,13 @@ def _failed(span: Span) -> bool:
     return span.level == "ERROR" or (isinstance(span.output, dict) and span.output.get("status") == "error")
 
 
-def _novelty(interrupted: bool, reused: bool, repeats: int | None) -> Novelty:
-    if interrupted:
+def _novelty(trace: Trace, span: Span, repeats: int | None) -> Novelty:
+    if trace.was_interrupted(span):
         return "interrupted"
-    if reused:
+    if trace.was_reused(span):
         return "reused"
+    if trace.was_recovered(span):
+        return "recovered"
     return "repeated" if repeats else "new"
 
 

@@ -18,6 +18,7 @@ LABELS = {
     "repeated_tokens": "Tokens spent again",
     "executed_again": "Calls executed again",
     "interrupted": "Calls interrupted",
+    "recovered": "Of those, recovered",
 }
 
 
@@ -35,6 +36,7 @@ class Rework:
     repeated_tokens: int | None
     executed_again: int | None
     interrupted: int | None
+    recovered: int | None
 
     @property
     def complete(self) -> bool:
@@ -111,6 +113,7 @@ def _figures(calls: list[TracedCall]) -> dict[str, int | None]:
         "repeated_tokens": sum(call.tokens for call in repeated) if usage_known else None,
         "executed_again": sum(call.novelty != "reused" for call in repeated),
         "interrupted": sum(call.novelty == "interrupted" for call in calls),
+        "recovered": sum(call.novelty == "recovered" for call in calls),
     }
 
 

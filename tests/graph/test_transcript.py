@@ -13,7 +13,6 @@ from labs.stand_ins.brain import extractive_brain, tool_call
 from magallanes.graph.model_calls import within
 from magallanes.graph.transcript import Transcript
 from magallanes.models.bounds import prompt_bound
-from magallanes.models.chat_completions import encode
 from magallanes.models.messages import ToolCall, Turn
 from magallanes.models.tasks import NeededSection, PastSearch, Recap, SectionGoal, SectionTask
 from magallanes.settings import load_settings
@@ -59,7 +58,7 @@ def test_any_section_prompt_fits(alphabet):
             for n in range(4)
         ]
         bound = dice.choice([2500, 6000])
-        prompt = encode(within(bound, Transcript(task, turns, tools, bound).prompt))
+        prompt = within(bound, Transcript(task, turns, tools, bound).prompt).logged
         assert tokens(prompt) <= bound
         opening = json.loads(prompt["messages"][1]["content"])
         assert opening["turns_left"] == 1 and "left out" in opening["cut"]
@@ -129,7 +128,7 @@ def test_an_8k_model_is_shown_200_documents_and_still_cites_the_first(server, tm
     result = magallanes.research("Who was the pilot?", [folder], model="small")
 
     assert len(set(read)) == DOCUMENTS
-    assert {request.status for request in server.requests} == {200}
+    assert [request.status for request in server.requests].count(400) <= 4  # to learn how long a reply may be
     assert max(sizes(server)) <= 6000
     assert "Francisco Albo.[^1]" in result.report.read_text()
 

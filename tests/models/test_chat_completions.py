@@ -98,13 +98,6 @@ def test_a_lasting_failure_pauses_and_another_key_continues(run, server, monkeyp
     assert "extractive" not in report
 
 
-def test_a_parameter_that_the_model_refuses_is_dropped_once(run, server):
-    assert run(model="o3-mini").status == "done"
-    refused, *others = server.requests
-    assert (refused.status, refused.body["temperature"]) == (400, 0)
-    assert all(it.status == 200 and "seed" in it.body for it in others)
-
-
 def test_a_prompt_that_is_too_long_shrinks_until_it_cannot(run, server):
     server.context_tokens = 200
     assert "larger context" in run().reason
@@ -242,7 +235,7 @@ def test_reasoning_too_long_for_the_prompt_costs_the_model_no_result(run, server
     server.brain = with_provider_fields("Hmm. " * 5000)
     assert ANSWER in report_of(run(), server)
     said, result = server.requests[2].body["messages"][2:]
-    assert "reasoning_content" not in said and json.loads(result["content"])["hits"]
+    assert said["reasoning_content"] == "Hmm. " * 5000 and json.loads(result["content"])["hits"]
 
 
 @pytest.mark.parametrize(

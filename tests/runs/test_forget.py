@@ -130,7 +130,8 @@ def test_a_wrong_target_is_refused(database_url, args):
 
 def test_every_table_is_behind_an_owners_view(db):
     tables = db.column("SELECT tablename FROM pg_tables WHERE schemaname = 'magallanes'")
-    assert set(tables) - {f"all_{view}" for view in owner_data.scoped_tables(db)} == {"version", "all_doomed_traces"}
+    spared = {"version", "all_doomed_traces", "all_stored_responses"}
+    assert set(tables) - {f"all_{view}" for view in owner_data.scoped_tables(db)} == spared
 
 
 def test_nothing_crosses_tenants_or_users(database_url, bare_run):

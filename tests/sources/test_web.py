@@ -177,7 +177,7 @@ def test_a_redirect_reaches_only_a_named_local_host(web):
 
 
 def test_a_fetch_has_limits(web, monkeypatch):
-    monkeypatch.setattr(fetch, "MOST_BYTES", 100_000)
+    monkeypatch.setattr("magallanes.calls.http.MOST_BYTES", 100_000)
     for cause, answer in [
         ("redirects more", Answer(status=302, headers={"Location": "/page"})),
         ("over 0.1 MB", Answer(itertools.repeat(b"word " * 1000))),

@@ -74,6 +74,7 @@ SESSION = [
     ),
 ]
 FIGURES = {
+    "recovered": 0,
     **{"searches": 2, "reads": 1, "sections": 1, "model_calls": 1},
     **{"repeated_tokens": 70, "executed_again": 4, "interrupted": 1},
 }

@@ -2,7 +2,7 @@
 
 import json
 
-from magallanes.sources.fetch import Reply
+from magallanes.calls.http import Reply
 from magallanes.sources.services.service import RESULTS, SearchService, plain
 from magallanes.sources.source import Page
 

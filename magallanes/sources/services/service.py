@@ -10,12 +10,14 @@ from typing import Any
 import httpx
 from pydantic import SecretStr
 
+from magallanes.calls.http import NoReplyError, Reply
+from magallanes.calls.paid import Sender, current_sender
 from magallanes.errors import AccessError, InputError, MagallanesError, ToolError, TransientError
 from magallanes.settings import Settings, variable
-from magallanes.sources.fetch import Reply, proxy_for, send, user_agent
-from magallanes.sources.readers import UnreadableError
+from magallanes.sources.fetch import SECONDS, user_agent
+from magallanes.sources.selection import is_paid
 from magallanes.sources.source import Page
-from magallanes.text import clean, clip, one_line
+from magallanes.text import clean, clip, digest, one_line
 
 RESULTS = 10
 
@@ -57,17 +59,19 @@ class SearchService(ABC):
         except httpx.InvalidURL:
             raise AccessError(f"The address of {self.name} is malformed. Mend it.") from None
         request.headers.update(headers or {})
-        reply = self._send_in_turn(request)
+        sender = current_sender() if is_paid(self.name) else Sender()
+        part = digest(str(request.url), request.content.hex())
+        reply = sender.collect(part) or self._send_in_turn(sender, request, part)
         if reply.status != 200:
             raise self._failure(reply)
         return reply.body
 
-    def _send_in_turn(self, request: httpx.Request) -> Reply:
+    def _send_in_turn(self, sender: Sender, request: httpx.Request, part: str) -> Reply:
         with self._lock:
             time.sleep(max(self._not_before - time.monotonic(), 0))
             try:
-                return send(request, proxy=proxy_for(request.url))
-            except UnreadableError as error:
+                return sender.send(request, SECONDS, part)
+            except NoReplyError as error:
                 raise TransientError(f"Cannot search {self.name}: {error}.") from None
             finally:
                 self._not_before = time.monotonic() + self.pause

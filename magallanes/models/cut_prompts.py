@@ -1,0 +1,43 @@
+"""Notices a prompt that the service cut without saying so, as Ollama does. The only sign is its count of tokens."""
+
+import re
+
+from magallanes.calls.call import Usage
+from magallanes.models.messages import Prompt
+from magallanes.text import Json, digest
+
+# Tokenizers split a text about like this before they split it further, so each piece is at least one token.
+_PIECE = re.compile(r"[^\w\s]?[^\W\d]+|\d{1,3}|[^\w\s]+")
+_MOST_CHARACTERS = 4.5  # in a token, on average
+_MARGIN = 0.9
+_FEWEST = 256  # tokens that any cut leaves
+_WINDOWS = [2048, 4096, 8192, 16_384, 32_768]
+
+
+class CutPrompts:
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[int, int]] = {}  # by a transcript's opening: its messages, and their count
+
+    def was_cut(self, prompt: Prompt, usage: Usage) -> bool:
+        """Whether fewer tokens were counted than the prompt must have, by its text or by the one that it extends."""
+        is_made_up = usage.input < _FEWEST or usage.input % 100 == 0  # by a proxy or a mock that does not count
+        if is_made_up or usage.cached or prompt.size <= _WINDOWS[0]:
+            return False
+        messages, opening = prompt.logged["messages"], digest(prompt.opening, prompt.logged["tools"])
+        least = _fewest_tokens(messages) + _fewest_tokens([{"content": tool.description} for tool in prompt.tools])
+        length, counted = self._last.get(opening, (len(messages), 0))
+        added = messages[length:]
+        # A user's message makes some templates drop the earlier reasoning, so the count may rightly fall.
+        only_grew = added and all(message["role"] != "user" for message in added)
+        if only_grew and any(usage.input <= window < prompt.size for window in _WINDOWS):
+            least = max(least, counted + _fewest_tokens(added))
+        if usage.input >= least:
+            self._last[opening] = len(messages), usage.input
+        return usage.input < least
+
+
+def _fewest_tokens(messages: list[Json]) -> int:
+    texts = [message["content"] for message in messages]
+    texts += [call["function"]["arguments"] for message in messages for call in message.get("tool_calls", [])]
+    text = " ".join(texts)
+    return int(min(len(_PIECE.findall(text)), len(text) / _MOST_CHARACTERS) * _MARGIN)
