@@ -5,7 +5,7 @@ import io
 import sys
 from collections.abc import Callable
 
-from magallanes.cli import database, erasure, memory, reports, research, rework, runs, sources, trace, workers
+from magallanes.cli import database, doctor, erasure, memory, reports, research, rework, runs, sources, trace, workers
 from magallanes.cli.app import app
 from magallanes.cli.groups import grouped
 from magallanes.cli.remedies import with_remedy
@@ -21,7 +21,7 @@ _COMMANDS: list[Callable[..., None]] = [  # in the order of --help
     *(sources.search, sources.index),
     *(trace.trace, rework.rework, runs.log),
     *(workers.submit, workers.worker, workers.retry),
-    *(erasure.forget, erasure.prune),
+    *(erasure.forget, erasure.prune, doctor.doctor),
 ]
 for command in _COMMANDS:
     app.command(short_help=str(command.__doc__).partition(".")[0] + ".")(grouped(command))

@@ -13,6 +13,7 @@ from magallanes.settings import Owner, Settings
 
 if TYPE_CHECKING:
     from magallanes.service.database import DatabaseOperations
+    from magallanes.service.doctor import DoctorOperations
     from magallanes.service.erasure import ErasureOperations
     from magallanes.service.memory import MemoryOperations
     from magallanes.service.reports import ReportOperations
@@ -93,3 +94,9 @@ class Magallanes:
         from magallanes.service.database import DatabaseOperations
 
         return DatabaseOperations(self._workspace)
+
+    @cached_property
+    def doctor(self) -> "DoctorOperations":
+        from magallanes.service.doctor import DoctorOperations
+
+        return DoctorOperations(self._workspace)

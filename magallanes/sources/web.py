@@ -150,7 +150,7 @@ class Web:
             return results
 
     def _ask(self, name: str, query: str) -> list[Page]:
-        with _as_outage(name):
+        with as_outage(name):
             pages = [self._tidy(page) for page in islice(self._sources[name].search(query), RESULTS)]
         return [page for page in pages if 0 < len(page.url) <= _LONGEST_URL]
 
@@ -177,7 +177,7 @@ class Web:
         text: str | None = lead.text
         source = self._sources.get(lead.source)
         if not text and isinstance(source, SearchService):
-            with _as_outage(source.name):
+            with as_outage(source.name):
                 text = source.read(lead.url)
         document = read_markdown(text) if text else _fetch(lead.url, self._hosts, self._agent)
         return replace(document, title=lead.title or document.title)
@@ -208,7 +208,7 @@ class Web:
 
 
 @contextmanager
-def _as_outage(name: str) -> Iterator[None]:
+def as_outage(name: str) -> Iterator[None]:
     """Turn a reply of the wrong shape, or a fault in a person's own source, into an outage, never "no results"."""
     try:
         yield

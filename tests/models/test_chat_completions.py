@@ -1,6 +1,7 @@
 """Chat completions over HTTP, against a service that fails and a model that misbehaves."""
 
 import json
+import time
 
 import pytest
 
@@ -96,6 +97,23 @@ def test_a_lasting_failure_pauses_and_another_key_continues(run, server, monkeyp
     assert len(answered) == len(set(answered))
     assert ANSWER in report
     assert "extractive" not in report
+
+
+def test_a_reply_that_outlasts_the_timeout_is_asked_for_once(run, server, monkeypatch, cli):
+    monkeypatch.setenv("MAGALLANES_CALL_TIMEOUT", "0.3")
+    monkeypatch.setenv("MAGALLANES_RETRIES", "30")
+    server.brain = lambda body: time.sleep(len(server.requests) == 1) or extractive_brain(body)
+    assert ANSWER in report_of(run(thread_id="t"), server)
+    assert len({request.key for request in server.requests}) == len(server.requests)
+    assert "overdue" in cli("log", "t").stdout
+
+
+def test_a_model_that_never_answers_is_asked_twice_and_workers_leave_it(run, server, monkeypatch, cli, corpus):
+    monkeypatch.setenv("MAGALLANES_CALL_TIMEOUT", "0.05")
+    server.brain = lambda body: HANG
+    cli("submit", BRIEF, "--source", corpus, "--thread-id", "t")
+    cli("worker", "--until-empty")
+    assert (magallanes.status("t").code, len(server.requests)) == ("no_reply", 2)
 
 
 def test_a_prompt_that_is_too_long_shrinks_until_it_cannot(run, server):

@@ -69,12 +69,43 @@ def test_listed_prices_tell_tokens_sent_from_tokens_received():
     assert 0 < price(1000, 0) < price(0, 1000)
 
 
-def test_a_call_lost_to_a_kill_counts_against_the_limit(run, server, cli, corpus):
+def test_a_reply_that_a_kill_left_in_the_inbox_is_counted_once(run, server, cli, corpus):
     options = ["--model", "gpt-4o-mini", "--thread-id", "t", "--no-memory", "--kill-point", "before-commit"]
     assert cli("run", "--source", corpus, *options, "--kill-at-turn", 1, "--", BRIEF).returncode == -9
+    [sent] = server.requests
+    paused = run(max_tokens=sent.billed + 100)
+    assert (paused.status, paused.tokens, len(server.requests)) == ("paused", sent.billed, 1)
+
+
+def test_replies_that_never_come_count_against_the_limit(run, server, monkeypatch):
+    monkeypatch.setenv("MAGALLANES_RETRIES", "4")
+    monkeypatch.setenv("MAGALLANES_CALL_TIMEOUT", "0.05")
+    server.latency = 5
+    for _ in range(2):
+        paused = run(max_tokens=6000)
+        assert paused.code == "token_limit" and "replies that never came" in paused.reason
     [lost] = server.requests
-    paused = run(max_tokens=lost.prompt_tokens * 3 // 2 + 500)  # enough for that call once, and not twice
-    assert (paused.status, len(server.requests)) == ("paused", 1)
+    assert lost.prompt_tokens + lost.sent["max_tokens"] <= 6000
+    assert paused.tokens >= lost.prompt_tokens
+
+
+def test_a_reply_that_the_budget_cut_is_charged_and_asked_for_whole_later(run, server):
+    server.brain = lambda body: extractive_brain(body) | {"reasoning_content": "Hmm. " * 5000}
+    paused = run(max_tokens=6000)
+    [cut] = server.requests
+    assert (paused.code, paused.tokens, paused.turns) == ("token_limit", cut.billed, 0) and cut.billed <= 6000
+    assert run(max_tokens=10**6).status == "done" and server.requests[1].key == cut.key
+
+
+def test_status_shows_what_the_cache_saved(run, server, cli):
+    cached = {"usage": {"prompt_tokens_details": {"cached_tokens": 256}}}
+    uncached = run(fresh=True)
+    server.brain = lambda body: extractive_brain(body) | cached
+    server.requests.clear()
+    done = run(fresh=True)
+    assert done.cached_tokens == 256 * len(server.requests)
+    assert done.cache_saving == pytest.approx(uncached.cost - done.cost) and done.cache_saving > 0
+    assert f"cache, which saved ${done.cache_saving:.4f}" in cli("status", "t").stdout
 
 
 def test_time_adds_up_over_attempts(run, server, db):
