@@ -19,7 +19,7 @@ import gguf
 import numpy as np
 import xllamacpp
 from filelock import FileLock
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
@@ -82,9 +82,9 @@ def _cached_model() -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            files = ["config.json", "tokenizer.json", "model.safetensors"]
+            files = [hf_hub_download(REPOSITORY, it) for it in ("config.json", "tokenizer.json", "model.safetensors")]
             partial = path.with_suffix(".partial")
-            _convert(Path(snapshot_download(REPOSITORY, allow_patterns=files)), partial)
+            _convert(Path(files[0]).parent, partial)
             partial.replace(path)
     return path
 
