@@ -21,7 +21,7 @@ Worker = subprocess.Popen[bytes]
 
 BLOWS = ("kills", "freezes", "restarts")
 _FAULTS: dict[str, Fault | Hang] = {"429": Fault(429, retry_after=0.2), "500": Fault(500), "hangs": HANG}
-_IMPATIENT = {"MAGALLANES_LEASE": "3", "MAGALLANES_CALL_TIMEOUT": "2"}
+_IMPATIENT = {"MAGALLANES_LEASE": "3", "MAGALLANES_CALL_TIMEOUT": "1"}
 
 # Postgres itself signs each event with the connection that wrote it.
 _SIGN = "ALTER TABLE magallanes.all_events ADD COLUMN writer int DEFAULT pg_backend_pid()"
@@ -51,6 +51,7 @@ class Storm:
         self.tally: Counter[str] = Counter()
         self.questions: dict[str, str] = {}
         self._asked: Counter[str] = Counter()
+        self._hung: set[str] = set()  # runs; a request that hangs twice would rightly pause its run
         self._frozen: dict[Worker, tuple[str, int]] = {}
 
     def rage(self, runs: int, workers: int, blows: Sequence[str], fault_rate: float) -> None:
@@ -80,6 +81,7 @@ class Storm:
             "same_report": sum(reports.get(name) == reports[_control(it)] for name, it in self.questions.items()),
             "two_writers": len(self.pool.rows(_TWO_WRITERS)),
             "produced_twice": self._produced_twice(),
+            "sent_twice": self._sent_twice(),
             "resumed": self.pool.rows(attempts)[0][0],
             **{name: self.tally[name] for name in (*BLOWS, "woke_late", *_FAULTS)},
         }
@@ -129,8 +131,18 @@ class Storm:
         draw = random.Random(f"{self.seed}/{name}/{self._asked[name]}")
         if draw.random() >= rate:
             return brain(body)
-        self.tally[fault := draw.choice(list(_FAULTS))] += 1
+        fault = draw.choice(list(_FAULTS))
+        if fault == "hangs":
+            if name in self._hung:
+                return brain(body)
+            self._hung.add(name)
+        self.tally[fault] += 1
         return _FAULTS[fault]
+
+    def _sent_twice(self) -> int:
+        """Requests that arrived again, other than after a fault."""
+        arrivals = [(request.body["model"], request.key) for request in self.model.requests]
+        return len(arrivals) - len(set(arrivals)) - sum(self.tally[fault] for fault in _FAULTS)
 
     def _produced_twice(self) -> int:
         """Results that were logged twice, and requests that reached the model after their result was committed."""

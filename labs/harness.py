@@ -12,7 +12,7 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,14 +47,14 @@ class Sandbox:
 
     @contextmanager
     def start(self, *args: object, module: str = "magallanes") -> Iterator[subprocess.Popen[bytes]]:
-        """Start `python -m module`. If it is still running when the block ends, it gets a SIGKILL."""
+        """Start `python -m module` in a group of its own. If it outlasts the block, it gets a SIGKILL."""
         env = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
         env["MAGALLANES_EMBEDDINGS"] = "none"
         env |= {"MAGALLANES_DATABASE_URL": self.url, "MAGALLANES_HOME": str(self.folder), **self.env}
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_CHECKOUT), env.get("PYTHONPATH")]))
         command = [sys.executable, "-m", module, *map(str, args)]
         with (self.folder / "stdout").open("wb") as out, (self.folder / "stderr").open("wb") as err:
-            process = subprocess.Popen(command, cwd=self.folder, env=env, stdout=out, stderr=err)
+            process = subprocess.Popen(command, cwd=self.folder, env=env, stdout=out, stderr=err, process_group=0)
         try:
             yield process
         finally:
@@ -93,6 +93,16 @@ def open_workspace(settings: Settings, folder: Path) -> Iterator[Workspace]:
     """A workspace, for an experiment that goes below the service to change how an attempt is made."""
     with closing(Postgres(settings, Progress())) as server:
         yield Workspace(settings, settings.owner, folder, Progress(), server)
+
+
+def relay_of(pid: int) -> int | None:
+    """The id of a process's relay, if it has one now. Needs Linux."""
+    for thread in Path(f"/proc/{pid}/task").glob("*"):
+        with suppress(OSError):  # a thread or a child may end meanwhile
+            for child in (thread / "children").read_text().split():
+                if b"relay_process" in Path(f"/proc/{child}/cmdline").read_bytes():
+                    return int(child)
+    return None
 
 
 def spec_for(brief: str, sources: Sequence[Path], model: str, folder: Path) -> Spec:

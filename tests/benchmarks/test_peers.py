@@ -16,8 +16,8 @@ def test_a_run_is_measured_and_a_killed_peer_is_resumed_fairly(postgres):
     assert len(ours.clock) == 7
     assert ours.tokens > 7 * 1024
     assert ours.tables["checkpoints"] > 0
-    replies, results, _ = killed.result()
-    assert replies <= 1 and results <= 3, "one step at most"
+    requests, replies, results, _ = killed.result()
+    assert replies <= requests <= 1 and results <= 3, "one step at most"
 
 
 def test_the_table_gives_verdicts_and_says_where_a_peer_wins(capsys):

@@ -13,6 +13,7 @@ import pytest
 
 import magallanes
 from labs import CORPUS
+from labs.harness import relay_of
 from labs.stand_ins.brain import extractive_brain
 from labs.stand_ins.web_server import KEY as SEARCH_KEY
 from labs.stand_ins.web_server import WebServer
@@ -36,12 +37,6 @@ def is_alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
     except OSError:
         return False
-
-
-def relay_of(pid):
-    children = [child for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()]
-    relays = [int(child) for child in children if b"relay_process" in Path(f"/proc/{child}/cmdline").read_bytes()]
-    return relays[0] if relays else None
 
 
 def sent_twice(server):

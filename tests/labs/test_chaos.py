@@ -6,7 +6,7 @@ import pytest
 
 import magallanes
 from labs import CORPUS
-from labs.chaos import Campaign, Instant, Trial
+from labs.kill_campaign import Campaign, Conditions, Instant, Trial
 from labs.stand_ins.analyst import analyst_brain
 from labs.stand_ins.forwarding import forwarding_brain
 from labs.stand_ins.model_server import ModelServer
@@ -53,21 +53,21 @@ def campaign(postgres):
     """Its replies are forwarded, as those of a configured model do."""
     with ModelServer(analyst_brain, api_key="sk-upstream") as upstream:
         settings = load_settings(OPENAI_BASE_URL=upstream.url, OPENAI_API_KEY=upstream.api_key)
-        yield Campaign(postgres, BRIEF, 0.05, forwarding_brain(settings))
+        yield Campaign(postgres, BRIEF, Conditions(latency=0.05, victim="group"), forwarding_brain(settings))
 
 
 def test_random_kills_change_nothing(campaign):
     tally = campaign.run(4, campaign.instants("1519", 4))
     assert tally["kills"] >= 2
     assert {"review", "dependent"} <= {stretch.phase for stretch in campaign.stretches}
-    assert (tally["same_report"], tally["produced_twice"]) == (1, 0)
+    assert (tally["same_report"], tally["sent_twice"], tally["produced_twice"]) == (1, 0, 0)
 
 
 def test_the_witness_sees_committed_work_done_again(campaign, monkeypatch):
-    def start_over(trial):
+    def start_over(trial, pid):
         trial.command += ("--fresh",)
 
     monkeypatch.setattr(Trial, "settle", start_over)
     tally = campaign.run(1, [Instant("research", 3, 0)])
-    assert tally["produced_twice"] >= 2
+    assert tally["sent_twice"] >= tally["produced_twice"] >= 2
     assert tally["answer_lost"] == 1

@@ -34,4 +34,4 @@ def test_the_witnesses_see_a_second_writer_a_repeated_request_and_another_report
                SELECT owner, thread_id, attempt, 'call', '{}' FROM magallanes.all_runs WHERE thread_id = 'run-0'"""
         )
         row = storm.verdict()
-    assert (row["two_writers"], row["produced_twice"], row["same_report"]) == (1, 1, 0)
+    assert (row["two_writers"], row["produced_twice"], row["sent_twice"], row["same_report"]) == (1, 1, 1, 0)
