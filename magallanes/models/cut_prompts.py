@@ -17,22 +17,27 @@ _WINDOWS = [2048, 4096, 8192, 16_384, 32_768]
 class CutPrompts:
     def __init__(self) -> None:
         self._last: dict[str, tuple[int, int]] = {}  # by a transcript's opening: its messages, and their count
+        self._largest = 0  # count of a whole prompt: the window is no smaller
 
     def was_cut(self, prompt: Prompt, usage: Usage) -> bool:
         """Whether fewer tokens were counted than the prompt must have, by its text or by the one that it extends."""
         is_made_up = usage.input < _FEWEST or usage.input % 100 == 0  # by a proxy or a mock that does not count
+        windows = [window for window in _WINDOWS if self._largest <= window < prompt.size]
         if is_made_up or usage.cached or prompt.size <= _WINDOWS[0]:
             return False
+        if usage.input in windows:  # one message that is too long is cut to the token
+            return True
         messages, opening = prompt.logged["messages"], digest(prompt.opening, prompt.logged["tools"])
         least = _fewest_tokens(messages) + _fewest_tokens([{"content": tool.description} for tool in prompt.tools])
         length, counted = self._last.get(opening, (len(messages), 0))
         added = messages[length:]
         # A user's message makes some templates drop the earlier reasoning, so the count may rightly fall.
         only_grew = added and all(message["role"] != "user" for message in added)
-        if only_grew and any(usage.input <= window < prompt.size for window in _WINDOWS):
+        if only_grew and any(usage.input < window for window in windows):
             least = max(least, counted + _fewest_tokens(added))
         if usage.input >= least:
             self._last[opening] = len(messages), usage.input
+            self._largest = max(self._largest, usage.input)
         return usage.input < least
 
 
