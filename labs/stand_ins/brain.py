@@ -24,6 +24,8 @@ def extractive_brain(body: Json) -> Json:
         return tool_call("submit_verdict", {"rulings": [_ruling(task, sentence) for sentence in task.sentences]})
     if prompt.tools[0].name == "submit_notes":
         return tool_call("submit_notes", {"notes": ""})
+    if prompt.tools[0].name == "ping":  # from `magallanes doctor`
+        return tool_call("ping", prompt.task)
     call = ExtractiveModel(Ranker()).decide(prompt)
     return tool_call(call.name, call.args)
 

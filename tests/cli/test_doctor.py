@@ -5,7 +5,6 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from labs.stand_ins.brain import tool_call
 from labs.stand_ins.web_server import WebServer
 from magallanes.cli import app
 
@@ -30,7 +29,6 @@ def test_with_no_settings_all_is_well(database_url):
 
 def test_everything_that_is_configured_is_tried_once(server, langfuse, web, corpus, monkeypatch):
     monkeypatch.setenv("MAGALLANES_API", "responses")
-    server.brain = lambda body: tool_call("ping", {"word": "clove"})
     code, findings = doctor("--source", corpus, "--source", web.link("Ocean"))
     assert (code, {finding["status"] for finding in findings}) == (0, {"ok"})
     assert [finding["check"] for finding in findings] == ["database", "model", *["source"] * 4, "langfuse"]
