@@ -16,7 +16,7 @@ EXTRACTIVE = "extractive"
 OWN_MODEL = "python:"  # begins the name of a LangChain model that a Python caller brings
 DEFAULT_OPENAI_MODEL = "gpt-5.4-mini"
 
-_SECRET_NAME = re.compile("key|token|auth|secret|password|cookie", re.I)
+_SECRET_NAME = re.compile("(?<!cache.)key|token|auth|secret|password|cookie", re.I)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Settings(BaseSettings):
     reasoning_effort: str | None = Field(None, description="Such as `low` or `high`. Default: the model's own.")
     reply_tokens: int = Field(32_000, ge=256, description="The longest reply, with its reasoning.")
     extra_body: dict[str, Any] = Field({}, description="More fields for each model request, as a JSON object.")
-    extra_headers: dict[str, str] = Field({}, repr=False, description="More headers, as a JSON object.")
+    extra_headers: dict[str, str | None] = Field({}, repr=False, description="More headers, as a JSON object.")
     call_timeout: float = Field(300, gt=0, description="Seconds for each try. A model gets those of all tries at once.")
     retries: int = Field(4, ge=0, description="Further tries after a failure that may pass.")
     price_input: float | None = Field(None, ge=0, allow_inf_nan=False, description="US dollars a million tokens sent.")

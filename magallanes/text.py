@@ -15,6 +15,7 @@ BYTES_PER_TOKEN = 3  # English runs at about 4, so estimates err on the safe sid
 # Controls break Postgres and terminals, lone surrogates break UTF-8, bidi overrides disguise text.
 _UNSAFE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff\u202a-\u202e\u2066-\u2069]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_LAST_WORD = re.compile(r"[!-~]+$")
 _BREAKS = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 
 
@@ -44,6 +45,12 @@ def one_line(text: str) -> str:
 
 def clip(text: str, characters: int) -> str:
     return text if len(text) <= characters else text[: max(characters - 1, 0)].rstrip() + "…"
+
+
+def clip_message(message: str, characters: int) -> str:
+    """Someone else's error as one short line. It never ends inside a word, since half of a key cannot be masked."""
+    line = one_line(clean(message))
+    return line if len(line) <= characters else _LAST_WORD.sub("", line[: characters - 1]).rstrip() + "…"
 
 
 def counted(number: int, noun: str) -> str:

@@ -36,6 +36,10 @@ def forget(
     if forgotten.traces_waiting:
         message = f"The database is done, but Langfuse still holds {counted(forgotten.traces_waiting, 'trace')}."
         raise ServiceError(message, code="traces_undeleted", user=service.owner.user)
+    if forgotten.responses_waiting:
+        left = counted(forgotten.responses_waiting, "response")
+        message = f"The database is done, but the model's provider still stores {left}."
+        raise ServiceError(message, code="responses_undeleted", user=service.owner.user)
 
 
 def prune(

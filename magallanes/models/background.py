@@ -31,6 +31,8 @@ def poll(endpoint: Endpoint, pending: Json, sender: Sender, seconds: float) -> R
             raise NoReplyError(str(error), was_sent=False) from None  # the response is not lost with a poll
         if not is_pending(json_in(reply)):
             return reply
+    delete(endpoint, pending["id"])  # or else a response that is stuck would hold up every resume
+    sender.lose()
     raise LateError("it did not answer in time")
 
 

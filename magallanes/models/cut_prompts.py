@@ -15,7 +15,8 @@ _WINDOWS = [2048, 4096, 8192, 16_384, 32_768]
 
 
 class CutPrompts:
-    def __init__(self) -> None:
+    def __init__(self, is_own_server: bool) -> None:
+        self._is_own_server = is_own_server  # where a false alarm costs no money
         self._last: dict[str, tuple[int, int]] = {}  # by a transcript's opening: its messages, and their count
         self._largest = 0  # count of a whole prompt: the window is no smaller
 
@@ -25,7 +26,7 @@ class CutPrompts:
         windows = [window for window in _WINDOWS if self._largest <= window < prompt.size]
         if is_made_up or usage.cached or prompt.size <= _WINDOWS[0]:
             return False
-        if usage.input in windows:  # one message that is too long is cut to the token
+        if self._is_own_server and usage.input in windows:  # one message that is too long is cut to the token
             return True
         messages, opening = prompt.logged["messages"], digest(prompt.opening, prompt.logged["tools"])
         least = _fewest_tokens(messages) + _fewest_tokens([{"content": tool.description} for tool in prompt.tools])

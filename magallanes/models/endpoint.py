@@ -29,6 +29,11 @@ class Endpoint:
         """Whether this is OpenAI or Azure. Azure's older addresses, which name a deployment, have only chat."""
         return bool(_HOSTS_WITH_RESPONSES.search(self._url.host)) and "/deployments/" not in self._url.path
 
+    @property
+    def is_plain_http(self) -> bool:
+        """Whether this is a server of the person's own, as far as its address tells."""
+        return self._url.scheme == "http"
+
     def request(self, method: str, path: str, body: Json | None = None) -> httpx.Request:
         if not (self._settings.openai_api_key or self._settings.openai_base_url):
             raise AccessError("A language model needs OPENAI_API_KEY or OPENAI_BASE_URL. Set one.")

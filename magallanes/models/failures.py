@@ -12,10 +12,13 @@ from magallanes.calls.http import Reply
 from magallanes.errors import AccessError, PerMinuteError, ServiceError, TransientError
 from magallanes.models.base import TooLongError
 from magallanes.models.replies import FILTERED
-from magallanes.text import clean, clip, one_line
+from magallanes.text import clip_message
 
 _UNPARSED = r"tool_use_failed|output_parse_failed|(error parsing|failed to parse) (the )?tool.?call|MALFORMED_FUNCTION"
-_FILTERED = r"content.?(filter|policy)|moderation|flagged|data_inspection_failed|content exists risk"
+_FILTERED = (
+    r"content.?(filter|policy)|moderation|(input|prompt|content).{0,20}flagged"
+    r"|data_inspection_failed|content exists risk"
+)
 _TOO_LONG = (
     r"context.{0,12}(length|size|window|too long)|(request|prompt|input) (is )?too (large|long)|no user query found"
     r"|input tokens? (count.{0,20})?exceed|exceeded model token limit|maximum (model|prompt) length"
@@ -49,7 +52,7 @@ class Failure:
         texts = list(_texts("message", body))
         message = " ".join(dict.fromkeys(text for name, text in texts if name in _MESSAGES))
         everything = "\n".join(text if name == "message" else f"{name}: {text}" for name, text in texts)
-        return cls(status, clip(one_line(clean(message or everything)), 300), everything, retry_after)
+        return cls(status, clip_message(message or everything, 300), everything, retry_after)
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.everything, re.I))

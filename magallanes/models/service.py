@@ -21,13 +21,15 @@ from magallanes.settings import Settings
 from magallanes.text import Json, omitting
 
 _APIS = {"chat": ("chat/completions", chat_completions.encode), "responses": ("responses", responses.encode)}
+_NEARLY = 0.9  # of its cap; a reply that broke off sooner met a limit of the server's own
 _SLOW = 50  # seconds; a connection that ends after this long was most likely cut by a gateway while the model worked
 
 
 class ServiceModel:
     def __init__(self, name: str, settings: Settings, effort: str | None = None) -> None:
         self.name, self._effort, self._extra_body = name, effort, settings.extra_body
-        self._endpoint, self._cuts = Endpoint(settings), CutPrompts()
+        self._endpoint = Endpoint(settings)
+        self._cuts = CutPrompts(self._endpoint.is_plain_http)
         self._service = f"The model's service at {self._endpoint.host}"
         self._patience = settings.call_timeout * (settings.retries + 1)
         self.dialect = Dialect.first(name, settings, self._endpoint.prefers_responses)
@@ -68,7 +70,8 @@ class ServiceModel:
                 f"{self._service} silently cuts even a shortened prompt, to {outcome.usage.input:,} tokens. "
                 "Give it a larger context: for Ollama, set OLLAMA_CONTEXT_LENGTH."
             )
-        if outcome.is_cut_off and cap < dialect.cap:  # by the budget, which is no fault of the model's
+        reached_cap = outcome.is_cut_off and outcome.usage.output >= cap * _NEARLY
+        if reached_cap and cap < dialect.cap:  # the budget cut it, which is no fault of the model's
             sender.discard(outcome.usage)
             return None
         return outcome
@@ -104,7 +107,7 @@ class ServiceModel:
                 return responses.decode(responses.Response.model_validate(body), prompt)
             return chat_completions.decode(chat_completions.Completion.model_validate(body), prompt)
         except ValidationError:
-            sender.discard()
+            sender.discard(_billed(body, prompt))
             raise self._odd(answer) from None
 
     def _odd(self, answer: http.Reply) -> ServiceError:
@@ -119,9 +122,10 @@ def _error_in(body: Json) -> object:
     return chat_completions.error_in(body) or ended_badly
 
 
-def _billed(body: Json, prompt: Prompt) -> Usage | None:
-    """What a reply that broke off had used, if it says."""
+def _billed(body: object, prompt: Prompt) -> Usage:
+    """What a 200 without a usable reply says that it used. If it does not say, its prompt may have been billed."""
     try:
-        return ReportedUsage.model_validate(body.get("usage")).completed(prompt.size, 0)
+        reported = ReportedUsage.model_validate(body.get("usage") if isinstance(body, dict) else None)
     except ValidationError:
-        return None
+        return Usage.of(prompt.size, 0)
+    return reported.completed(prompt.size, 0)

@@ -19,7 +19,7 @@ from magallanes.graph.research import GRAPH_VERSION, advance
 from magallanes.models.bounds import UNKNOWN_MODEL
 from magallanes.runs import approval, cancellation, publishing, report_file
 from magallanes.runs.budget import Budget
-from magallanes.runs.calling_off import delete_unwanted_responses
+from magallanes.runs.calling_off import delete_unwanted_responses, tell_of_undeleted_responses
 from magallanes.runs.options import ProcessOptions
 from magallanes.runs.sources import RunSources
 from magallanes.runs.wiring import build_context, start_relay
@@ -141,6 +141,8 @@ class Attempt:
         """Go through the graph, and once more if guidance came too late for it."""
         if self.run.attempt == 0:  # a fresh start leaves its predecessor's responses unwanted
             self.stop.wait_for(lambda: delete_unwanted_responses(self.db, self.workspace))
+            if self.log.events(FreshStart):
+                tell_of_undeleted_responses(self.db, self.workspace)
         while True:
             request = advance(context, self.saver, self.store, self.run.global_id, self.run.spec.concurrency)
             if request:

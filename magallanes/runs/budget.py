@@ -23,6 +23,7 @@ from magallanes.storage.lease import every
 from magallanes.storage.runs import Run, Runs
 
 _REPLY = 500  # tokens that a reply needs at least, until a longer one is seen
+_CLAIM = 5.0  # seconds for the sections to claim the requests that an earlier attempt left
 _TICK, _IDLE_TICK = 1.0, 30.0  # seconds between saves of the clock, with a time limit and without
 
 
@@ -54,6 +55,7 @@ class Budget(Meter):
         unseen = (self._amount(lost.model, 0, lost.unseen) for lost in log.events(RequestWasted))
         self._unseen = sum(unseen, _Amount())  # what the replies that never came may have taken
         self._inherited = {request.call: request for request in Inbox(log.db).of_models(run.assignment)}
+        self._awaits_claims = True
         self._reserved: dict[Call, _Reservation] = {}
         self._changed = threading.Condition()
         self._longest_reply = _REPLY
@@ -114,7 +116,8 @@ class Budget(Meter):
     def _try_to_reserve(self, call: Call) -> None:
         """Reserve a whole reply, or else wait for the other calls' real cost, or else reserve what is left."""
         taken = [self._spent, self._unseen, *(reservation.amount for reservation in self._reserved.values())]
-        taken += [self._amount(sent.model, sent.prompt, _REPLY) for sent in self._inherited.values()]
+        for sent in self._inherited.values():  # one that nobody has claimed in time must not block the run for good
+            taken.append(self._amount(sent.model, sent.prompt, sent.allowance if self._awaits_claims else _REPLY))
 
         def limit_passed_with(allowance: int) -> StopCause | None:
             return self._limit_passed_by(sum(taken, self._reservation(call, allowance).amount))
@@ -124,6 +127,8 @@ class Budget(Meter):
             return
         if self._reserved:
             self._changed.wait()
+        elif self._inherited and self._awaits_claims:
+            self._awaits_claims = self._changed.wait(_CLAIM)
         elif limit := limit_passed_with(min(self._longest_reply, self._cap)):
             self._stop.request(limit)
         else:

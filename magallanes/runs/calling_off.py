@@ -26,6 +26,9 @@ def calling_off(db: Database, workspace: Workspace) -> Iterator[None]:
         with suppress(BusyError), db.exclusive(request_lock(request_id), _PATIENCE):
             pass
     delete_unwanted_responses(db, workspace)
+
+
+def tell_of_undeleted_responses(db: Database, workspace: Workspace) -> None:
     if left := len(StoredResponses(db).unwanted()):
         problem = f"The model's provider still stores {counted(left, 'response')}, and could not be asked to delete."
         workspace.progress.notice(problem, "responses_undeleted", user=workspace.owner.user)

@@ -9,7 +9,7 @@ from magallanes.events import CancelRequested, Published, Undone
 from magallanes.memory.memory import Memory
 from magallanes.progress import Progress
 from magallanes.runs import report_file
-from magallanes.runs.calling_off import calling_off
+from magallanes.runs.calling_off import calling_off, tell_of_undeleted_responses
 from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
 from magallanes.storage.events import EventLog
@@ -60,6 +60,7 @@ def carry_out(log: EventLog, workspace: Workspace) -> bool:
         runs.drop_checkpoints(run)
         runs.set_report(run.thread_id, kept[-1] if kept else None)
         runs.move(log, "cancelled")
+    tell_of_undeleted_responses(log.db, workspace)
     return True
 
 

@@ -1,16 +1,16 @@
 """Forgetting for good, and pruning what is old."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
 from magallanes.errors import ServiceError
-from magallanes.runs.calling_off import calling_off
+from magallanes.runs.calling_off import calling_off, delete_unwanted_responses, tell_of_undeleted_responses
 from magallanes.runs.forget import Erased, Eraser
 from magallanes.runs.prune import Pruned, prune
 from magallanes.service.base import Operations, Request
 from magallanes.storage.database import Database
+from magallanes.storage.stored_responses import StoredResponses
 from magallanes.tracing import deletion
 
 
@@ -29,6 +29,7 @@ class Forgotten:
     erased: Erased
     traces_deleted: int
     traces_waiting: int  # Langfuse has yet to be asked to delete these
+    responses_waiting: int = 0  # and the model's provider these
 
 
 class ErasureOperations(Operations):
@@ -46,13 +47,19 @@ class ErasureOperations(Operations):
 
     def finish_forgetting(self) -> Forgotten:
         """Have Langfuse and the model's provider delete what earlier erasures left waiting."""
-        with self.workspace.connect() as db, calling_off(db, self.workspace):
+        with self.workspace.connect() as db:
+            delete_unwanted_responses(db, self.workspace)
             return self._with_traces_deleted(db, Erased())
 
     def prune(self, request: PruneRequest) -> Pruned:
         """Remove old runs and expired memory."""
-        with self.workspace.connect() as db, nullcontext() if request.dry_run else calling_off(db, self.workspace):
-            return prune(db, request.older_than, request.dry_run)
+        with self.workspace.connect() as db:
+            if request.dry_run:
+                return prune(db, request.older_than, dry_run=True)
+            with calling_off(db, self.workspace):
+                pruned = prune(db, request.older_than, dry_run=False)
+            tell_of_undeleted_responses(db, self.workspace)
+            return pruned
 
     def _with_traces_deleted(self, db: Database, erased: Erased) -> Forgotten:
         try:
@@ -60,7 +67,7 @@ class ErasureOperations(Operations):
         except ServiceError as error:
             deleted = 0
             self.workspace.progress.notice(db.mask(str(error)))
-        return Forgotten(erased, deleted, deletion.waiting(db))
+        return Forgotten(erased, deleted, deletion.waiting(db), len(StoredResponses(db).unwanted()))
 
 
 def _erase(eraser: Eraser, request: ForgetRequest) -> Erased:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from magallanes.errors import InputError, MagallanesError, ToolError
 from magallanes.models.messages import ToolSchema
 from magallanes.sources.results import Hits
-from magallanes.text import Json, clip, fit
+from magallanes.text import Json, clip, clip_message, fit
 from magallanes.tools.base import Outcome, Tool, Toolbox, ToolContext, explain_arguments
 from magallanes.tools.notes import SectionNotes
 from magallanes.tools.read import Read
@@ -55,7 +55,8 @@ class CustomTool(Tool[Any]):
         except ValidationError as error:
             raise ToolError(explain_arguments(error)) from None
         except Exception as error:
-            raise ToolError(f"{self.name} failed: {type(error).__name__}: {clip(str(error), 300)}") from error
+            said = clip_message(str(error), 300)
+            raise ToolError(f"{self.name} failed: {type(error).__name__}: {said}") from error
         bounded: Json = fit(plain, _RESULT_TOKENS)
         return bounded
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from magallanes.errors import AccessError, InputError, ServiceError
 from magallanes.settings import Settings
-from magallanes.text import clean, clip, digest, one_line
+from magallanes.text import clip_message, digest
 
 if TYPE_CHECKING:
     from langfuse.api import LangfuseAPI
@@ -58,7 +58,7 @@ def explained() -> Iterator[None]:
     except ApiError as error:
         raise _error_for_status(error.status_code or 0) from None
     except (httpx.HTTPError, httpx.InvalidURL, OSError, OverflowError, UnicodeError) as error:
-        why = clip(one_line(clean(str(error))), 200)
+        why = clip_message(str(error), 200)
         raise ServiceError(f"Cannot reach Langfuse ({why}). {_CHECK_URL}, and that the server is up.") from None
     except (ValueError, TypeError, AttributeError):  # the SDK's parser, given some other service's JSON
         raise ServiceError(f"The reply was not Langfuse's. {_CHECK_URL}.") from None

@@ -13,7 +13,7 @@ from magallanes.masking import Masker
 from magallanes.settings import Owner, Settings
 from magallanes.storage.database import Database
 from magallanes.storage.runs import traces_lock
-from magallanes.text import Json, clip, counted, one_line
+from magallanes.text import Json, clip_message, counted
 from magallanes.tracing.client import RejectedSpansError, connect, destination, explained
 from magallanes.tracing.journal import Journal
 from magallanes.tracing.otlp import batches, resource_spans
@@ -153,7 +153,7 @@ class BackgroundExport:
                 self._started.set()
                 self._keep_sending(exporter)
         except Exception as error:  # the journal has it all, for another time
-            self._problem = mask(clip(one_line(str(error)), 200))
+            self._problem = mask(clip_message(str(error), 200))
         finally:
             self._started.set()
 

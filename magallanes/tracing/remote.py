@@ -8,7 +8,7 @@ from langfuse.api import CreateScoreBatchResults, CreateScoreRequest, LangfuseAP
 from langfuse.api.core import RequestOptions
 
 from magallanes.errors import ServiceError
-from magallanes.text import Json, clean, clip, digest, one_line
+from magallanes.text import Json, clip_message, digest
 from magallanes.tracing.attempts import gaps, traces
 from magallanes.tracing.client import RejectedSpansError, explained
 from magallanes.tracing.rows import parse
@@ -64,7 +64,7 @@ def post_scores(
     with explained():
         reply = api.scores.create(request=scores, request_options=_RETRIES)
     if isinstance(reply, CreateScoreBatchResults) and reply.rejected:
-        why = clip(one_line(clean("; ".join(error.message for error in reply.errors))), 200)
+        why = clip_message("; ".join(error.message for error in reply.errors), 200)
         raise ServiceError(f"Langfuse rejected {reply.rejected} of {len(scores)} scores ({why}). Post them again.")
 
 

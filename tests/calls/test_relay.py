@@ -190,7 +190,18 @@ def test_responses_that_cannot_be_deleted_now_are_deleted_later(server, backgrou
     magallanes.research(BRIEF, [CORPUS], thread_id="t", depth="quick")
     pruned = cli("prune", "--older-than", "0s", OPENAI_BASE_URL=f"{server.url}/other")
     assert f"still stores {len(server.stored)} responses" in pruned.stderr and "forget --pending" in pruned.stderr
+    refused = cli("forget", "--pending", OPENAI_BASE_URL=f"{server.url}/other")
+    assert refused.returncode == 3 and "still stores" in refused.stderr
     assert cli("forget", "--pending").returncode == 0 and not server.stored
+
+
+def test_a_fresh_start_tells_of_responses_that_stay(server, background, cli):
+    command = ["run", BRIEF, "--source", CORPUS, "--depth", "quick"]
+    assert cli(*command).returncode == 0
+    assert (
+        f"still stores {len(server.stored)} responses"
+        in cli(*command, "--fresh", OPENAI_BASE_URL=f"{server.url}/other").stderr
+    )
 
 
 def test_a_paid_search_is_recovered(held, monkeypatch):

@@ -15,7 +15,7 @@ import magallanes
 from labs.stand_ins.brain import extractive_brain, tool_call
 from labs.stand_ins.model_requests import tokens
 from labs.stand_ins.model_rules import reply_cap
-from labs.stand_ins.model_server import Fault, Raw
+from labs.stand_ins.model_server import HANG, Fault, Raw
 from magallanes.calls.stop import StopSignal
 
 BRIEF = "Who commanded the Victoria on the voyage home?"
@@ -417,6 +417,20 @@ def test_reasoning_that_used_up_the_cap_is_not_sent_back_without_a_call(run, ser
 
 # Errors, by what can be done about them.
 
+
+def test_a_header_can_be_taken_out_and_a_cache_key_is_no_secret(run, server):
+    server.extra_parameters = {"prompt_cache_key"}
+    assert_answered(run(extra_headers={"user-agent": None}, extra_body={"prompt_cache_key": "Victoria"}))
+    assert all(request.headers["user-agent"] != "Magallanes" for request in server.requests)
+
+
+def test_a_key_at_the_end_of_a_shortened_error_is_not_stored_in_part(run, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "Zq81LmNo72PqRs63TuVw54XyAb45CdEf")
+    server.brain = lambda body: error(401, f"{'no ' * 92}{key} is not known")
+    reason = run().reason
+    assert "no no…" in reason and key[:8] not in reason
+
+
 SPENT = ("access_refused", "quota is spent")
 BAD_KEY = ("access_refused", "refused the key")
 SPEND_LIMITS = [f"{whose}_spend_limit_exceeded" for whose in ("organization", "project", "api_key")]
@@ -442,6 +456,7 @@ SPEND_LIMITS = [f"{whose}_spend_limit_exceeded" for whose in ("organization", "p
             *BAD_KEY,
             "API key not valid",
         ),
+        "suspended-account": (error(403, "Your account has been flagged and is suspended."), *BAD_KEY, "suspended"),
         "openai-shut-down-model": (
             Fault(404, "The model `gpt-5` has been deprecated.", "model_not_found"),
             "unknown_model",
@@ -669,6 +684,12 @@ def test_background_is_dropped_where_it_is_refused(run, server, field, refusal):
     assert_answered(run(api="responses"))
     assert refused(server) == server.requests[:1]
     assert not any(request.sent.get("background") or request.sent.get("store") for request in server.requests[1:])
+
+
+def test_a_background_response_that_is_stuck_is_given_up(run, server):
+    server.brain = first([HANG])
+    assert_answered(run(api="responses", call_timeout=1, retries=1))
+    assert server.requests[0].key == server.requests[1].key and len(server.stored) == len(server.requests) - 1
 
 
 def test_ollama_echoing_background_is_read_in_the_foreground(run, server, waits):

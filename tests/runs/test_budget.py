@@ -1,16 +1,23 @@
 """Limits on tokens, cost and time, and failures that stay within their section."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import magallanes
 from labs.stand_ins.brain import extractive_brain
-from labs.stand_ins.model_server import Fault
+from labs.stand_ins.model_server import Fault, Raw
+from magallanes.calls.call import Call, Usage
+from magallanes.calls.stop import StopSignal
 from magallanes.errors import InputError
 from magallanes.models.prices import price_of
+from magallanes.runs.budget import Budget
 from magallanes.settings import load_settings
+from magallanes.storage.events import EventLog
+from magallanes.storage.inbox import Inbox
 from magallanes.storage.runs import Runs
 
 QUESTIONS = ["Who commanded the Victoria on the voyage home?", "Where did Magellan die?", "Who was Pigafetta?"]
@@ -95,6 +102,32 @@ def test_a_reply_that_the_budget_cut_is_charged_and_asked_for_whole_later(run, s
     [cut] = server.requests
     assert (paused.code, paused.tokens, paused.turns) == ("token_limit", cut.billed, 0) and cut.billed <= 6000
     assert run(max_tokens=10**6).status == "done" and server.requests[1].key == cut.key
+
+
+def test_a_reply_that_the_server_cut_is_not_blamed_on_the_budget(run, server):
+    server.brain = lambda body: {"content": "And so", "finish_reason": "length", "usage": {"completion_tokens": 300}}
+    run(max_tokens=30_000)
+    assert len({request.key for request in server.requests}) == len(server.requests)
+
+
+@pytest.mark.parametrize(("usage", "least"), [({"prompt_tokens": 1000, "completion_tokens": 4000}, 5000), (None, 500)])
+def test_a_200_without_a_reply_is_counted(run, server, usage, least):
+    server.brain = lambda body: Raw(200, {"choices": [], "usage": usage})
+    assert run().tokens >= least
+
+
+def test_requests_that_a_kill_left_keep_their_share_of_the_limit(run, db):
+    paused = run(max_tokens=100)
+    left, new = (Call("model", "think", {"section": name}, model="gpt-4o-mini") for name in "ab")
+    Inbox(db).open("t", left.key, "", left.model, left.size, 32_000)
+    limited = replace(paused, spec=paused.spec.model_copy(update={"max_tokens": 40_000}))
+    budget = Budget(EventLog(db, "t", paused.assignment), limited, load_settings(), StopSignal())
+    with ThreadPoolExecutor() as pool:
+        asked = pool.submit(budget.allowance, new)
+        assert not wait([asked], 0.2).done
+        with budget.admit(left):
+            budget.charge(left, Usage.of(0, 10_000))
+        assert 29_000 < asked.result() < 30_000
 
 
 def test_status_shows_what_the_cache_saved(run, server, cli):

@@ -17,7 +17,7 @@ from magallanes.settings import Settings, variable
 from magallanes.sources.fetch import SECONDS, user_agent
 from magallanes.sources.selection import is_paid
 from magallanes.sources.source import Page
-from magallanes.text import clean, clip, digest, one_line
+from magallanes.text import clip_message, digest
 
 RESULTS = 10
 
@@ -79,7 +79,7 @@ class SearchService(ABC):
     def _failure(self, reply: Reply) -> MagallanesError:
         """The error for a reply that is not a success, chosen by who must act."""
         body = plain(reply.body[:2000].decode(errors="replace"))
-        detail = clip(one_line(clean(body)), 160)
+        detail = clip_message(body, 160)
         message = f"{self.name} answered {reply.status}" + (f" ({detail})." if detail else ".")
         if reply.is_transient_failure:
             return TransientError(message, self.retry_after(reply))
