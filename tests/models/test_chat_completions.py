@@ -9,8 +9,10 @@ import magallanes
 from labs.stand_ins import model_server
 from labs.stand_ins.brain import extractive_brain, tool_call, turns_left
 from labs.stand_ins.model_server import HANG, Fault
-from magallanes.calls.stop import StopSignal
 from magallanes.tools.notes import TRIES
+from tests.models.brains import first, in_section
+
+pytestmark = pytest.mark.usefixtures("waits")
 
 BRIEF = "Who commanded the Victoria on the voyage home?"
 ANSWER = "Elcano commanded the Victoria"
@@ -23,30 +25,13 @@ def run(server, corpus):
     return lambda brief=BRIEF, **options: magallanes.research(brief, [corpus], **{"model": "gpt-4o-mini"} | options)
 
 
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    """Backoffs are recorded instead of slept."""
-    asked = []
-    monkeypatch.setattr(StopSignal, "sleep", lambda _, seconds: asked.append(seconds))
-    return asked
-
-
 def offered(body):
     return [tool["function"]["name"] for tool in body["tools"]]
-
-
-def in_section(body):
-    return "your_section" in json.loads(body["messages"][1]["content"])
 
 
 def sensible(body):
     function = extractive_brain(body)["tool_calls"][0]["function"]
     return function["name"], json.loads(function["arguments"])
-
-
-def first(replies, when=lambda body: True):
-    replies = list(replies)
-    return lambda body: replies.pop(0) if replies and when(body) else extractive_brain(body)
 
 
 def rewriting(change):

@@ -16,7 +16,9 @@ from labs.stand_ins.brain import extractive_brain, tool_call
 from labs.stand_ins.model_requests import tokens
 from labs.stand_ins.model_rules import reply_cap
 from labs.stand_ins.model_server import HANG, Fault, Raw
-from magallanes.calls.stop import StopSignal
+from tests.models.brains import first, in_section
+
+pytestmark = pytest.mark.usefixtures("waits")
 
 BRIEF = "Who commanded the Victoria on the voyage home?"
 ANSWER = "Elcano commanded the Victoria"
@@ -35,14 +37,6 @@ def run(server, corpus, monkeypatch):
         return magallanes.research(brief, [corpus], model=model, depth="quick")
 
     return research
-
-
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    """Backoffs are recorded, and barely slept."""
-    asked = []
-    monkeypatch.setattr(StopSignal, "sleep", lambda _, seconds: asked.append(seconds) or time.sleep(0.002))
-    return asked
 
 
 @pytest.fixture
@@ -65,17 +59,8 @@ def refused(server):
     return [request for request in server.requests if request.status != 200]
 
 
-def in_section(body):
-    return not body["tools"][0]["function"]["name"].startswith("submit_")
-
-
 def said_by_model(body):
     return [message for message in body["messages"] if message["role"] == "assistant"]
-
-
-def first(replies, when=lambda body: True, then=extractive_brain):
-    replies = list(replies)
-    return lambda body: replies.pop(0) if replies and when(body) else then(body)
 
 
 def hasty_brain(body):
