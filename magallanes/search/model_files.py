@@ -16,7 +16,7 @@ import platformdirs
 from magallanes.errors import MagallanesError
 from magallanes.progress import Progress
 from magallanes.storage.file_locks import is_locked, locked
-from magallanes.text import clip, one_line
+from magallanes.text import clip_message
 
 _FILES = ("model.safetensors", "tokenizer.json", "config.json")
 _MEGABYTE = 1_000_000
@@ -41,7 +41,7 @@ def installed(repo: str, progress: Progress) -> Path:
             if not folder.exists():
                 _install(repo, folder, progress)
     except Exception as error:  # the hub's client, the network and the disk each have their own
-        cause = clip(one_line(str(error)) or type(error).__name__, 120)
+        cause = clip_message(str(error), 120) or type(error).__name__
         raise ModelUnavailableError(f"The model {repo} could not be downloaded ({cause})") from error
     return folder
 
