@@ -1,4 +1,4 @@
-"""The two small models that run on this machine: one embeds, the other reranks English.
+"""The small models that run on this machine: one embeds, the others read two texts together.
 
 Each text goes through a model alone and on one thread, so its result never depends on its
 neighbours in a batch or on the number of cores. The cores work on different texts instead.
@@ -29,16 +29,16 @@ _CHARACTERS_PER_TOKEN = 20  # more than any text has: spares tokenizing what wou
 
 
 class _Encoder:
-    """A BERT model that is loaded on first use, and reads at most a given number of tokens."""
+    """A model that is loaded on first use, and reads at most a given number of tokens."""
 
-    def __init__(self, repo: str, tokens: int) -> None:
-        self.name, self._tokens = repo, tokens
+    def __init__(self, repo: str, revision: str, tokens: int) -> None:
+        self.name, self._revision, self._tokens = repo, revision, tokens
         self._lock = threading.Lock()
         self._model: Any = None
 
     def fetch(self, progress: Progress) -> None:
         """Download the model if this machine lacks it, or raise ModelUnavailableError."""
-        installed(self.name, progress)
+        installed(self.name, self._revision, progress)
 
     def _forward(self, *parts: str) -> Any:
         """Run the model on one text, or on a pair of texts."""
@@ -55,7 +55,7 @@ class _Encoder:
         import ctranslate2
         from tokenizers import Tokenizer, Truncation
 
-        self._folder = installed(self.name, Progress())
+        self._folder = installed(self.name, self._revision, Progress())
         self._tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json")).compile()
         self._truncation = Truncation(self._tokens)
         self._model = ctranslate2.Encoder(str(self._folder), inter_threads=_CORES, intra_threads=1)
@@ -65,7 +65,8 @@ class LocalEmbeddings(_Encoder, Embeddings):
     """Unit vectors that are comparable across fifty languages."""
 
     def __init__(self) -> None:
-        super().__init__("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", tokens=128)
+        repo = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+        super().__init__(repo, "e8f8c211226b894fcb81acc59f3b34ba3efd5f42", tokens=128)
         self._vector = lru_cache(_CACHED_RESULTS)(self._embed)
         self._states = lru_cache(_CACHED_STATES)(self._hidden_states)
 
@@ -92,29 +93,45 @@ class LocalEmbeddings(_Encoder, Embeddings):
         return states
 
 
-class Reranker(_Encoder):
-    """Reads an English query and a text together."""
+class _Classifier(_Encoder):
+    """Reads two texts together, and gives a logit for each of its classes."""
 
-    def __init__(self) -> None:
-        super().__init__("cross-encoder/ms-marco-MiniLM-L6-v2", tokens=320)
-        self._logit = lru_cache(_CACHED_RESULTS)(self._score_one)
-
-    def score(self, query: str, texts: list[str]) -> list[float]:
-        """A logit for each text: about -11 for an unrelated one, and above 0 for one that answers."""
-        return _in_parallel(lambda text: self._logit(query, text), texts)
+    def __init__(self, repo: str, revision: str, tokens: int) -> None:
+        super().__init__(repo, revision, tokens)
+        self._logits = lru_cache(_CACHED_RESULTS)(self._classify)
 
     def _load(self) -> None:
         super()._load()
-        self._head = np.load(self._folder / "head.npy")
+        self._head = np.atleast_2d(np.load(self._folder / "head.npy"))
 
-    def _score_one(self, query: str, text: str) -> float:
-        pooled = np.array(self._forward(query, text).pooler_output)[0]
-        return float((pooled * self._head[:-1]).sum() + self._head[-1])
+    def _classify(self, first: str, second: str) -> tuple[float, ...]:
+        pooled = np.array(self._forward(first, second).pooler_output)[0]
+        return tuple(float((pooled * row[:-1]).sum() + row[-1]) for row in self._head)
+
+
+class Reranker(_Classifier):
+    """Reads a query and a text together."""
+
+    def score(self, query: str, texts: list[str]) -> list[float]:
+        """A logit for each text: far below 0 for an unrelated one, and above 0 for one that answers."""
+        return _in_parallel(lambda text: self._logits(query, text)[0], texts)
 
 
 # One of each for the process. They load when first used, and remember their latest results.
 local_embeddings = cache(LocalEmbeddings)
-reranker = cache(Reranker)
+
+
+@cache
+def reranker() -> Reranker:
+    """The reranker for English."""
+    return Reranker("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a", tokens=320)
+
+
+@cache
+def multilingual_reranker() -> Reranker:
+    """The reranker for other languages, and for a query and a text in different ones. It has twice the layers."""
+    repo = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    return Reranker(repo, "1427fd652930e4ba29e8149678df786c240d8825", tokens=320)
 
 
 def _token_vectors(states: Floats) -> Floats:

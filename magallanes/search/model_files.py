@@ -1,4 +1,4 @@
-"""Fetch a BERT model once, and convert it to 8-bit CTranslate2 without torch."""
+"""Fetch a BERT, RoBERTa or XLM-R model once, and convert it to 8-bit CTranslate2 without torch."""
 
 import io
 import json
@@ -29,8 +29,8 @@ class ModelUnavailableError(MagallanesError):
     """A model is not on this machine, and cannot be fetched."""
 
 
-def installed(repo: str, progress: Progress) -> Path:
-    """The folder of the converted model, which is downloaded first if this machine lacks it."""
+def installed(repo: str, revision: str, progress: Progress) -> Path:
+    """The folder of the converted model, which is downloaded first, as of a commit, if this machine lacks it."""
     folder = platformdirs.user_cache_path("magallanes") / "models" / f"{repo.replace('/', '--')}-int8"
     if folder.exists():
         return folder
@@ -41,17 +41,17 @@ def installed(repo: str, progress: Progress) -> Path:
             progress.notice(f"Waiting for another process, which is downloading {repo}.")
         with locked(lock):
             if not folder.exists():
-                _install(repo, folder, progress)
+                _install(repo, revision, folder, progress)
     except Exception as error:  # the hub's client, the network and the disk each have their own
         cause = clip_message(str(error), 200).rstrip(".") or type(error).__name__
         raise ModelUnavailableError(f"The model {repo} could not be downloaded ({cause})") from error
     return folder
 
 
-def _install(repo: str, folder: Path, progress: Progress) -> None:
+def _install(repo: str, revision: str, folder: Path, progress: Progress) -> None:
     """Download and convert a model. The folder gets its name last, so a folder that exists is complete."""
     scratch = folder.with_name(f"{folder.name}.partial")
-    tensors, tokenizer, config = (_fetch(repo, name, scratch, progress) for name in _FILES)
+    tensors, tokenizer, config = (_fetch(repo, revision, name, scratch, progress) for name in _FILES)
     converted = scratch / "converted"
     shutil.rmtree(converted, ignore_errors=True)
     converted.mkdir(parents=True)
@@ -63,16 +63,17 @@ def _install(repo: str, folder: Path, progress: Progress) -> None:
     shutil.rmtree(scratch)
 
 
-def _fetch(repo: str, name: str, scratch: Path, progress: Progress) -> Path:
+def _fetch(repo: str, revision: str, name: str, scratch: Path, progress: Progress) -> Path:
     """One file of a model, from the hub's cache or else downloaded into `scratch`."""
     import huggingface_hub as hub
     from tqdm import tqdm
 
-    cached = hub.try_to_load_from_cache(repo, name)
+    cached = hub.try_to_load_from_cache(repo, name, revision=revision)
     if isinstance(cached, str):
         return Path(cached)
     _connect_hub()
-    found = hub.get_hf_file_metadata(hub.hf_hub_url(repo, name), timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
+    url = hub.hf_hub_url(repo, name, revision=revision)
+    found = hub.get_hf_file_metadata(url, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
     size = (found.size or 0) // _MEGABYTE
     if name == _FILES[0]:
         progress.notice(f"Downloading {repo} ({size} MB, only once).")
@@ -85,7 +86,7 @@ def _fetch(repo: str, name: str, scratch: Path, progress: Progress) -> Path:
             progress.advance("Megabytes downloaded", min(int(self.n) // _MEGABYTE, size), size)
 
     try:
-        return Path(hub.hf_hub_download(repo, name, local_dir=scratch, tqdm_class=Bar))
+        return Path(hub.hf_hub_download(repo, name, revision=revision, local_dir=scratch, tqdm_class=Bar))
     finally:
         progress.advance("Megabytes downloaded", size, size)
 
@@ -123,6 +124,10 @@ def _convert(config_file: Path, tokenizer: Path, tensors: Path, folder: Path) ->
 
     config = json.loads(config_file.read_bytes())
     weights = _Tensors(tensors)
+    if config["model_type"] == "bert":
+        first_position, pooler, head = 0, "pooler.dense", "classifier"
+    else:  # the first half of RoBERTa's classifier does what BERT's pooler does
+        first_position, pooler, head = config["pad_token_id"] + 1, "classifier.dense", "classifier.out_proj"
 
     def norm(part: Any, name: str) -> None:
         part.gamma, part.beta = weights.read(f"{name}.weight"), weights.read(f"{name}.bias")
@@ -144,9 +149,9 @@ def _convert(config_file: Path, tokenizer: Path, tensors: Path, folder: Path) ->
     encoder.scale_embeddings = False
     for table, name in zip(encoder.embeddings, ("word", "token_type"), strict=True):
         table.weight, table.weight_scale = weights.quantized(f"embeddings.{name}_embeddings.weight")
-    encoder.position_encodings.encodings = weights.read("embeddings.position_embeddings.weight")
+    encoder.position_encodings.encodings = weights.read("embeddings.position_embeddings.weight")[first_position:]
     norm(encoder.layernorm_embedding, "embeddings.LayerNorm")
-    linear(model.pooler_dense, "pooler.dense")
+    linear(model.pooler_dense, pooler)
     for number, layer in enumerate(encoder.layer):
         prefix = f"encoder.layer.{number}"
         projections = [f"{prefix}.attention.self.{name}" for name in ("query", "key", "value")]
@@ -162,8 +167,9 @@ def _convert(config_file: Path, tokenizer: Path, tensors: Path, folder: Path) ->
     model.validate()
     model.save(str(folder))
     shutil.copyfile(tokenizer, folder / "tokenizer.json")
-    if "classifier.weight" in weights.names:
-        np.save(folder / "head.npy", np.append(weights.read("classifier.weight"), weights.read("classifier.bias")))
+    if f"{head}.weight" in weights.names:
+        classes = np.column_stack([weights.read(f"{head}.weight"), weights.read(f"{head}.bias")])
+        np.save(folder / "head.npy", classes.squeeze())  # a row for each class; one class alone is stored flat
 
 
 class _Tensors:
@@ -175,7 +181,7 @@ class _Tensors:
         self._open = partial(safe_open, path, "np")
         with self._open() as file:
             stored = file.keys()
-        self.names = {name.removeprefix("bert."): name for name in stored}
+        self.names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in stored}
 
     def read(self, name: str) -> Any:
         with self._open() as file:

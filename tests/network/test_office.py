@@ -130,7 +130,7 @@ def test_downloads_go_the_same_way(web, proxy, monkeypatch, tmp_path):
     monkeypatch.setattr(conda, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(conda, "CHANNEL", f"{SITE}/channel")
     with pytest.raises(model_files.ModelUnavailableError, match="501"):  # the stand-in's answer to HEAD
-        model_files.installed("nobody/model", Progress())
+        model_files.installed("nobody/model", "main", Progress())
     close_session()
     with pytest.raises(OSError, match=r"404.*the proxy in ALL_PROXY"):
         conda.Program("nothing", 1, ("nothing",), 1).install(print)
