@@ -27,6 +27,7 @@ Code = Literal[
     "unknown_price",
     # Runs
     "unknown_run",
+    "ambiguous_run",
     "thread_taken",
     "run_busy",
     "run_cancelled",

@@ -213,6 +213,15 @@ class Published(Event):
     before: str | None = None  # artifact: what the file held, or None if there was none. Early logs lack the key.
 
 
+class CopyExported(Event):
+    """A copy of the report was written, so that file names the run too. Cancelling leaves it alone."""
+
+    kind = "export"
+
+    path: str
+    sha256: str
+
+
 class CancelRequested(Event):
     kind = "cancel"
 

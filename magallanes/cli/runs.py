@@ -92,7 +92,7 @@ def reason_of(run: "RunView") -> str:
 
 def run_json(run: "RunView") -> Json:
     deadline = run.deadline.isoformat() if run.deadline else None
-    return run.model_dump(exclude={"awaiting"}) | {"reason": reason_of(run), "deadline": deadline}
+    return run.model_dump(mode="json", exclude={"awaiting"}) | {"reason": reason_of(run), "deadline": deadline}
 
 
 def _cost(run: "RunView") -> str:

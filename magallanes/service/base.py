@@ -1,12 +1,16 @@
 """What all requests, and all groups of operations, have in common."""
 
+import os
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from magallanes.errors import InputError
+from magallanes.runs.naming import run_named
 from magallanes.runs.workspace import Workspace
+from magallanes.storage.database import Database
+from magallanes.storage.runs import Run, Runs
 from magallanes.text import clean
 
 _LONGEST_FEEDBACK = 2000  # characters
@@ -29,9 +33,9 @@ class Request(BaseModel):
 
 
 class RunRef(Request):
-    """Names a run."""
+    """Names a run: by its id, a unique prefix of that, or the path of a file of its report."""
 
-    thread_id: str
+    thread_id: Annotated[str, BeforeValidator(lambda name: os.fspath(name) if isinstance(name, os.PathLike) else name)]
 
 
 def _checked_query(query: str) -> str:
@@ -59,3 +63,12 @@ Limit = Annotated[int, Field(ge=1, le=1000, description="The number of hits is f
 @dataclass(frozen=True)
 class Operations:
     workspace: Workspace
+
+    def _run(self, db: Database, name: str) -> Run:
+        """The run that a request names, as it really is. Every operation on a run finds it through this."""
+        [run] = Runs(db).observed([run_named(db, name, self.workspace.folder)])
+        return run
+
+    def _thread_id(self, name: str) -> str:
+        with self.workspace.connect() as db:
+            return self._run(db, name).thread_id

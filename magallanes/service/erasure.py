@@ -36,13 +36,13 @@ class ErasureOperations(Operations):
     def preview(self, request: ForgetRequest) -> Erased:
         """What `forget` would erase."""
         with self.workspace.connect() as db:
-            return _erase(Eraser(db, self.workspace.settings, dry_run=True), request)
+            return self._erase(db, request, dry_run=True)
 
     def forget(self, request: ForgetRequest) -> Forgotten:
         """Erase something with all that was derived from it, and then have Langfuse delete its traces."""
         with self.workspace.connect() as db:
             with calling_off(db, self.workspace):
-                erased = _erase(Eraser(db, self.workspace.settings), request)
+                erased = self._erase(db, request)
             return self._with_traces_deleted(db, erased)
 
     def finish_forgetting(self) -> Forgotten:
@@ -69,12 +69,12 @@ class ErasureOperations(Operations):
             self.workspace.progress.notice(db.mask(str(error)))
         return Forgotten(erased, deleted, deletion.waiting(db), len(StoredResponses(db).unwanted()))
 
-
-def _erase(eraser: Eraser, request: ForgetRequest) -> Erased:
-    match request.what:
-        case "user":
-            return eraser.user()
-        case "run":
-            return eraser.run(request.id)
-        case "record":
-            return eraser.record(request.id)
+    def _erase(self, db: Database, request: ForgetRequest, dry_run: bool = False) -> Erased:
+        eraser = Eraser(db, self.workspace.settings, dry_run=dry_run)
+        match request.what:
+            case "user":
+                return eraser.user()
+            case "run":
+                return eraser.run(self._run(db, request.id).thread_id)
+            case "record":
+                return eraser.record(request.id)

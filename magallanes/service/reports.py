@@ -1,5 +1,6 @@
 """Writing a stored report again, and checking reports and claims against their evidence."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from pydantic import Field, StrictStr
 
 from magallanes.errors import InputError
+from magallanes.events import CopyExported
 from magallanes.files import checked_destination
 from magallanes.report.model import Report
 from magallanes.report.verify import FootnoteCheck, verify
@@ -17,7 +19,6 @@ from magallanes.service.base import Operations, Request, RunRef
 from magallanes.sources.selection import Selection
 from magallanes.storage.events import EventLog
 from magallanes.storage.reports import Reports
-from magallanes.storage.runs import Runs
 from magallanes.text import counted
 
 
@@ -48,7 +49,7 @@ class ReportOperations(Operations):
         """Write a version of a run's report, by default the latest. The run and its own file stay as they are."""
         path = checked_destination(request.out, self.workspace.folder)
         with self.workspace.connect() as db:
-            [run] = Runs(db).observed([Runs(db).get(request.thread_id)])
+            run = self._run(db, request.thread_id)
             reports = Reports(db, run.thread_id)
             versions = reports.count()
             if not versions:
@@ -61,6 +62,7 @@ class ReportOperations(Operations):
                 raise InputError(f"{path} is one of the run's sources.", code="bad_destination")
             log = EventLog(db, run.thread_id, run.assignment)
             report_file.export(log, run.spec, Report(**body), path, self.workspace.progress)
+            log.append(CopyExported(path=str(path), sha256=hashlib.sha256(path.read_bytes()).hexdigest()))
         return Exported(run.thread_id, request.version or versions, path)
 
     def verify(self, request: VerifyRequest) -> list[FootnoteCheck]:

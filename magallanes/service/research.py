@@ -27,7 +27,7 @@ from magallanes.service.run_requests import (
 from magallanes.service.runs import RunView, view_of
 from magallanes.sources.selection import Named, Selection, own_sources
 from magallanes.storage.events import EventLog
-from magallanes.storage.runs import Run, Runs
+from magallanes.storage.runs import Run
 from magallanes.storage.spec import Spec, SpecChanges
 from magallanes.tools.custom import Tools, custom_tools
 
@@ -46,12 +46,12 @@ class ResearchOperations(Operations):
         if request.sources is not None:
             changes = changes.model_copy(update=dict(Selection.parse(request.sources, self.workspace.folder)))
         runner = Runner(self.workspace, _options(request.sources or (), request.tools, request.models, request.kill))
-        return self._view(runner.resume(request.thread_id, changes))
+        return self._view(runner.resume(self._thread_id(request.thread_id), changes))
 
     def refresh(self, request: RefreshRequest) -> RunView:
         """Bring a report up to date with its sources, the web included."""
         runner = Runner(self.workspace, ProcessOptions(request.kill))
-        return self._view(runner.refresh(request.thread_id, self._changes(request.limits)))
+        return self._view(runner.refresh(self._thread_id(request.thread_id), self._changes(request.limits)))
 
     def approve(self, request: ApproveRequest) -> RunView:
         """Approve what a run waits with, and continue it. A run of the workers is queued for them."""
@@ -65,7 +65,8 @@ class ResearchOperations(Operations):
     def ask(self, request: AskRequest) -> Answer:
         """Answer a question about a finished report."""
         options = _options(request.extensions.sources, request.extensions.tools, request.extensions.models)
-        return converse(self.workspace, request.thread_id, request.question, self._changes(request.limits), options)
+        thread_id = self._thread_id(request.thread_id)
+        return converse(self.workspace, thread_id, request.question, self._changes(request.limits), options)
 
     def submit(self, request: RunRequest) -> RunView:
         """Index a run's folders, and queue it for the workers."""
@@ -80,7 +81,8 @@ class ResearchOperations(Operations):
         """Queue a dead, paused or interrupted run."""
         from magallanes.runs import submission
 
-        return self._view(submission.retry(self.workspace, request.thread_id, self._changes(request.limits)))
+        thread_id = self._thread_id(request.thread_id)
+        return self._view(submission.retry(self.workspace, thread_id, self._changes(request.limits)))
 
     def work(self, until_empty: bool, rested: Callable[[RunView], None]) -> None:
         """Execute every owner's queued runs until the service is stopped. `rested` gets each that comes to rest."""
@@ -88,12 +90,14 @@ class ResearchOperations(Operations):
 
         Worker(self.workspace, lambda run: rested(RunView.of(run))).work(until_empty)
 
-    def _decide(self, thread_id: str, decision: Decision, changes: SpecChanges, extensions: Extensions) -> RunView:
+    def _decide(self, name: str, decision: Decision, changes: SpecChanges, extensions: Extensions) -> RunView:
         runner = Runner(self.workspace, _options(extensions.sources, extensions.tools, extensions.models))
         with self.workspace.connect() as db:
-            require_prices(Runs(db).get(thread_id).spec.models, self.workspace.settings, changes.max_cost)
-            run = decide(db, thread_id, decision, changes, self.workspace.progress)
-        return self._view(run if run.spec.queued or run.status == "waiting" else runner.resume(thread_id, changes))
+            run = self._run(db, name)
+            require_prices(run.spec.models, self.workspace.settings, changes.max_cost)
+            run = decide(db, run.thread_id, decision, changes, self.workspace.progress)
+        is_left = run.spec.queued or run.status == "waiting"
+        return self._view(run if is_left else runner.resume(run.thread_id, changes))
 
     def _spec(self, request: RunRequest) -> Spec:
         selection = Selection.parse(request.sources, self.workspace.folder)

@@ -1,5 +1,7 @@
 """Looking at runs, steering them and cancelling them. None of this loads the graph."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -12,12 +14,16 @@ from magallanes.events import ApprovalStep, Event, Status, Steered
 from magallanes.service.base import Feedback, Operations, Request, RunRef
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
-from magallanes.storage.runs import Run, Runs
+from magallanes.storage.runs import Run, Runs, Schedule
 from magallanes.text import Json
+
+_ACCENT = re.compile("[\u0300-\u036f]")
 
 
 class ListRequest(Request):
     state: Status | None = Field(default=None, description=f"A state is one of: {', '.join(get_args(Status))}.")
+    search: str = ""  # words that must all be in a run's id, title, brief, sources or report's path
+    limit: int | None = Field(default=None, ge=1, description="The number of runs is 1 or more.")  # the newest
 
 
 class SteerRequest(RunRef):
@@ -39,6 +45,11 @@ class RunView(BaseModel, frozen=True):
     deadline: datetime | None  # of the approval that it waits for
     model: str
     brief: str
+    title: str  # of its report, or else of its plan, or else the start of its brief
+    sources: list[str]  # absolute paths, URLs and services
+    created: datetime
+    updated: datetime
+    schedule: Schedule | None  # if the workers keep its report current
     awaiting: str | None = None  # the plan or the report that waits for approval, as Markdown
 
     @classmethod
@@ -58,6 +69,11 @@ class RunView(BaseModel, frozen=True):
             deadline=run.deadline if run.status == "waiting" else None,
             model=run.spec.model,
             brief=run.spec.brief,
+            title=run.title,
+            sources=run.spec.sources,
+            created=run.created,
+            updated=run.updated,
+            schedule=run.schedule,
             awaiting=awaiting,
         )
 
@@ -81,15 +97,15 @@ def view_of(run: Run, db: Database) -> RunView:
 class RunOperations(Operations):
     def status(self, request: RunRef) -> RunView:
         with self.workspace.connect() as db:
-            runs = Runs(db)
-            [run] = runs.observed([runs.get(request.thread_id)])
-            return view_of(run, db)
+            return view_of(self._run(db, request.thread_id), db)
 
     def all(self, request: ListRequest) -> list[RunView]:
         """The owner's runs, oldest first."""
         with self.workspace.connect() as db:
-            runs = Runs(db)
-            return [view_of(run, db) for run in runs.observed(runs.all()) if request.state in (None, run.status)]
+            runs = [run for run in Runs(db).observed(Runs(db).all()) if request.state in (None, run.status)]
+            if words := _folded(request.search).split():
+                runs = [run for run in runs if _mentions(run, words)]
+            return [view_of(run, db) for run in runs[-request.limit if request.limit else 0 :]]
 
     def count_dead(self) -> int:
         with self.workspace.connect() as db:
@@ -97,28 +113,37 @@ class RunOperations(Operations):
 
     def log(self, request: RunRef) -> list[EventView]:
         with self.workspace.connect() as db:
-            run = Runs(db).get(request.thread_id)
+            run = self._run(db, request.thread_id)
             entries = EventLog(db, run.thread_id, run.assignment).entries(Event)
         return [EventView(entry.id, entry.attempt, entry.at, entry.event.kind, entry.event.data()) for entry in entries]
 
     def steer(self, request: SteerRequest) -> RunView:
         """Give guidance to a run that is not finished, wherever it is working. Its next review takes it in."""
         with self.workspace.connect() as db:
-            runs = Runs(db)
-            [run] = runs.observed([runs.get(request.thread_id)])
+            run = self._run(db, request.thread_id)
             log = EventLog(db, run.thread_id, run.assignment)
             if Steered(text=db.mask(request.guidance)) in log.events(Steered):  # as when a killed command is repeated
                 self.workspace.progress.notice("The run has that guidance already. To press it, use other words.")
             else:
-                runs.steer(log, request.guidance)
+                Runs(db).steer(log, request.guidance)
             return view_of(run, db)
 
     def cancel(self, request: RunRef) -> RunView:
         """Stop a run wherever it is working, and return once its report file and its memory writes are undone."""
         with self.workspace.connect() as db:
-            run = Runs(db).get(request.thread_id)
+            run = self._run(db, request.thread_id)
             Runs(db).request_cancel(EventLog(db, run.thread_id, run.assignment))
 
         from magallanes.runs import cancellation  # slow to import, and the request must not wait for that
 
         return RunView.of(cancellation.finish(self.workspace, run))
+
+
+def _mentions(run: Run, words: list[str]) -> bool:
+    text = _folded(" ".join([run.thread_id, run.title, run.spec.brief, *run.spec.sources, run.report or ""]))
+    return all(word in text for word in words)
+
+
+def _folded(text: str) -> str:
+    """A text without case and accents."""
+    return _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))

@@ -11,7 +11,6 @@ from magallanes.files import checked_destination, keep_copy, write_atomically
 from magallanes.progress import Progress
 from magallanes.service.base import Operations, Request, RunRef
 from magallanes.sources.own_reports import is_own_report
-from magallanes.storage.runs import Runs
 from magallanes.text import clean, to_json
 from magallanes.tracing import files, journal
 from magallanes.tracing.client import connect
@@ -66,7 +65,7 @@ class TraceOperations(Operations):
         """The attempts, sections and calls of a run's assignment, from the log."""
         file = checked_destination(request.out, self.workspace.folder) if request.out else None
         with self.workspace.connect() as db:
-            run = Runs(db).get(request.thread_id)
+            run = self._run(db, request.thread_id)
             spans = journal.spans(db, run)
             exporter = Exporter(db, run.assignment, self.workspace.settings, retries=2) if request.send else None
             sent = _send(exporter, run.thread_id) if exporter else None
@@ -92,7 +91,12 @@ class TraceOperations(Operations):
             return files.select(files.read(self.workspace.folder / request.origin), request.name), []
         api = connect(self.workspace.settings) if request.origin == "langfuse" else None
         with self.workspace.connect() as db:
-            run = Runs(db).find(request.name) if api else Runs(db).get(request.name)
+            try:
+                run = self._run(db, request.name)
+            except InputError as error:
+                if api is None or error.code != "unknown_run":
+                    raise
+                run = None  # another agent's session
             known = journal.spans(db, run) if run else []
         if api is None:
             return known, known

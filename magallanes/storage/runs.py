@@ -5,12 +5,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from pydantic import BaseModel
+
 from magallanes.errors import Code, InputError
 from magallanes.events import CancelRequested, FreshStart, StateChanged, Status, Steered
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.spec import Spec, SpecChanges
-from magallanes.text import clean
+from magallanes.text import clean, clip, one_line
 
 DIED = "Its process died."
 EXPIRED = "Its approval did not come in time."
@@ -25,6 +27,34 @@ MOVES: dict[Status, set[Status]] = {
     "dead": {"queued", "running", "cancelled"},
     "cancelled": set(),
 }
+
+_SELECT = """
+    SELECT *, coalesce(
+        (SELECT title FROM reports WHERE thread_id = runs.thread_id ORDER BY version DESC LIMIT 1),
+        (SELECT data->>'title' FROM events
+         WHERE kind = 'plan' AND thread_id = runs.thread_id AND json_typeof(data->'title') = 'string'
+         ORDER BY id DESC LIMIT 1)
+    ) AS given_title FROM runs
+"""
+_LONGEST_TITLE = 120  # characters of a brief that stands in for one
+
+
+class Schedule(BaseModel, frozen=True):
+    """How the workers keep a report current."""
+
+    every: float  # seconds
+    due: datetime  # the next refresh, or the one under way
+    checked: datetime | None = None  # when the report was last found or made current
+    problem: str = ""  # with the last refresh
+
+
+@dataclass(frozen=True)
+class Writing:
+    """A file that a run's report was once published or exported to."""
+
+    thread_id: str
+    path: str
+    sha256: str
 
 
 @dataclass(frozen=True)
@@ -51,6 +81,12 @@ class Run:
     job: int | None
     cancel_requested: bool
     deadline: datetime | None  # of the approval that it waits for
+    schedule: Schedule | None
+    given_title: str | None  # by its latest report, or else by its plan
+
+    @property
+    def title(self) -> str:
+        return self.given_title or clip(one_line(self.spec.brief), _LONGEST_TITLE)
 
     @property
     def global_id(self) -> str:
@@ -87,6 +123,18 @@ class Runs:
 
     def all(self, assignment: str | None = None) -> list[Run]:
         return self._select("assignment = coalesce(%s, assignment) ORDER BY created", assignment)
+
+    def starting_with(self, prefix: str) -> list[Run]:
+        return self._select("starts_with(thread_id, %s) ORDER BY created", prefix)
+
+    def writings(self, path: str, sha256: str | None) -> list[Writing]:
+        """Each time that a report was written to this path, or with this content, oldest first."""
+        sql = """SELECT thread_id, coalesce(body, data->>'path') AS path, data->>'sha256' AS sha256
+                 FROM events JOIN runs USING (thread_id)
+                 LEFT JOIN artifacts ON artifacts.assignment = runs.assignment AND hash = data->'path'->>'$artifact'
+                 WHERE kind IN ('publish', 'export') AND (coalesce(body, data->>'path') = %s OR data->>'sha256' = %s)
+                 ORDER BY id"""
+        return [Writing(**row) for row in self.db.rows(sql, clean(path), sha256)]
 
     def served(self, memory_id: str) -> list[Run]:
         """The runs that were given this memory."""
@@ -216,8 +264,10 @@ class Runs:
         return bool(self.db.value("SELECT cancel_requested FROM runs WHERE thread_id = %s", thread_id))
 
     def _select(self, condition: str, *params: object) -> list[Run]:
-        rows = self.db.rows(f"SELECT * FROM runs WHERE {condition}", *params)
-        return [Run(spec=Spec(**row.pop("spec")), **row) for row in rows]
+        rows = self.db.rows(f"{_SELECT} WHERE {condition}", *params)
+        for row in rows:
+            row["spec"], row["schedule"] = Spec(**row["spec"]), row["schedule"] and Schedule(**row["schedule"])
+        return [Run(**row) for row in rows]
 
     def _update(self, thread_id: str, changes: str, *params: object) -> None:
         self.db.execute(f"UPDATE runs SET {changes} WHERE thread_id = %s", *params, thread_id)

@@ -39,11 +39,14 @@ class Spec(BaseModel, frozen=True):
     def models(self) -> list[str]:
         return [self.model, self.fast_model] if self.fast_model else [self.model]
 
+    @property
+    def sources(self) -> list[str]:
+        return sorted(self.folders) + self.urls + self.services
+
     def assignment(self, owner: str) -> str:
         """The hash of the person, brief, sources and model, and of the depth and length unless they are the default."""
         size = [] if (self.depth, self.words) == ("standard", None) else [self.depth, self.words]
-        sources = sorted(self.folders) + self.urls + self.services
-        return digest(owner, self.brief, sources, self.model, *size, length=12)
+        return digest(owner, self.brief, self.sources, self.model, *size, length=12)
 
 
 class SpecChanges(BaseModel, frozen=True, extra="forbid"):

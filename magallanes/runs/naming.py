@@ -1,0 +1,57 @@
+"""The run that a person means: by its id, by a file of its report, or by the start of its id."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from magallanes.errors import InputError
+from magallanes.storage.database import Database
+from magallanes.storage.runs import Run, Runs
+from magallanes.text import clean, clip, one_line
+
+_LISTED = 10  # candidates in a message
+_LARGEST_REPORT = 100_000_000  # bytes
+
+
+def run_named(db: Database, name: str, working_folder: Path) -> Run:
+    """The owner's one run of this name. An exact id wins over a file, and a file over a prefix."""
+    runs = Runs(db)
+    if exact := runs.find(name):
+        return exact
+    name = clean(name)
+    path = Path(os.path.realpath(working_folder / os.path.expanduser(name)))  # noqa: PTH111 (Path raises on ~nobody)
+    candidates = (_writers(runs, path) or runs.starting_with(name)) if name else []
+    if not candidates:
+        message = f"None of your runs wrote {name}." if os.path.isfile(path) else f"There is no run {name!r}."  # noqa: PTH113
+        raise InputError(message, code="unknown_run")
+    if len(candidates) > 1:
+        raise InputError(_choice(name, candidates), code="ambiguous_run")
+    return candidates[0]
+
+
+def _writers(runs: Runs, path: Path) -> list[Run]:
+    """The runs that a file comes from. Its content says most, since it may have been moved, copied or written over."""
+    sha256 = _sha256_of(path)
+    writings = runs.writings(str(path), sha256)
+    same_content = [writing for writing in writings if writing.sha256 == sha256]
+    same_place = [writing for writing in same_content or writings if writing.path == str(path)]
+    thread_ids = {writing.thread_id for writing in same_place[-1:] or same_content}
+    return [runs.get(thread_id) for thread_id in sorted(thread_ids)]
+
+
+def _sha256_of(path: Path) -> str | None:
+    try:
+        if not path.is_file() or path.stat().st_size > _LARGEST_REPORT:
+            return None
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    except OSError:
+        return None
+
+
+def _choice(name: str, candidates: list[Run]) -> str:
+    newest = candidates[-_LISTED:]
+    width = max(len(run.thread_id) for run in newest)
+    lines = [f"  {run.thread_id:<{width}}  {clip(one_line(run.title), max(76 - width, 20))}" for run in newest]
+    if older := len(candidates) - len(newest):
+        lines.append(f"  and {older:,} more")
+    return "\n".join([f"{name!r} fits {len(candidates):,} runs. Give one of their ids:", *lines])
