@@ -12,11 +12,24 @@ from magallanes.storage.events import EventLog
 from magallanes.storage.reports import Reports
 from magallanes.storage.runs import Run
 from magallanes.storage.spec import Spec
+from magallanes.text import counted
 
 
 def latest(db: Database, thread_id: str) -> Report | None:
     body = Reports(db, thread_id).get()
     return Report(**body) if body else None
+
+
+def stored(db: Database, run: Run, version: int | None) -> tuple[int, Report]:
+    """That version of a run's report, or else the latest, with its number."""
+    reports = Reports(db, run.thread_id)
+    versions = reports.count()
+    if not versions:
+        raise no_report(run)
+    body = reports.get(version) if versions >= (version or 1) else None
+    if body is None:
+        raise InputError(f"This report has {counted(versions, 'version')}.", code="bad_option", option="version")
+    return version or versions, Report(**body)
 
 
 def no_report(run: Run) -> InputError:

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import os
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -17,7 +16,6 @@ from magallanes.files import keep_copy, write_atomically
 from magallanes.progress import Progress
 from magallanes.report import formats
 from magallanes.report.model import Report
-from magallanes.search.terms import fold
 from magallanes.storage.events import EventLog
 from magallanes.storage.failures import NO_ROOM, DiskFullError
 from magallanes.storage.reports import Reports
@@ -46,7 +44,9 @@ def write(log: EventLog, spec: Spec, report: Report, progress: Progress) -> None
     render = cache(lambda path: formats.render(report, path, spec.folders))
     written = [_Content(Path(event.path), event.sha256) for event in log.events(Published)]
     try:
-        path = Path(spec.out) if spec.out else _free_path(written, Path(spec.directory), report.title, render)
+        path = (
+            Path(spec.out) if spec.out else _free_path(written, Path(spec.directory), formats.file_stem(report), render)
+        )
         data = render(path)
         content, before = _Content.of(path, data), path.read_bytes() if path.exists() else None
         if report.partial and before and _Content.of(path, before) not in written:
@@ -118,7 +118,7 @@ def _keep(path: Path, content: bytes, progress: Progress) -> None:
     progress.notice(f"{path.name} held your edits or other text. That is kept as {keep_copy(path, content)}")
 
 
-def _free_path(written: list[_Content], directory: Path, title: str, render: Callable[[Path], bytes]) -> Path:
+def _free_path(written: list[_Content], directory: Path, stem: str, render: Callable[[Path], bytes]) -> Path:
     """The first candidate that does not exist, or that holds just what the run wrote or would write."""
 
     def is_free(path: Path) -> bool:
@@ -126,12 +126,12 @@ def _free_path(written: list[_Content], directory: Path, title: str, render: Cal
             return True
         return path.is_file() and _Content.on_disk(path) in [*written, _Content.of(path, render(path))]
 
-    return next(filter(is_free, _candidates(written, directory, title)))
+    return next(filter(is_free, _candidates(written, directory, stem)))
 
 
-def _candidates(written: list[_Content], directory: Path, title: str) -> Iterator[Path]:
+def _candidates(written: list[_Content], directory: Path, stem: str) -> Iterator[Path]:
     """The run's latest file, and then names made from the title."""
-    stem, suffix = "-".join(re.findall(r"\w+", fold(title).lower())[:6])[:60] or "report", ".md"
+    suffix = ".md"
     if written:
         suffix = written[-1].path.suffix
         yield written[-1].path

@@ -10,20 +10,23 @@ from pydantic import Field, StrictStr
 from magallanes.errors import InputError
 from magallanes.events import CopyExported
 from magallanes.files import checked_destination
-from magallanes.report.model import Report
+from magallanes.report.formats import MEDIA_TYPES, Format, file_stem, render
 from magallanes.report.verify import FootnoteCheck, verify
 from magallanes.runs import report_file
-from magallanes.runs.publishing import no_report
+from magallanes.runs.publishing import stored
 from magallanes.search.index import Index
 from magallanes.service.base import Operations, Request, RunRef
 from magallanes.sources.selection import Selection
 from magallanes.storage.events import EventLog
-from magallanes.storage.reports import Reports
-from magallanes.text import counted
 
 
 class ExportRequest(RunRef):
     out: Path  # its suffix chooses the format
+    version: int | None = Field(default=None, ge=1, description="Versions are numbered from 1.")
+
+
+class DownloadRequest(RunRef):
+    format: Format = Field(description=f"The formats are {', '.join(MEDIA_TYPES)}.")
     version: int | None = Field(default=None, ge=1, description="Versions are numbered from 1.")
 
 
@@ -44,26 +47,33 @@ class Exported:
     report: Path
 
 
+@dataclass(frozen=True)
+class Download:
+    name: str  # for its file
+    media_type: str
+    content: bytes
+
+
 class ReportOperations(Operations):
     def export(self, request: ExportRequest) -> Exported:
         """Write a version of a run's report, by default the latest. The run and its own file stay as they are."""
         path = checked_destination(request.out, self.workspace.folder)
         with self.workspace.connect() as db:
             run = self._run(db, request.thread_id)
-            reports = Reports(db, run.thread_id)
-            versions = reports.count()
-            if not versions:
-                raise no_report(run)
-            body = reports.get(request.version) if versions >= (request.version or 1) else None
-            if body is None:
-                message = f"This report has {counted(versions, 'version')}."
-                raise InputError(message, code="bad_option", option="version")
+            version, report = stored(db, run, request.version)
             if any(folder.has_indexed(path, Index(db)) for folder in Selection(folders=run.spec.folders).local()):
                 raise InputError(f"{path} is one of the run's sources.", code="bad_destination")
             log = EventLog(db, run.thread_id, run.assignment)
-            report_file.export(log, run.spec, Report(**body), path, self.workspace.progress)
+            report_file.export(log, run.spec, report, path, self.workspace.progress)
             log.append(CopyExported(path=str(path), sha256=hashlib.sha256(path.read_bytes()).hexdigest()))
-        return Exported(run.thread_id, request.version or versions, path)
+        return Exported(run.thread_id, version, path)
+
+    def download(self, request: DownloadRequest) -> Download:
+        """A version of a run's report as a file's bytes. Nothing is written, and no link leads to a local file."""
+        with self.workspace.connect() as db:
+            _, report = stored(db, self._run(db, request.thread_id), request.version)
+        name = f"{file_stem(report)}.{request.format}"
+        return Download(name, MEDIA_TYPES[request.format], render(report, Path(name), roots={}))
 
     def verify(self, request: VerifyRequest) -> list[FootnoteCheck]:
         """Look for each of a report's quotations in its source. It needs no database and no model."""

@@ -13,6 +13,7 @@ from magallanes.report.footnotes import read_footnotes
 from magallanes.report.model import Citation, Claim, Report, Section
 from magallanes.report.repeats import sharing_footnotes
 from magallanes.runs import publishing
+from magallanes.service.reports import DownloadRequest
 from magallanes.storage.events import EventLog
 from magallanes.storage.spec import Spec
 
@@ -138,7 +139,7 @@ def test_a_shared_quotation_starts_inside_no_word_and_joins_no_rows(kind, quotes
     assert [citation.quote for citation in shared.footnotes()] == quotes
 
 
-def test_a_run_keeps_its_format_and_exports_any_version_without_working(db, cli, corpus, tmp_path):
+def test_a_run_keeps_its_format_and_exports_any_version_without_working(db, cli, service, corpus, tmp_path):
     result = magallanes.research(BRIEF, [corpus / "return.md"], out="report.html")
     first = Path("report.html").read_bytes()
     assert first.startswith(b"<!doctype html>")
@@ -164,6 +165,8 @@ def test_a_run_keeps_its_format_and_exports_any_version_without_working(db, cli,
     magallanes.export(result.thread_id, tmp_path / "first.html", version=1)
     assert Path("first.html").read_bytes() == first
     assert db.value("SELECT count(*) FROM events") == events
+    download = service().reports.download(DownloadRequest(thread_id=result.thread_id, format="json"))
+    assert (download.name, download.content) == ("later.json", Path("report.json").read_bytes())
     with pytest.raises(InputError, match="2 versions"):
         magallanes.export(result.thread_id, tmp_path / "third.md", version=3)
 
