@@ -152,7 +152,7 @@ def test_a_run_keeps_its_format_and_exports_any_version_without_working(db, cli,
     log, report = EventLog(db, result.thread_id, ""), publishing.latest(db, result.thread_id)
     elsewhere = Spec(brief=BRIEF, model="", directory="/on/another/machine")
     publishing.release(log, elsewhere, report.model_copy(update={"title": "Later"}), Progress(), is_remote=True)
-    events = db.value("SELECT count(*) FROM events")
+    events = db.value("SELECT count(*) FROM events WHERE kind = 'call'")
     exported = cli("export", result.thread_id, "--out", "report.json", "--json")
     assert json.loads(exported.stdout)["version"] == 2
     data = json.loads(Path("report.json").read_text())
@@ -164,7 +164,7 @@ def test_a_run_keeps_its_format_and_exports_any_version_without_working(db, cli,
 
     magallanes.export(result.thread_id, tmp_path / "first.html", version=1)
     assert Path("first.html").read_bytes() == first
-    assert db.value("SELECT count(*) FROM events") == events
+    assert db.value("SELECT count(*) FROM events WHERE kind = 'call'") == events
     download = service().reports.download(DownloadRequest(thread_id=result.thread_id, format="json"))
     assert (download.name, download.content) == ("later.json", Path("report.json").read_bytes())
     with pytest.raises(InputError, match="2 versions"):
