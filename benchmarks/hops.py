@@ -1,20 +1,28 @@
 """Questions of two to four hops, from MuSiQue: how often does a report cite the whole chain?
 
-The model is a script. It knows a question's steps and plans a section for each, which needs those that it refers to.
-It can tell a step's answer when a passage of the right paragraph shows it, and it learns an earlier answer only from
-the finished sections in its prompt. So this measures what the plan, the tools and the prompts carry, not reasoning.
+With `--keyless`, the extractive model gets only the question, and the first 200 words of its report are read.
+
+Otherwise the model is a script. It knows a question's steps and plans a section for each, which needs those that it
+refers to. It can tell a step's answer when a passage of the right paragraph shows it, and it learns an earlier answer
+only from the finished sections in its prompt. So that measures what the plan, the tools and the prompts carry, not
+reasoning.
 """
 
 import argparse
 import json
 import re
+import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from statistics import mean
 
 from pydantic import BaseModel
 
+from benchmarks.keyless import OURS, SIMPLE, Written, keep, keyless, options, rows
+from benchmarks.simple import Passages
 from labs.harness import open_workspace, postgres, sandbox, show, spec_for
 from labs.lab_user import LabUser
 from labs.stand_ins.brain import extractive_brain, prompt_of, tool_call, turns_left
@@ -29,6 +37,7 @@ from magallanes.storage.spec import SpecChanges
 from magallanes.text import Json
 
 _MODEL = "gpt-5.4-mini"  # a name whose context window is known
+_WORDS = 200  # that are read of a keyless report
 _REFERENCE = re.compile(r"#(\d)")
 
 
@@ -40,7 +49,16 @@ class Step(BaseModel):
 
 class Question(BaseModel):
     question: str
+    answers: list[str]  # spellings of one answer
     steps: list[Step]
+
+    def is_answered(self, report: Written) -> bool:
+        body = report.body(_WORDS).replace("\\", "").casefold()
+        return any(answer.casefold() in body for answer in self.answers)
+
+    def is_traced(self, report: Written) -> bool:
+        cited = {Path(quotation.file).stem for quotation in report.cited(_WORDS)}
+        return all(step.doc in cited for step in self.steps)
 
 
 @dataclass(frozen=True)
@@ -101,12 +119,10 @@ def _moves(query: str, question: Question, prompt: Prompt) -> list[tuple[str, Js
     return moves[len(made) :]
 
 
-def measure(data: Path, limit: int | None, embeddings: str) -> Json:
-    lines = (data / "musique" / "questions.jsonl").read_text(encoding="utf-8").splitlines()
-    questions = [Question.model_validate_json(line) for line in lines[:limit]]
+def measure_scripted(questions: list[Question], docs: Path, embeddings: str) -> Json:
     chains = steps = 0
     with postgres() as server, ModelServer(extractive_brain) as model, sandbox(server, model.env) as box:
-        folder = _write_paragraphs(data / "musique" / "docs.jsonl", box.folder / "paragraphs")
+        folder = _write_paragraphs(docs, box.folder / "paragraphs")
         user = LabUser(box, model, "default", "default", embeddings)
         with open_workspace(user.settings, box.folder) as workspace:
             for question in questions:
@@ -123,21 +139,48 @@ def measure(data: Path, limit: int | None, embeddings: str) -> Json:
     return {"questions": len(questions), "whole_chain": chains, "steps": total, "steps_cited": steps}
 
 
+def measure_keyless(questions: list[Question], docs: Path, args: argparse.Namespace) -> list[Json]:
+    reports: dict[str, list[Written]] = defaultdict(list)
+    with keyless(args) as ours:
+        folder = _write_paragraphs(docs, ours.settings.home / "musique")
+        passages = None if args.no_simple else Passages(folder)
+        for number, question in enumerate(questions, 1):
+            reports[OURS].append(ours.write(question.question, folder))
+            keep(reports[OURS][-1], args.keep, number)
+            if passages:
+                reports[SIMPLE].append(passages.two_hops(question.question))
+            for method, [*_, report] in reports.items():
+                marks = f"answer {question.is_answered(report)!s:5}  chain {question.is_traced(report)}"
+                print(f"{number:3}  {len(question.steps)} hops  {method:18} {marks}", file=sys.stderr)
+    return [
+        {
+            "method": method,
+            "questions": len(questions),
+            "answer_found": sum(map(Question.is_answered, questions, written)),
+            "whole_chain": sum(map(Question.is_traced, questions, written)),
+            "seconds": round(mean(report.seconds for report in written), 1),
+        }
+        for method, written in reports.items()
+    ]
+
+
 def _write_paragraphs(docs: Path, folder: Path) -> Path:
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     for row in map(json.loads, docs.read_text(encoding="utf-8").splitlines()):
         (folder / f"{row['id']}.md").write_text(f"# {row['title']}\n\n{row['text']}\n", encoding="utf-8")
     return folder
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.hops", description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="holds musique/")
-    parser.add_argument("--limit", type=int, metavar="N", help="only the first N questions")
-    parser.add_argument("--embeddings", default="local", choices=["local", "none"])
-    parser.add_argument("--json", action="store_true")
+    parser = options("hops", __doc__, "musique")
+    parser.add_argument("--keyless", action="store_true", help="the extractive model, in place of the script")
     args = parser.parse_args()
-    show([measure(args.data, args.limit, args.embeddings)], args.json)
+    questions = rows(args.data / "musique" / "questions.jsonl", Question)[: args.limit]
+    docs = args.data / "musique" / "docs.jsonl"
+    if args.keyless:
+        show(measure_keyless(questions, docs, args), args.json)
+    else:
+        show([measure_scripted(questions, docs, args.embeddings)], args.json)
 
 
 if __name__ == "__main__":

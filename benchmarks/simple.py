@@ -1,7 +1,10 @@
 """The simple methods that keyless reports are held against. None of them is tuned."""
 
+import re
 import time
 from collections import Counter
+from dataclasses import replace
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import bm25s
@@ -9,9 +12,13 @@ import Stemmer
 
 from benchmarks.keyless import Quotation, Written
 from magallanes.search import encoders
+from magallanes.search.passages import sentences
 from magallanes.sources import readers
 
-_RERANKED = 20
+_RERANKED, _RERANKED_FOR_A_NAME = 20, 3
+_QUOTED = 10  # sentences, which is more than 200 words
+_NAME = re.compile(r"[A-Z][\w'-]+(?: (?:of |de )?[A-Z][\w'-]+)*")
+_WORD = re.compile(r"\w+")
 
 
 class Passages:
@@ -37,6 +44,33 @@ class Passages:
         started = time.process_time()
         scores = self._search(brief, _RERANKED, encoders.multilingual_reranker())
         return _printed([self._quotations[position] for position in scores], started)
+
+    def two_hops(self, question: str) -> Written:
+        """Search again for each name that the best passage adds, with the words of the question that it lacks.
+
+        The best passage is followed by those of both hops in turn. Each gives the sentence that best fits its query.
+        """
+        started, reranker = time.process_time(), encoders.reranker()
+        first_hop = list(self._search(question, _RERANKED, reranker))
+        best = self._texts[first_hop[0]]
+        matched = set(_WORD.findall(best.lower()))
+        unmatched = " ".join(word for word in _WORD.findall(question) if word.lower() not in matched)
+        second_hop = []
+        for name in dict.fromkeys(_NAME.findall(self._quotations[first_hop[0]].text)):
+            if name.lower() not in question.lower():
+                query = f"{name} {unmatched}"
+                scores = self._search(query, _RERANKED_FOR_A_NAME, reranker)
+                second_hop += [(score, position, query) for position, score in scores.items()]
+        hops = [(position, question) for position in first_hop], [hit[1:] for hit in sorted(second_hop, reverse=True)]
+        queries: dict[int, str] = {}
+        for position, query in filter(None, chain.from_iterable(zip_longest(*hops))):
+            queries.setdefault(position, query)
+        return _printed([self._best_sentence(*pair) for pair in list(queries.items())[:_QUOTED]], started)
+
+    def _best_sentence(self, position: int, query: str) -> Quotation:
+        texts = sentences(self._quotations[position].text, "en")
+        scores = encoders.reranker().score(query, texts)
+        return replace(self._quotations[position], text=texts[scores.index(max(scores))])
 
     def _search(self, query: str, count: int, reranker: encoders.Reranker) -> dict[int, float]:
         """The positions of BM25's best passages, with the reranker's scores and in its order."""
