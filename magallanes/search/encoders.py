@@ -4,10 +4,12 @@ Each text goes through a model alone and on one thread, so its result never depe
 neighbours in a batch or on the number of cores. The cores work on different texts instead.
 """
 
+import math
 import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 
@@ -117,8 +119,29 @@ class Reranker(_Classifier):
         return _in_parallel(lambda text: self._logits(query, text)[0], texts)
 
 
+@dataclass(frozen=True)
+class Inference:
+    """How likely a premise is to entail a claim, and to contradict it. The rest is that it does neither."""
+
+    entails: float
+    contradicts: float
+
+
+class Entailer(_Classifier):
+    """Reads an English premise and a claim together."""
+
+    def __init__(self) -> None:
+        super().__init__("cross-encoder/nli-MiniLM2-L6-H768", "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d", tokens=384)
+
+    def infer(self, premise: str, claim: str) -> Inference:
+        contradicts, entails, neither = map(math.exp, self._logits(premise, claim))
+        total = contradicts + entails + neither
+        return Inference(entails / total, contradicts / total)
+
+
 # One of each for the process. They load when first used, and remember their latest results.
 local_embeddings = cache(LocalEmbeddings)
+entailer = cache(Entailer)
 
 
 @cache

@@ -10,6 +10,7 @@ from magallanes.search.language import detect
 from magallanes.search.terms import stem, terms, words
 
 if TYPE_CHECKING:
+    from magallanes.search.encoders import Inference
     from magallanes.search.semantics import Semantics
     from magallanes.search.vectors import Vectors
 
@@ -60,6 +61,11 @@ class Ranker:
         if reranker and detect(query) == detect(" ".join(text[:300] for text in texts)) == "en":
             return reranker.score(query, texts)
         return None
+
+    def inference(self, premise: str, claim: str) -> "Inference | None":
+        """What an English premise says of a claim, or None without the entailment model."""
+        entailer = self.semantics.entailer if self.semantics else None
+        return entailer.infer(premise, claim) if entailer else None
 
 
 def likeness(cosine: float) -> float:

@@ -14,6 +14,7 @@ from magallanes.storage.database import Database
 SMALL_LOCALLY = 500
 SMALL_AT_AN_ENDPOINT = 5000
 _ALL_COLLECTIONS = ""  # the name under which the decision to use vectors at all is stored
+_KEY = "assignment, embedder, collection"  # of a stored decision
 
 
 class Semantics:
@@ -49,6 +50,11 @@ class Semantics:
     def aligner(self) -> encoders.LocalEmbeddings | None:
         return encoders.local_embeddings() if self._local and self.vectors else None
 
+    @property
+    def entailer(self) -> encoders.Entailer | None:
+        with self._lock:
+            return encoders.entailer() if self._local and self.vectors and self._entails else None
+
     def embed_whole(self, collections: list[str], docs: list[str] | None) -> list[str]:
         """Embed the collections that are searched by all their vectors, or these `docs` of them, and return them."""
         with self._lock:
@@ -69,6 +75,21 @@ class Semantics:
             problem = problem or "This run began without vectors"
         if problem:
             self.progress.notice(f"{problem}, so search uses keywords only.")
+        return not problem
+
+    @cached_property
+    def _entails(self) -> bool:
+        """Whether the citation check uses the entailment model. If not, the person is told why, once."""
+        model, problem = encoders.entailer(), None
+        if self._decision(model.name) is not False:
+            try:
+                model.fetch(self.progress)
+            except ModelUnavailableError as error:
+                problem = str(error)
+        if not self._first_decision(model.name, not problem):
+            problem = problem or "This run began without the entailment model"
+        if problem:
+            self.progress.notice(f"{problem}, so citations are checked by figures, names and words only.")
         return not problem
 
     def _problem(self) -> str | None:
@@ -98,11 +119,14 @@ class Semantics:
         """The decision stored for this assignment. If there is none yet, the proposal becomes it."""
         if self.assignment is None:
             return proposal
-        key = self.assignment, self._vectors.embedder, collection
-        columns = "assignment, embedder, collection"
         self.db.execute(
-            f"INSERT INTO search_modes ({columns}, enabled) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
-            *key,
-            proposal,
+            f"INSERT INTO search_modes ({_KEY}, enabled) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
+            *(self.assignment, self._vectors.embedder, collection, proposal),
         )
-        return bool(self.db.value(f"SELECT enabled FROM search_modes WHERE ({columns}) = (%s, %s, %s)", *key))
+        return bool(self._decision(collection))
+
+    def _decision(self, collection: str) -> bool | None:
+        """The decision stored for this assignment, if there is one. One about a model is stored under its name."""
+        key = self.assignment, self._vectors.embedder, collection
+        stored: bool | None = self.db.value(f"SELECT enabled FROM search_modes WHERE ({_KEY}) = (%s, %s, %s)", *key)
+        return stored
