@@ -96,7 +96,7 @@ def test_a_result_does_not_depend_on_its_batch():
     embeddings, reranker = encoders.local_embeddings(), encoders.reranker()
     together = embeddings.embed_documents(texts), reranker.score("rates", texts)
     embeddings._vector.cache_clear()
-    reranker._logit.cache_clear()
+    reranker._logits.cache_clear()
     assert together == ([*map(embeddings.embed_query, texts)], [reranker.score("rates", [it])[0] for it in texts])
 
 
