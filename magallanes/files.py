@@ -27,6 +27,11 @@ def checked_destination(out: Path, working_folder: Path) -> Path:
     return path
 
 
+def is_inside(path: Path, root: Path) -> bool:
+    """Whether a path lies under a resolved root once every link in it is followed."""
+    return Path(os.path.realpath(path)).is_relative_to(root)
+
+
 def keep_copy(path: Path, content: bytes) -> Path:
     """Keep what a file held beside it, under a name that the content decides, and return that."""
     copy = path.with_name(f"{path.name}.{hashlib.sha256(content).hexdigest()[:6]}.bak")
@@ -43,7 +48,8 @@ def write_atomically(path: Path, content: bytes) -> None:
     """Write a file so that a kill leaves the old content or the new, and never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name[:100]}.magallanes")  # always the same, so that kills leave no litter
-    with draft.open("wb") as file:
+    draft.unlink(missing_ok=True)  # it may be a link
+    with draft.open("xb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())

@@ -13,13 +13,15 @@ _LISTED = 10  # candidates in a message
 _LARGEST_REPORT = 100_000_000  # bytes
 
 
-def run_named(db: Database, name: str, working_folder: Path) -> Run:
+def run_named(db: Database, name: str, working_folder: Path, root: Path | None = None) -> Run:
     """The owner's one run of this name. An exact id wins over a file, and a file over a prefix."""
     runs = Runs(db)
     if exact := runs.find(name):
         return exact
     name = clean(name)
     path = Path(os.path.realpath(working_folder / os.path.expanduser(name)))  # noqa: PTH111 (Path raises on ~nobody)
+    if root and not path.is_relative_to(root):  # not even whether it exists is told
+        raise InputError(f"There is no run {name!r}.", code="unknown_run")
     candidates = (_writers(runs, path) or runs.starting_with(name)) if name else []
     if not candidates:
         message = f"None of your runs wrote {name}." if os.path.isfile(path) else f"There is no run {name!r}."  # noqa: PTH113

@@ -12,10 +12,11 @@ from typing import Self
 
 from magallanes.errors import MagallanesError
 from magallanes.events import Published, Undone
-from magallanes.files import keep_copy, write_atomically
+from magallanes.files import is_inside, keep_copy, write_atomically
 from magallanes.progress import Progress
 from magallanes.report import formats
 from magallanes.report.model import Report
+from magallanes.runs.confinement import why_not_writable
 from magallanes.storage.events import EventLog
 from magallanes.storage.failures import NO_ROOM, DiskFullError
 from magallanes.storage.reports import Reports
@@ -44,9 +45,7 @@ def write(log: EventLog, spec: Spec, report: Report, progress: Progress) -> None
     render = cache(lambda path: formats.render(report, path, spec.folders))
     written = [_Content(Path(event.path), event.sha256) for event in log.events(Published)]
     try:
-        path = (
-            Path(spec.out) if spec.out else _free_path(written, Path(spec.directory), formats.file_stem(report), render)
-        )
+        path = _named_path(spec, progress) or _free_path(written, spec, formats.file_stem(report), render)
         data = render(path)
         content, before = _Content.of(path, data), path.read_bytes() if path.exists() else None
         if report.partial and before and _Content.of(path, before) not in written:
@@ -88,8 +87,10 @@ def standing_publications(log: EventLog) -> list[Published]:
 
 def retract(log: EventLog, published: Published) -> str:
     """Put back what a publication replaced, and say what happened. A file that changed since is the person's."""
-    path = Path(published.path)
+    path, root = Path(published.path), Runs(log.db).get(log.thread_id).spec.root
     try:
+        if root and not is_inside(path, root):
+            return f"Left {path} alone: it leads outside the root."
         if not path.is_file():
             return f"{path} is not on this machine, so it was not restored."
         if _Content.on_disk(path).sha256 != published.sha256:
@@ -118,10 +119,23 @@ def _keep(path: Path, content: bytes, progress: Progress) -> None:
     progress.notice(f"{path.name} held your edits or other text. That is kept as {keep_copy(path, content)}")
 
 
-def _free_path(written: list[_Content], directory: Path, stem: str, render: Callable[[Path], bytes]) -> Path:
+def _named_path(spec: Spec, progress: Progress) -> Path | None:
+    """The file that was asked for, unless the run is confined and may no longer write there."""
+    if spec.out and (cause := why_not_writable(Path(spec.out), spec.root)):
+        progress.notice(f"{cause} The report gets another name.")
+        return None
+    return Path(spec.out) if spec.out else None
+
+
+def _free_path(written: list[_Content], spec: Spec, stem: str, render: Callable[[Path], bytes]) -> Path:
     """The first candidate that does not exist, or that holds just what the run wrote or would write."""
+    directory = Path(spec.directory)
+    if spec.root and not is_inside(directory, spec.root):
+        raise OSError(f"{directory} has become a link")
 
     def is_free(path: Path) -> bool:
+        if spec.root and not is_inside(path, spec.root):
+            return False
         if not os.path.lexists(path):
             return True
         return path.is_file() and _Content.on_disk(path) in [*written, _Content.of(path, render(path))]

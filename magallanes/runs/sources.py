@@ -16,7 +16,7 @@ from magallanes.storage.spec import Spec
 
 
 def selection_of(spec: Spec) -> Selection:
-    return Selection(folders=spec.folders, urls=spec.urls, services=spec.services)
+    return Selection(folders=spec.folders, urls=spec.urls, services=spec.services, root=spec.root)
 
 
 class RunSources:
@@ -24,13 +24,14 @@ class RunSources:
         index = Index.open(db, workspace.settings, workspace.progress, run.assignment)
         ocr = Ocr(workspace.settings, workspace.progress, stop, may_ask=not options.is_remote)
         self.library = Library(index, selection_of(run.spec), workspace.settings, run.assignment, options.sources, ocr)
-        self._run, self._stop, self._progress, self._is_remote = run, stop, workspace.progress, options.is_remote
+        self._run, self._stop, self._progress = run, stop, workspace.progress
+        self._reads_folders = not options.is_remote or run.spec.root is not None  # a confined run is queued unread
         self._is_synced = self._is_prepared = False
 
     def sync(self) -> None:
         """Index what has changed."""
         if not self._is_synced:
-            self._stop.wait_for(lambda: self.library.sync(self._progress, read_folders=not self._is_remote))
+            self._stop.wait_for(lambda: self.library.sync(self._progress, self._reads_folders))
             self._is_synced = True
             self.refuse_as_destination()
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from magallanes.calls.kill_switch import Kill
-from magallanes.errors import InputError
+from magallanes.errors import BusyError, InputError
 from magallanes.models.prices import require_prices
 from magallanes.runs import cancellation, queue
 from magallanes.runs.attempt import Attempt
@@ -25,25 +25,26 @@ _PATIENCE = 2  # seconds; a worker may still be letting go of the run
 def submit(
     workspace: Workspace, spec: Spec, changes: SpecChanges, thread_id: str | None, fresh: bool, kill: Kill | None
 ) -> Run:
-    """Index the sources here, where the files are, and leave the rest to a worker."""
+    """Index the sources here, where the files are, and leave the rest to a worker.
+
+    A confined run's caller waits for an answer. So the indexing is left too, and a run that is at work is returned.
+    """
     require_prices(spec.models, workspace.settings, changes.max_cost)
     if changes.out:
         Path(changes.out).parent.mkdir(parents=True, exist_ok=True)  # a worker creates no folders
     with workspace.connect() as db:
         Jobs(db).install()
         runs, named = Runs(db), NamedRun(db, spec, thread_id, workspace.progress)
-        with owning(db, named.thread_id, named.assignment):
-            _index_folders(workspace, db, named)
-            with db.transaction():  # a kill must not leave a run `queued` that no job names
-                named.save(db, fresh)
-                runs.amend(named.thread_id, changes)
-                run = runs.get(named.thread_id)
-                is_ready = run.status == "queued" and not run.cancel_requested
-                if is_ready:
-                    _queue_afresh(db, run.thread_id, kill)
-            if not is_ready and _has_work_left(workspace, db, run):
-                _queue_afresh(db, run.thread_id, kill)
-            return runs.get(run.thread_id)
+        try:
+            with owning(db, named.thread_id, named.assignment):
+                if not spec.root:
+                    _index_folders(workspace, db, named)
+                _save_and_queue(workspace, db, named, changes, fresh, kill)
+        except BusyError:
+            run = runs.find(named.thread_id)
+            if fresh or not (spec.root and run and run.assignment == named.assignment):
+                raise
+        return runs.get(named.thread_id)
 
 
 def retry(workspace: Workspace, thread_id: str, changes: SpecChanges) -> Run:
@@ -61,6 +62,21 @@ def retry(workspace: Workspace, thread_id: str, changes: SpecChanges) -> Run:
             runs.amend(thread_id, changes)
             _queue_afresh(db, thread_id)
             return runs.get(thread_id)
+
+
+def _save_and_queue(
+    workspace: Workspace, db: Database, named: NamedRun, changes: SpecChanges, fresh: bool, kill: Kill | None
+) -> None:
+    runs = Runs(db)
+    with db.transaction():  # a kill must not leave a run `queued` that no job names
+        named.save(db, fresh)
+        runs.amend(named.thread_id, changes)
+        run = runs.get(named.thread_id)
+        is_ready = run.status == "queued" and not run.cancel_requested
+        if is_ready:
+            _queue_afresh(db, run.thread_id, kill)
+    if not is_ready and _has_work_left(workspace, db, run):
+        _queue_afresh(db, run.thread_id, kill)
 
 
 def _index_folders(workspace: Workspace, db: Database, named: NamedRun) -> None:

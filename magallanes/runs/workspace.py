@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from magallanes.calls.stop import Shutdown
+from magallanes.errors import InputError
+from magallanes.files import checked_destination, is_inside
 from magallanes.masking import Masker
 from magallanes.progress import Progress
+from magallanes.runs.confinement import require_writable
 from magallanes.settings import Owner, Settings
 from magallanes.storage.database import Database
 from magallanes.storage.server.launcher import EmbeddedServer
@@ -47,6 +50,19 @@ class Workspace:
     progress: Progress
     postgres: Postgres
     shutdown: Shutdown = field(default_factory=Shutdown)
+    root: Path | None = None  # confines what this caller names. A run is confined by the root in its own spec.
+
+    def path(self, name: str | Path) -> Path:
+        """A file that the caller named."""
+        if self.root and not is_inside(self.folder / name, self.root):
+            raise InputError(f"{name} is outside the root, {self.root}.")
+        return self.folder / name
+
+    def destination(self, out: Path) -> Path:
+        """A file that the caller named to be written."""
+        path = checked_destination(out, self.folder)
+        require_writable(path, self.root)
+        return path
 
     def connect(self) -> Database:
         """A new connection. It loses its locks if this process freezes."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import psycopg
 
+from magallanes.errors import InputError
 from magallanes.progress import Progress
 from magallanes.runs.workspace import Postgres, Workspace
 from magallanes.settings import Owner, Settings
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from magallanes.service.runs import RunOperations
     from magallanes.service.sources import SourceOperations
     from magallanes.service.traces import TraceOperations
+    from magallanes.service.workers import WorkerOperations
 
 
 class Magallanes:
@@ -28,11 +30,24 @@ class Magallanes:
 
     Whose work it is, with which settings, and where relative paths start are given here, and never read from the
     process.
+
+    For a caller who is not at the terminal, pass `confined=True`, and `folder` becomes its root:
+
+    - Sources and output stay inside the root, links included, and output replaces only our own reports.
+    - A URL that it names does not unlock a private address.
+    - The root is stored with each run that it starts, so this holds in any process that continues the run.
+    - It sees all the owner's runs, but cannot ask about, steer or replan one that reads folders outside the root.
+    - `research.submit` returns at once, since the worker indexes. Asked again, it returns the same run, even at work.
     """
 
-    def __init__(self, settings: Settings, owner: Owner, folder: Path, progress: Progress) -> None:
+    def __init__(
+        self, settings: Settings, owner: Owner, folder: Path, progress: Progress, confined: bool = False
+    ) -> None:
+        root = folder.resolve() if confined else None
+        if root and not root.is_dir():
+            raise InputError(f"The root {folder} is not a folder.", code="bad_option", option="root")
         self.owner, self.progress = owner, progress
-        self._workspace = Workspace(settings, owner, folder, progress, Postgres(settings, progress))
+        self._workspace = Workspace(settings, owner, root or folder, progress, Postgres(settings, progress), root=root)
 
     def __enter__(self) -> Self:
         return self
@@ -51,6 +66,12 @@ class Magallanes:
         from magallanes.service.research import ResearchOperations
 
         return ResearchOperations(self._workspace)
+
+    @cached_property
+    def workers(self) -> "WorkerOperations":
+        from magallanes.service.workers import WorkerOperations
+
+        return WorkerOperations(self._workspace)
 
     @cached_property
     def runs(self) -> "RunOperations":

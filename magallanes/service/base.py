@@ -66,7 +66,7 @@ class Operations:
 
     def _run(self, db: Database, name: str) -> Run:
         """The run that a request names, as it really is. Every operation on a run finds it through this."""
-        [run] = Runs(db).observed([run_named(db, name, self.workspace.folder)])
+        [run] = Runs(db).observed([run_named(db, name, self.workspace.folder, self.workspace.root)])
         return run
 
     def _thread_id(self, name: str) -> str:

@@ -133,7 +133,7 @@ class DoctorOperations(Operations):
         return Finding("ocr", "off", f"Scans and images are not read. {advice}")
 
     def _source(self, name: str) -> str:
-        return probe(Selection.parse([name], self.workspace.folder), self.workspace.settings)
+        return probe(Selection.parse([name], self.workspace.folder, self.workspace.root), self.workspace.settings)
 
     def _langfuse(self) -> str:
         api = connect(self.workspace.settings)

@@ -107,7 +107,7 @@ class MemoryOperations(Operations):
     def distrust(self, request: DistrustRequest) -> MemoryView:
         """Remember that a document is unreliable, for as long as its content stays the same."""
         try:
-            content = content_id((self.workspace.folder / request.file).read_bytes())
+            content = content_id(self.workspace.path(request.file).read_bytes())
         except OSError as error:
             raise InputError(f"Cannot read {request.file}: {error.strerror}. Name the document's file.") from None
         with self._memory() as memory:

@@ -9,7 +9,6 @@ from pydantic import Field, StrictStr
 
 from magallanes.errors import InputError
 from magallanes.events import CopyExported
-from magallanes.files import checked_destination
 from magallanes.report.formats import MEDIA_TYPES, Format, file_stem, render
 from magallanes.report.verify import FootnoteCheck, verify
 from magallanes.runs import report_file
@@ -57,7 +56,7 @@ class Download:
 class ReportOperations(Operations):
     def export(self, request: ExportRequest) -> Exported:
         """Write a version of a run's report, by default the latest. The run and its own file stay as they are."""
-        path = checked_destination(request.out, self.workspace.folder)
+        path = self.workspace.destination(request.out)
         with self.workspace.connect() as db:
             run = self._run(db, request.thread_id)
             version, report = stored(db, run, request.version)
@@ -77,6 +76,8 @@ class ReportOperations(Operations):
 
     def verify(self, request: VerifyRequest) -> list[FootnoteCheck]:
         """Look for each of a report's quotations in its source. It needs no database and no model."""
+        if self.workspace.root:  # the footnotes of any file would choose what is read
+            raise InputError("A report can be verified only from the command line.")
         folder = self.workspace.folder
         return verify(
             folder / request.report, request.sources, self.workspace.settings, folder, self.workspace.progress

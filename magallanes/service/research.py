@@ -1,12 +1,13 @@
 """The operations that set a run to work, here or on the workers."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
-from magallanes.files import checked_destination
 from magallanes.models.langchain_model import LangChainModel
 from magallanes.models.prices import require_prices
 from magallanes.report.answer import Answer
 from magallanes.runs.approval import Decision, decide, present
+from magallanes.runs.confinement import require_sources_inside, require_started_under
 from magallanes.runs.conversation import converse
 from magallanes.runs.options import ProcessOptions
 from magallanes.runs.runner import Runner
@@ -42,31 +43,38 @@ class ResearchOperations(Operations):
         return self._view(runner.run(spec, changes, request.thread_id, request.fresh))
 
     def resume(self, request: ResumeRequest) -> RunView:
-        changes = self._changes(request.limits)
+        changes = self._changes_to(request.thread_id, request.limits)
         if request.sources is not None:
-            changes = changes.model_copy(update=dict(Selection.parse(request.sources, self.workspace.folder)))
+            self._check(request.thread_id, require_started_under)
+            changes = changes.model_copy(update=self._selection(request.sources).model_dump(exclude={"root"}))
         runner = Runner(self.workspace, _options(request.sources or (), request.tools, request.models, request.kill))
         return self._view(runner.resume(self._thread_id(request.thread_id), changes))
 
     def refresh(self, request: RefreshRequest) -> RunView:
         """Bring a report up to date with its sources, the web included."""
         runner = Runner(self.workspace, ProcessOptions(request.kill))
-        return self._view(runner.refresh(self._thread_id(request.thread_id), self._changes(request.limits)))
+        changes = self._changes_to(request.thread_id, request.limits)
+        return self._view(runner.refresh(self._thread_id(request.thread_id), changes))
 
     def approve(self, request: ApproveRequest) -> RunView:
         """Approve what a run waits with, and continue it. A run of the workers is queued for them."""
-        changes = self._changes(request.limits)
+        changes = self._changes_to(request.thread_id, request.limits)
+        if request.plan is not None:
+            self._check(request.thread_id, require_sources_inside)
         return self._decide(request.thread_id, Decision(plan=request.plan), changes, request.extensions)
 
     def reject(self, request: RejectRequest) -> RunView:
         """Send back what a run waits with. It redoes what the feedback touches, and waits again."""
+        self._check(request.thread_id, require_sources_inside)
         return self._decide(request.thread_id, Decision(feedback=request.feedback), SpecChanges(), request.extensions)
 
     def ask(self, request: AskRequest) -> Answer:
         """Answer a question about a finished report."""
+        self._check(request.thread_id, require_sources_inside)
+        changes = self._changes_to(request.thread_id, request.limits)
         options = _options(request.extensions.sources, request.extensions.tools, request.extensions.models)
         thread_id = self._thread_id(request.thread_id)
-        return converse(self.workspace, thread_id, request.question, self._changes(request.limits), options)
+        return converse(self.workspace, thread_id, request.question, changes, options)
 
     def submit(self, request: RunRequest) -> RunView:
         """Index a run's folders, and queue it for the workers."""
@@ -82,7 +90,8 @@ class ResearchOperations(Operations):
         from magallanes.runs import submission
 
         thread_id = self._thread_id(request.thread_id)
-        return self._view(submission.retry(self.workspace, thread_id, self._changes(request.limits)))
+        changes = self._changes_to(request.thread_id, request.limits)
+        return self._view(submission.retry(self.workspace, thread_id, changes))
 
     def work(self, until_empty: bool, rested: Callable[[RunView], None]) -> None:
         """Execute every owner's queued runs until the service is stopped. `rested` gets each that comes to rest."""
@@ -99,8 +108,17 @@ class ResearchOperations(Operations):
         is_left = run.spec.queued or run.status == "waiting"
         return self._view(run if is_left else runner.resume(run.thread_id, changes))
 
+    def _check(self, thread_id: str, require: Callable[[Run, Path | None], None]) -> None:
+        """Hold a run against a rule of confinement, if this service is confined."""
+        if self.workspace.root:
+            with self.workspace.connect() as db:
+                require(self._run(db, thread_id), self.workspace.root)
+
+    def _selection(self, sources: Sequence[Named]) -> Selection:
+        return Selection.parse(sources, self.workspace.folder, self.workspace.root)
+
     def _spec(self, request: RunRequest) -> Spec:
-        selection = Selection.parse(request.sources, self.workspace.folder)
+        selection = self._selection(request.sources)
         model = request.model or self.workspace.settings.default_model
         directory = str(self.workspace.folder.resolve())
         asked = request.model_dump(include={"brief", "fast_model", "depth", "words"})
@@ -112,8 +130,13 @@ class ResearchOperations(Operations):
         choices = {"approve": request.approve, "fast_model": request.fast_model, "memory": memory}
         return self._changes(request.limits).model_copy(update=choices)
 
+    def _changes_to(self, thread_id: str, limits: Limits) -> SpecChanges:
+        if limits.out:
+            self._check(thread_id, require_started_under)
+        return self._changes(limits)
+
     def _changes(self, limits: Limits) -> SpecChanges:
-        out = str(checked_destination(limits.out, self.workspace.folder)) if limits.out else None
+        out = str(self.workspace.destination(limits.out)) if limits.out else None
         return SpecChanges(out=out, **limits.model_dump(exclude={"out"}))
 
     def _view(self, run: Run) -> RunView:

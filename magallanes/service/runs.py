@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from magallanes.errors import Code
 from magallanes.events import ApprovalStep, Event, Status, Steered
+from magallanes.runs.confinement import require_sources_inside
 from magallanes.service.base import Feedback, Operations, Request, RunRef
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
@@ -121,6 +122,7 @@ class RunOperations(Operations):
         """Give guidance to a run that is not finished, wherever it is working. Its next review takes it in."""
         with self.workspace.connect() as db:
             run = self._run(db, request.thread_id)
+            require_sources_inside(run, self.workspace.root)
             log = EventLog(db, run.thread_id, run.assignment)
             if Steered(text=db.mask(request.guidance)) in log.events(Steered):  # as when a killed command is repeated
                 self.workspace.progress.notice("The run has that guidance already. To press it, use other words.")

@@ -96,7 +96,8 @@ class SourceOperations(Operations):
 
     @contextmanager
     def _library(self, sources: list[str]) -> Iterator[Library]:
-        selection, settings = Selection.parse(sources, self.workspace.folder), self.workspace.settings
+        selection = Selection.parse(sources, self.workspace.folder, self.workspace.root)
+        settings = self.workspace.settings
         with self.workspace.connect() as db:
             progress = self.workspace.progress
             yield Library(Index.open(db, settings, progress), selection, settings, ocr=Ocr(settings, progress))

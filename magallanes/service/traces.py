@@ -7,8 +7,9 @@ from typing import ClassVar, Literal
 from pydantic import Field, field_validator
 
 from magallanes.errors import InputError, ServiceError
-from magallanes.files import checked_destination, keep_copy, write_atomically
+from magallanes.files import keep_copy, write_atomically
 from magallanes.progress import Progress
+from magallanes.runs.confinement import require_writable
 from magallanes.service.base import Operations, Request, RunRef
 from magallanes.sources.own_reports import is_own_report
 from magallanes.text import clean, to_json
@@ -63,7 +64,7 @@ class ReworkView:
 class TraceOperations(Operations):
     def trace(self, request: TraceRequest) -> TraceView:
         """The attempts, sections and calls of a run's assignment, from the log."""
-        file = checked_destination(request.out, self.workspace.folder) if request.out else None
+        file = self.workspace.destination(request.out) if request.out else None
         with self.workspace.connect() as db:
             run = self._run(db, request.thread_id)
             spans = journal.spans(db, run)
@@ -82,13 +83,15 @@ class TraceOperations(Operations):
         if request.html:
             from magallanes.tracing.timeline import render  # only a page pays for importing Jinja
 
-            _write(self.workspace.folder / request.html, render(rework, request.name), "html", self.workspace.progress)
+            page = self.workspace.path(request.html)
+            require_writable(page, self.workspace.root)
+            _write(page, render(rework, request.name), "html", self.workspace.progress)
         return ReworkView(rework, self._post_scores(rework, spans) if request.post_scores else 0)
 
     def _spans(self, request: ReworkRequest) -> tuple[list[Span], list[Span]]:
         """The spans to count, and those that the journal says there should be."""
         if request.origin not in ("journal", "langfuse"):
-            return files.select(files.read(self.workspace.folder / request.origin), request.name), []
+            return files.select(files.read(self.workspace.path(request.origin)), request.name), []
         api = connect(self.workspace.settings) if request.origin == "langfuse" else None
         with self.workspace.connect() as db:
             try:

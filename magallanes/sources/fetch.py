@@ -58,6 +58,14 @@ def download(url: str, named: Collection[str], agent: str, permit: Permit | None
     raise UnreadableError(f"it redirects more than {MOST_REDIRECTS} times")
 
 
+def get_public(request: httpx.Request) -> Reply:
+    """Make one GET request, which may reach only a public address."""
+    try:
+        return _get(request, is_named=False, deadline=time.monotonic() + SECONDS)
+    except RefusedError:
+        raise UnreadableError(f"{request.url.host} is a private or local address") from None
+
+
 def _next_url(served: Served, has_new_cookie: bool) -> str | None:
     """Where a reply leads. A page that reloads itself is read as it is, unless it waits to see its cookie."""
     if (location := served.redirect()) is not None:

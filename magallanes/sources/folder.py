@@ -6,27 +6,35 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from magallanes.errors import InputError
-from magallanes.files import is_backup
+from magallanes.files import is_backup, is_inside
 from magallanes.search.index import Index
 from magallanes.sources.clutter import reason_to_skip
-from magallanes.sources.readers import KINDS, UNSUPPORTED, format_of
+from magallanes.sources.readers import KINDS, UNSUPPORTED, UnreadableError, format_of
 from magallanes.text import clean, digest
 
 _HIDDEN = (".", "~$", "__MACOSX")  # "~$" marks the lock files of Word
+_LEADS_OUT = "it is a link that leads out of the folder"
 
 
 @dataclass(frozen=True)
 class Folder:
     label: str  # as the person typed it, which is how citations name it
     root: Path
+    within: Path | None = None  # nothing outside this is read, whatever links appear on the way to `root`
 
     @classmethod
-    def named(cls, name: str, working_folder: Path) -> "Folder":
+    def named(cls, name: str, working_folder: Path, within: Path | None = None) -> "Folder":
         """The folder or file that a person named. It must exist, and hold something that can be read."""
-        root = (working_folder / Path(name).expanduser()).resolve()
-        if not (name.strip() and root.exists()):
+        try:
+            root = (working_folder / Path(name).expanduser()).resolve()
+            exists = root.exists()
+        except (OSError, RuntimeError, ValueError) as error:
+            raise InputError(f"The source {name!r} cannot be opened: {error}.", code="bad_source") from None
+        if within and not root.is_relative_to(within):
+            raise InputError(f"The source {name!r} is outside the root, {within}.", code="bad_source")
+        if not (name.strip() and exists):
             raise InputError(f"The source {name!r} does not exist.", code="bad_source")
-        folder = cls(clean(os.path.normpath(name)), root)
+        folder = cls(clean(os.path.normpath(name)), root, within)
         if not any(folder.files()):
             raise InputError(f"The source {name!r} holds no documents. Give a folder with any of: {KINDS}.")
         return folder
@@ -44,6 +52,12 @@ class Folder:
         """The files of the kinds that can be read."""
         return (file for file, problem in self.walk(self.root) if not problem)
 
+    def read(self, file: Path) -> bytes:
+        """A listed file's content. It may have become a link since it was listed."""
+        if self._escapes(file):
+            raise UnreadableError(_LEADS_OUT)
+        return file.read_bytes()
+
     def has_indexed(self, file: Path, index: Index) -> bool:
         """Whether this file is one of the folder's indexed documents."""
         if not file.is_relative_to(self.root):
@@ -60,8 +74,8 @@ class Folder:
     def walk(self, path: Path) -> Iterator[tuple[Path, str | None]]:
         """List everything at or under `path` that is not hidden, each with the reason to skip it if there is one."""
         try:
-            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(self.root):
-                yield path, "it is a link that leads out of the folder"
+            if self._escapes(path) or (path.is_symlink() and not is_inside(path, self.root)):
+                yield path, _LEADS_OUT
             elif path != self.root and (reason := reason_to_skip(path)):
                 yield path, reason
             elif path.is_dir():
@@ -74,6 +88,9 @@ class Folder:
                 yield path, None if format_of(path.name) else UNSUPPORTED
         except OSError as error:
             yield path, cannot_open(error)
+
+    def _escapes(self, path: Path) -> bool:
+        return self.within is not None and not is_inside(path, self.within)
 
 
 def cannot_open(error: OSError) -> str:

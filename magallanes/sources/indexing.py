@@ -157,7 +157,7 @@ class _Sync:
 
     def _read(self, file: Path) -> str:
         """Add a file's document to the batch, unless the index holds it already. Return its id."""
-        data = file.read_bytes()
+        data = self._folder.read(file)
         doc = content_id(data)
         if file != self._folder.root and is_own_report(file.name, data):
             raise UnreadableError(OWN_REPORT)

@@ -24,6 +24,6 @@ def probe(selection: Selection, settings: Settings) -> str:
         said.append(f"{url} gives {counted(len(document.passages), 'passage')}.")
     for name in selection.services:
         with as_outage(name):
-            service = connect(name, settings)
+            service = connect(name, settings, bool(selection.root))
             said += [f"{name} answers a search with {counted(len(service.search('ocean')), 'page')}.", service.caveat]
     return " ".join(filter(None, said))

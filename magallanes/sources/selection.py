@@ -9,7 +9,7 @@ from urllib.parse import urldefrag
 from pydantic import BaseModel
 
 from magallanes.errors import InputError
-from magallanes.sources.addresses import RefusedError, host_of
+from magallanes.sources.addresses import RefusedError, check_for_proxy, host_of
 from magallanes.sources.folder import Folder
 from magallanes.sources.source import Source
 from magallanes.text import clean
@@ -27,9 +27,10 @@ class Selection(BaseModel):
     folders: dict[str, str] = {}  # absolute path: the name as it was typed
     urls: list[str] = []
     services: list[str] = []
+    root: Path | None = None  # confines them: no file outside it is read, and no private address
 
     @staticmethod
-    def parse(sources: Sequence[Named], working_folder: Path) -> "Selection":
+    def parse(sources: Sequence[Named], working_folder: Path, root: Path | None = None) -> "Selection":
         """Sort sources by kind, and refuse those that cannot be used. Paths start from `working_folder`."""
         if not sources:
             raise InputError("No source was given.", code="no_sources")
@@ -41,16 +42,22 @@ class Selection(BaseModel):
             elif isinstance(name, str) and re.match(r"[a-zA-Z][\w+.-]*://", name):
                 urls.add(_url(name))
             elif isinstance(name, str | os.PathLike):
-                folder = Folder.named(os.fspath(name), working_folder)
+                folder = Folder.named(os.fspath(name), working_folder, root)
                 folders[str(folder.root)] = folder.label
-        return Selection(folders=folders, urls=sorted(urls), services=sorted(services))
+        selection = Selection(folders=folders, urls=sorted(urls), services=sorted(services), root=root)
+        for host in selection._named_hosts() if root else []:
+            _refuse_if_plainly_private(host)
+        return selection
 
     def local(self) -> list[Folder]:
         """The folders and single files, in a fixed order."""
-        return [Folder(label, Path(root)) for root, label in sorted(self.folders.items())]
+        return [Folder(label, Path(path), self.root) for path, label in sorted(self.folders.items())]
 
     def hosts(self) -> frozenset[str]:
-        """The hosts that the person named, which may be private."""
+        """The hosts that may be private: those that the person named, unless the sources are confined."""
+        return frozenset() if self.root else self._named_hosts()
+
+    def _named_hosts(self) -> frozenset[str]:
         instances = [name.partition(":")[2] for name in self.services if name.startswith("searxng:")]
         return frozenset(map(host_of, self.urls + instances))
 
@@ -70,6 +77,15 @@ def own_sources(sources: Sequence[Named]) -> dict[str, Source]:
         if own.setdefault(OWN + clean(source.name), source) is not source:
             raise InputError(f"Two sources are named {source.name!r}. Rename one.")
     return own
+
+
+def _refuse_if_plainly_private(host: str) -> None:
+    """Refuse now what no request would reach. What a name resolves to is checked at each request."""
+    try:
+        check_for_proxy(host, look_up=list)
+    except RefusedError:
+        message = f"{host} is a private or local address, which only the command line can make a source."
+        raise InputError(message, code="bad_source") from None
 
 
 def _holds_documents(name: str, working_folder: Path) -> bool:

@@ -56,7 +56,10 @@ class Web:
                 f"This run uses {missing[0].removeprefix(OWN)!r}, a source written in Python.",
                 code="custom_source_missing",
             )
-        self._sources = {name: own[name] if name in own else connect(name, settings) for name in selection.services}
+        self._sources = {
+            name: own[name] if name in own else connect(name, settings, bool(selection.root))
+            for name in selection.services
+        }
         self._leads = Leads(db, assignment)
         self.searches = Searches(self._leads, self._sources)
         self.literature = Literature(self.searches, self._leads, self._sources, self._read_copy)

@@ -1,6 +1,7 @@
 """What a run was asked to do. It is stored with the run, so that any process can continue it."""
 
 import math
+from pathlib import Path
 
 from pydantic import BaseModel, field_validator
 
@@ -13,6 +14,7 @@ class Spec(BaseModel, frozen=True):
     folders: dict[str, str] = {}  # absolute path: the name as it was typed
     urls: list[str] = []
     services: list[str] = []
+    root: Path | None = None  # if set, it keeps its files inside this folder, and reaches no private address
     brief: str
     model: str
     fast_model: str | None = None  # for checking and compaction
@@ -44,9 +46,13 @@ class Spec(BaseModel, frozen=True):
         return sorted(self.folders) + self.urls + self.services
 
     def assignment(self, owner: str) -> str:
-        """The hash of the person, brief, sources and model, and of the depth and length unless they are the default."""
+        """The hash of the person, brief, sources and model, and of any root, depth and length that were set.
+
+        So a confined run never inherits what an unconfined one has read.
+        """
         size = [] if (self.depth, self.words) == ("standard", None) else [self.depth, self.words]
-        return digest(owner, self.brief, self.sources, self.model, *size, length=12)
+        root = [str(self.root)] if self.root else []
+        return digest(owner, self.brief, self.sources, self.model, *size, *root, length=12)
 
 
 class SpecChanges(BaseModel, frozen=True, extra="forbid"):

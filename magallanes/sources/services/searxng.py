@@ -2,7 +2,14 @@
 
 import json
 
+import httpx
+
+from magallanes.calls.http import Reply
+from magallanes.calls.paid import Sender
 from magallanes.errors import AccessError, TransientError
+from magallanes.sources.fetch import get_public
+from magallanes.sources.readers import UnreadableError
+from magallanes.sources.served import UnavailableError
 from magallanes.sources.services.service import SearchService
 from magallanes.sources.source import Page
 from magallanes.text import clip_message
@@ -32,3 +39,16 @@ class Searxng(SearchService):
         general = [engine for engine in engines if engine["enabled"] and "general" in engine["categories"]]
         searching = [engine for engine in general if engine.get("paging")] or general
         return any(engine["name"] not in failures for engine in searching)
+
+
+class PublicSearxng(Searxng):
+    """An instance that a confined caller named. Its address is checked at each request, as a page's is."""
+
+    def _send_in_turn(self, sender: Sender, request: httpx.Request, part: str = "") -> Reply:
+        try:
+            with self._lock:
+                return get_public(request)
+        except UnavailableError as error:
+            raise TransientError(f"Cannot reach {self.name}: {error}.") from None
+        except UnreadableError as error:
+            raise AccessError(f"Cannot use {self.name}: {error}.") from None
