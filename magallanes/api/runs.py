@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Literal, cast
 
@@ -29,6 +30,7 @@ from magallanes.service.run_requests import (
 from magallanes.service.runs import ListRequest, RunView, Status, SteerRequest
 
 PathLike = str | os.PathLike[str]
+RunName = PathLike  # a run's id, a unique prefix of it, or the path of its report
 OwnModel = BaseChatModel | None
 
 
@@ -44,6 +46,9 @@ class Result:
     code: str | None = None  # names the reason, for a program
     awaiting: str | None = None  # the plan or the report that waits for approval, as Markdown
     brief: str = ""
+    title: str = ""
+    sources: tuple[str, ...] = ()
+    created: datetime | None = None
 
 
 def research(
@@ -96,7 +101,7 @@ def research(
 
 
 def resume(
-    thread_id: str,
+    thread_id: RunName,
     sources: Sequence[Named] | None = None,
     *,
     tools: Tools = (),
@@ -106,12 +111,12 @@ def resume(
     """Continue a run, as `magallanes resume` does. `sources` replace the run's own for the work that is left."""
     with open_service() as service:
         named = None if sources is None else _listed(sources)
-        request = ResumeRequest(thread_id=thread_id, sources=named, tools=tools, models=_own(model, fast_model))
+        request = ResumeRequest(thread_id=_name(thread_id), sources=named, tools=tools, models=_own(model, fast_model))
         return _result(service.research.resume(request))
 
 
 def approve(
-    thread_id: str,
+    thread_id: RunName,
     plan: str | None = None,
     *,
     sources: Sequence[Named] = (),
@@ -125,13 +130,13 @@ def approve(
     """
     with open_service() as service:
         request = ApproveRequest(
-            thread_id=thread_id, plan=plan, extensions=_extensions(sources, tools, model, fast_model)
+            thread_id=_name(thread_id), plan=plan, extensions=_extensions(sources, tools, model, fast_model)
         )
         return _result(service.research.approve(request))
 
 
 def reject(
-    thread_id: str,
+    thread_id: RunName,
     feedback: str,
     *,
     sources: Sequence[Named] = (),
@@ -142,43 +147,45 @@ def reject(
     """Send a plan or a report back. The run redoes what the feedback touches, and waits again."""
     with open_service() as service:
         request = RejectRequest(
-            thread_id=thread_id, feedback=feedback, extensions=_extensions(sources, tools, model, fast_model)
+            thread_id=_name(thread_id), feedback=feedback, extensions=_extensions(sources, tools, model, fast_model)
         )
         return _result(service.research.reject(request))
 
 
-def steer(thread_id: str, guidance: str) -> Result:
+def steer(thread_id: RunName, guidance: str) -> Result:
     """Guide a run that is not finished, wherever it is working, as `magallanes steer` does."""
     with open_service() as service:
-        return _result(service.runs.steer(SteerRequest(thread_id=thread_id, guidance=guidance)))
+        return _result(service.runs.steer(SteerRequest(thread_id=_name(thread_id), guidance=guidance)))
 
 
-def cancel(thread_id: str) -> Result:
+def cancel(thread_id: RunName) -> Result:
     """Stop a run, wherever it is working, and undo its report file and its memory writes."""
     with open_service() as service:
-        return _result(service.runs.cancel(RunRef(thread_id=thread_id)))
+        return _result(service.runs.cancel(RunRef(thread_id=_name(thread_id))))
 
 
-def status(thread_id: str) -> Result:
+def status(thread_id: RunName) -> Result:
     """Say where a run stands, without continuing it."""
     with open_service() as service:
-        return _result(service.runs.status(RunRef(thread_id=thread_id)))
+        return _result(service.runs.status(RunRef(thread_id=_name(thread_id))))
 
 
-def list_runs(state: Status | None = None) -> list[Result]:
-    """List the runs, or those in one state, oldest first."""
+def list_runs(state: Status | None = None, *, search: str = "") -> list[Result]:
+    """List the runs, oldest first: all, or those in one state, or those with these words."""
     with open_service() as service:
-        return [_result(run) for run in service.runs.all(ListRequest(state=state))]
+        return [_result(run) for run in service.runs.all(ListRequest(state=state, search=search))]
 
 
-def export(thread_id: str, out: PathLike, *, version: int | None = None) -> Path:
+def export(thread_id: RunName, out: PathLike, *, version: int | None = None) -> Path:
     """Write a run's report again, in the format of the file's suffix, and return its path. Versions count from 1."""
     with open_service() as service:
-        return service.reports.export(ExportRequest(thread_id=thread_id, out=_as_given(out), version=version)).report
+        return service.reports.export(
+            ExportRequest(thread_id=_name(thread_id), out=_as_given(out), version=version)
+        ).report
 
 
 def ask(
-    thread_id: str,
+    thread_id: RunName,
     question: str,
     *,
     sources: Sequence[Named] = (),
@@ -189,14 +196,15 @@ def ask(
     """Ask about a finished report, as `magallanes ask` does. `sources` are the run's own `Source` objects, if any."""
     with open_service() as service:
         request = AskRequest(
-            thread_id=thread_id, question=question, extensions=_extensions(sources, tools, model, fast_model)
+            thread_id=_name(thread_id), question=question, extensions=_extensions(sources, tools, model, fast_model)
         )
         return service.research.ask(request)
 
 
 def _result(run: RunView) -> Result:
     reason = with_remedy(run.reason, run.code, thread_id=run.thread_id)
-    return Result(run.thread_id, run.status, run.attempt, run.report, reason, run.code, run.awaiting, run.brief)
+    standing = (run.thread_id, run.status, run.attempt, run.report, reason, run.code, run.awaiting)
+    return Result(*standing, run.brief, run.title, tuple(run.sources), run.created)
 
 
 def _extensions(sources: Sequence[Named], tools: Tools, *models: OwnModel) -> Extensions:
@@ -215,3 +223,7 @@ def _listed(sources: Named | Sequence[Named]) -> list[Named]:
 def _as_given(path: PathLike | None) -> Path:
     """Leave a path to its request, which converts it or says what is wrong with it."""
     return cast(Path, os.fspath(path) if isinstance(path, os.PathLike) else path)
+
+
+def _name(run: RunName) -> str:
+    return cast(str, os.fspath(run) if isinstance(run, os.PathLike) else run)

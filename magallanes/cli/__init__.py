@@ -4,7 +4,21 @@ import gc
 import sys
 from collections.abc import Callable
 
-from magallanes.cli import database, doctor, erasure, memory, reports, research, rework, runs, sources, trace, workers
+from magallanes.cli import (
+    database,
+    doctor,
+    erasure,
+    memory,
+    reading,
+    reports,
+    research,
+    rework,
+    runs,
+    sources,
+    status,
+    trace,
+    workers,
+)
 from magallanes.cli.app import app
 from magallanes.cli.groups import grouped
 from magallanes.cli.remedies import with_remedy
@@ -16,8 +30,8 @@ from magallanes.text import clean
 __all__ = ["app", "main"]
 
 _COMMANDS: list[Callable[..., None]] = [  # in the order of --help
-    *(research.run, research.resume, runs.status, runs.steer, research.approve, research.reject, runs.cancel),
-    *(reports.verify, reports.ask, research.refresh, reports.export),
+    *(research.run, research.resume, status.status, runs.steer, research.approve, research.reject, runs.cancel),
+    *(reading.show, reports.verify, reports.ask, research.refresh, reports.export),
     *(sources.search, sources.index),
     *(trace.trace, rework.rework, runs.log),
     *(workers.submit, workers.worker, workers.retry),

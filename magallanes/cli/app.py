@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 import typer
 
 from magallanes import __version__
+from magallanes.cli.completion import run_ids
 
 if TYPE_CHECKING:
     from magallanes.service.app import Magallanes
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-ThreadId = Annotated[str, typer.Argument(metavar="ID", help="The run's thread id.")]
+ThreadId = Annotated[
+    str, typer.Argument(metavar="ID", help="A run's id, the start of it, or its report's path.", autocompletion=run_ids)
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")]
 
 

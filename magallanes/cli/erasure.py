@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from magallanes.cli.app import AsJson, open_service, print_json
+from magallanes.cli.completion import run_ids
 from magallanes.cli.options import Yes, duration
 from magallanes.errors import InputError, ServiceError
 from magallanes.text import clean, counted
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 
 def forget(
     user: Annotated[str | None, typer.Option(metavar="NAME", help="Everything of a user of this tenant.")] = None,
-    run: Annotated[str | None, typer.Option(metavar="ID", help="A run, and what was remembered from it.")] = None,
+    run: Annotated[
+        str | None, typer.Option(metavar="ID", help="A run, and what was remembered from it.", autocompletion=run_ids)
+    ] = None,
     record: Annotated[str | None, typer.Option(metavar="ID", help="A memory, with its versions and copies.")] = None,
     pending: Annotated[bool, typer.Option("--pending", help="Only what services still have to delete.")] = False,
     yes: Yes = False,

@@ -156,6 +156,12 @@ def duration(text: str, flag: str) -> float:
     raise InputError(f"{flag} takes a duration such as 90s, 15m, 2h or 3d, not {text!r}.")
 
 
+def spelled(seconds: float) -> str:
+    """A duration as `duration` reads it, in the largest unit that it is a whole number of."""
+    unit = next((unit for unit in reversed(_UNITS) if seconds % _UNITS[unit] == 0), "s")
+    return f"{seconds / _UNITS[unit]:.10g}{unit}"
+
+
 def read_text(file: Path, what: str, advice: str) -> str:
     """The text of a file that a command names, or of stdin for `-`."""
     try:

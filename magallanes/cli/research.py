@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from magallanes.cli.app import AsJson, ThreadId, open_service, print_json
-from magallanes.cli.options import AssignmentOptions, KillOptions, LimitOptions, Sources, read_text
-from magallanes.cli.runs import reason_of, run_json
+from magallanes.cli.options import AssignmentOptions, KillOptions, LimitOptions, Sources, duration, read_text, spelled
+from magallanes.cli.runs import reason_of, run_json, warn_of_no_worker
 from magallanes.cli.signals import RESUMABLE, stop_on_signal
 from magallanes.errors import Code
 from magallanes.text import clean, counted
 
 if TYPE_CHECKING:
     from magallanes.service.research import ResearchOperations
+    from magallanes.service.run_requests import ScheduleRequest
     from magallanes.service.runs import RunView
 
 _FLAG_TO_RAISE: dict[Code | None, str] = {
@@ -42,12 +43,25 @@ def resume(
     _work(lambda research: research.resume(request), as_json)
 
 
-def refresh(thread_id: ThreadId, limits: LimitOptions, kill: KillOptions, as_json: AsJson = False) -> None:
+def refresh(
+    thread_id: ThreadId,
+    *,
+    every: Annotated[
+        str | None, typer.Option(metavar="D", help="Have the workers do it, now and then this often. `off` ends that.")
+    ] = None,
+    limits: LimitOptions,
+    kill: KillOptions,
+    as_json: AsJson = False,
+) -> None:
     """Bring a report up to date with its sources, and show which claims changed."""
-    from magallanes.service.run_requests import RefreshRequest
+    from magallanes.service.run_requests import RefreshRequest, ScheduleRequest
 
     request = RefreshRequest(thread_id=thread_id, limits=limits.limits(), kill=kill.kill())
-    _work(lambda research: research.refresh(request), as_json)
+    if every is None:
+        _work(lambda research: research.refresh(request), as_json)
+    else:
+        seconds = None if every.lower() == "off" else duration(every, "--every")
+        _keep_current(ScheduleRequest(**dict(request), every=seconds), as_json)
 
 
 def approve(
@@ -90,6 +104,19 @@ def _work(operation: Callable[["ResearchOperations"], "RunView"], as_json: bool)
         print(rested.report)
     if rested.status not in ("done", "queued"):
         raise typer.Exit(1 if rested.status == "cancelled" else RESUMABLE)
+
+
+def _keep_current(request: "ScheduleRequest", as_json: bool) -> None:
+    with open_service() as service:
+        run = service.research.keep_current(request)
+        if run.schedule:
+            print(f"Workers refresh {run.thread_id} now, then every {spelled(run.schedule.every)}.", file=sys.stderr)
+            print(f"See what changed with: magallanes status {shlex.quote(run.thread_id)}", file=sys.stderr)
+        else:
+            print(f"Workers no longer refresh {run.thread_id}.", file=sys.stderr)
+        warn_of_no_worker(service, [run])
+    if as_json:
+        print_json(run_json(run))
 
 
 def _standing(rested: "RunView") -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from magallanes.cli.app import AsJson, open_service, print_json
+from magallanes.cli.completion import run_ids
 from magallanes.errors import InputError
 from magallanes.text import clean, counted, one_line
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def rework(
-    name: Annotated[str, typer.Argument(metavar="ID", help="A run's thread id, or a Langfuse session id.")],
+    name: Annotated[str, typer.Argument(metavar="ID", help="A run, or a Langfuse session id.", autocompletion=run_ids)],
     origin: Annotated[
         str, typer.Option("--from", metavar="WHERE", help="`journal`, `langfuse`, or a file exported from Langfuse.")
     ] = "journal",

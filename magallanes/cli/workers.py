@@ -8,7 +8,7 @@ import typer
 
 from magallanes.cli.app import AsJson, ThreadId, open_service, print_json
 from magallanes.cli.options import AssignmentOptions, KillOptions, LimitOptions
-from magallanes.cli.runs import run_json
+from magallanes.cli.runs import run_json, warn_of_no_worker
 from magallanes.cli.signals import stop_on_signal
 
 if TYPE_CHECKING:
@@ -20,11 +20,15 @@ def submit(assignment: AssignmentOptions, limits: LimitOptions, kill: KillOption
     request = assignment.request(limits, kill)
     with open_service() as service:
         run = service.research.submit(request)
+        warn_of_no_worker(service, [run])
     _announce(run, as_json)
 
 
 def worker(
-    until_empty: Annotated[bool, typer.Option("--until-empty", help="Exit once no run is queued or taken.")] = False,
+    until_empty: Annotated[
+        bool,
+        typer.Option("--until-empty", help="Exit once no run is queued, taken or due a refresh."),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Execute queued runs, and take over those of dead workers. SIGTERM puts the present run back.
@@ -43,6 +47,7 @@ def retry(thread_id: ThreadId, limits: LimitOptions, as_json: AsJson = False) ->
     request = RetryRequest(thread_id=thread_id, limits=limits.limits())
     with open_service() as service:
         run = service.research.retry(request)
+        warn_of_no_worker(service, [run])
     _announce(run, as_json)
 
 

@@ -1,6 +1,7 @@
 """One attempt at a run: from taking its lock to its next resting state."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -66,15 +67,17 @@ class Attempt:
         report = publishing.latest(self.db, self.run.thread_id) if self.run.status == "done" else None
         if not (report and self._is_up_to_date(context)):
             return False
-        self.progress.notice("This run is finished, so its report needs no new calls.")
+        is_scheduled, out = self.options.is_scheduled, self.run.spec.out
+        finished = "This run is finished, so its report needs no new calls."
+        self.progress.notice("Nothing changed in its sources." if is_scheduled else finished)
         if self.run.spec.urls or self.run.spec.services:
             self.progress.notice("The web is as the run last read it.", "web_not_reread", thread_id=self.run.thread_id)
         # A file that cannot be read may have come or gone, which changes no claim.
         unread = all_unread(context) if context.library.folders else report.unread
-        if unread == report.unread:
-            report_file.write(self.log, self.run.spec, report, self.progress)
-        else:
+        if unread != report.unread:
             context.publish(report.model_copy(update={"unread": unread}))
+        elif not is_scheduled or (out and Path(out).parent.is_dir()):
+            report_file.write(self.log, self.run.spec, report, self.progress)
         tell_of_unread(context, unread)
         return True
 

@@ -8,7 +8,7 @@ from magallanes.errors import BusyError
 from magallanes.events import CancelRequested, Published, Undone
 from magallanes.memory.memory import Memory
 from magallanes.progress import Progress
-from magallanes.runs import report_file
+from magallanes.runs import queue, report_file
 from magallanes.runs.calling_off import calling_off, tell_of_undeleted_responses
 from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
@@ -60,6 +60,8 @@ def carry_out(log: EventLog, workspace: Workspace) -> bool:
         runs.drop_checkpoints(run)
         runs.set_report(run.thread_id, kept[-1] if kept else None)
         runs.move(log, "cancelled")
+        if runs.get(run.thread_id).schedule:
+            queue.end_schedule(log.db, run.thread_id)
     tell_of_undeleted_responses(log.db, workspace)
     return True
 

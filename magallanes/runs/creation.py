@@ -83,6 +83,8 @@ class NamedRun:
         runs.set_report(self.thread_id, earlier.report)
         for published in files:
             log.append(Published(path=published.path, sha256=published.sha256))
+        if earlier.schedule:
+            self._progress.notice("The workers no longer keep its report current.")
         kept = " Its report stays until the new one is finished." if versions else ""
         self._progress.notice(f"Starting over: {counted(earlier.turns, 'turn')} discarded.{kept}")
 

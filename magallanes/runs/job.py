@@ -1,4 +1,4 @@
-"""The workers' task: one try at one queued run, and what follows from how it went."""
+"""The workers' task: one try at one queued run or one refresh, and what follows from how it went."""
 
 import random
 from collections.abc import Callable
@@ -8,11 +8,12 @@ import psycopg
 
 from magallanes.calls.stop import StopSignal
 from magallanes.errors import BusyError, Code, MagallanesError
-from magallanes.runs import queue
+from magallanes.runs import queue, schedule
 from magallanes.runs.attempt import Attempt
 from magallanes.runs.options import ProcessOptions
 from magallanes.runs.queue import JobArguments
 from magallanes.runs.runner import Runner
+from magallanes.runs.sources import missing_folders
 from magallanes.runs.workspace import Workspace
 from magallanes.settings import Owner
 from magallanes.storage.database import Database
@@ -20,6 +21,7 @@ from magallanes.storage.events import EventLog
 from magallanes.storage.failures import DiskFullError, UnreachableError
 from magallanes.storage.runs import Run, Runs, run_lock
 from magallanes.storage.spec import SpecChanges
+from magallanes.text import clean
 
 _LONGEST_DELAY = 300  # seconds
 _MAY_PASS: tuple[Code, ...] = ("service_failed", "request_refused")  # the pauses that need no person
@@ -57,11 +59,13 @@ class RunJob:
     def _work(self) -> _Outcome:
         if self._workspace.shutdown.requested.is_set():
             return _Outcome(again=True)
-        runner = Runner(self._workspace, ProcessOptions(self._arguments.kill, is_remote=True), self._attempt)
+        is_refresh = self._arguments.is_refresh
+        options = ProcessOptions(self._arguments.kill, is_remote=True, is_scheduled=is_refresh)
+        runner = Runner(self._workspace, options, self._attempt)
         try:
-            run = runner.resume(self._arguments.thread_id, SpecChanges())
+            run = self._refresh(runner) if is_refresh else runner.resume(self._arguments.thread_id, SpecChanges())
         except _NotOurs:
-            return _Outcome(again=True)  # which matters only if the job is current after all, and the run unfinished
+            return _Outcome(again=not is_refresh)  # which matters only if the job is current, and the run unfinished
         except (BusyError, UnreachableError, DiskFullError, psycopg.errors.DiskFull):
             raise  # no fault of the run's, so its job stays
         except Exception as error:  # whatever one run does, the queue goes on
@@ -71,34 +75,76 @@ class RunJob:
             return _Outcome(again=True, failure=run.reason, code=run.code, back_off=True)
         return _Outcome(again=run.status == "interrupted")
 
+    def _refresh(self, runner: Runner) -> Run:
+        with self._workspace.connect() as db:
+            run = Runs(db).find(self._arguments.thread_id)
+        if not (run and self._may_work_on(run)):
+            raise _NotOurs
+        self._workspace.progress.notice(f"Refreshing run {run.thread_id}.")
+        return runner.refresh(run.thread_id, SpecChanges())
+
+    def _may_work_on(self, run: Run) -> bool:
+        """A refresh leaves alone a run that needs a person, and gives one that an outage stopped another try."""
+        if run.job != self._id:
+            return False
+        if run.status in ("queued", "running", "interrupted"):
+            return True
+        is_wanted = self._arguments.is_refresh and run.schedule is not None
+        return is_wanted and (run.status == "done" or run.code in _MAY_PASS)
+
     def _attempt(
         self, workspace: Workspace, db: Database, run: Run, options: ProcessOptions, stop: StopSignal
     ) -> Attempt:
         """Check the job before each attempt, so that a worker that wakes up after a takeover writes nothing."""
-        if run.job != self._id or run.status not in ("queued", "running", "interrupted"):
+        if not self._may_work_on(run):
             raise _NotOurs
         return Attempt(workspace, db, run, options, stop)
 
     def _conclude(self, outcome: _Outcome, patience: float) -> None:
-        """Release the run from this job and, in the same transaction, queue it again or give it up."""
+        """Release the run from this job and, in the same transaction, give it the next one if it needs any."""
         thread_id = self._arguments.thread_id
         with self._workspace.connect() as db:
             if not self._is_current(db):
                 return
             with db.exclusive(run_lock(thread_id), patience), db.transaction():
+                runs = Runs(db)
+                runs.hold_state(thread_id)
                 if not self._is_current(db):
                     return
-                runs = Runs(db)
                 runs.set_job(thread_id, None)
                 run = runs.get(thread_id)
                 if outcome.again and run.status in ("queued", "running", "interrupted", "paused"):
                     self._queue_again(db, run, outcome)
                     run = runs.get(thread_id)
-        self._workspace.progress.notice(
-            f"Run {thread_id} is {run.status}. {run.reason}".strip(), run.code, thread_id=thread_id
-        )
-        if run.status != "queued":
-            self._rested(run)
+                if run.schedule and run.job is None:
+                    self._keep_schedule(db, run, outcome)
+                    run = runs.get(thread_id)
+        self._announce(run)
+
+    def _announce(self, run: Run) -> None:
+        notice = self._workspace.progress.notice
+        notice(f"Run {run.thread_id} is {run.status}. {run.reason}".strip(), run.code, thread_id=run.thread_id)
+        if run.status == "queued":
+            return
+        if run.schedule:
+            due = f"{run.schedule.due.astimezone():%Y-%m-%d %H:%M:%S}"
+            notice(f"{run.schedule.problem} Its next refresh is due at {due}.".strip())
+        self._rested(run)
+
+    def _keep_schedule(self, db: Database, run: Run, outcome: _Outcome) -> None:
+        """Defer the next refresh. One that was cut short before it changed the run's state is made again at once."""
+        was_cut_short = self._arguments.is_refresh and run.status == "done" and outcome.again and not outcome.back_off
+        failures = run.failures + bool(outcome.failure)
+        if was_cut_short and failures < self._workspace.settings.worker_tries:
+            Runs(db).set_failures(run.thread_id, failures)
+            queue.defer_refresh(db, run)
+        elif run.status != "done":
+            schedule.advance(db, run, problem="")  # the run's own reason says it
+        elif outcome.failure and self._arguments.is_refresh:
+            schedule.advance(db, run, f"The last refresh failed. {db.mask(clean(outcome.failure))}")
+        else:
+            missing = ", ".join(missing_folders(run.spec))
+            schedule.advance(db, run, missing and f"The worker did not find {missing}, and used the stored index.")
 
     def _is_current(self, db: Database) -> bool:
         """Whether nobody has concluded or replaced this job."""

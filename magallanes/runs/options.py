@@ -16,3 +16,4 @@ class ProcessOptions:
     tools: Callable[[], Toolbox] = dict  # the caller's own, which win over those of the same name
     models: Mapping[str, Model] = field(default_factory=dict)  # the caller's own
     is_remote: bool = False  # the spec's paths are another machine's, and may mean nothing or something else here
+    is_scheduled: bool = False  # nobody asked just now, so if nothing changed, nothing is written

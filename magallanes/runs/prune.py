@@ -32,6 +32,8 @@ def prune(db: Database, older_than: timedelta, progress: Progress, dry_run: bool
                 pruned.runs += [run.thread_id for run in claimed]
                 for run in filter(_has_no_report_file, claimed):
                     progress.notice(f"The report of {run.thread_id} has no file here, so its only copy goes with it.")
+                for run in (run for run in claimed if run.schedule):
+                    progress.notice(f"The workers keep the report of {run.thread_id} current, which ends with the run.")
                 pruned.bytes += delete_assignment(db, assignment)
     with db.transaction(roll_back=dry_run):
         memory = Memory(db, Index(db))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import psycopg
 
 from magallanes.calls.stop import StopSignal
-from magallanes.errors import InputError, ServiceError
+from magallanes.errors import ServiceError
 from magallanes.graph.notes import Notebook, notes_namespace
 from magallanes.graph.refresh import request_reread
 from magallanes.models.prices import require_prices
@@ -13,7 +13,7 @@ from magallanes.runs.attempt import Attempt
 from magallanes.runs.creation import NamedRun, owning
 from magallanes.runs.options import ProcessOptions
 from magallanes.runs.reconnection import Reconnection
-from magallanes.runs.sources import selection_of
+from magallanes.runs.sources import require_folders, selection_of
 from magallanes.runs.wiring import sending_traces
 from magallanes.runs.workspace import Workspace
 from magallanes.storage import owner_data
@@ -48,10 +48,8 @@ class Runner:
     def refresh(self, thread_id: str, changes: SpecChanges) -> Run:
         """Resume, reading the web again too. A refresh that was stopped goes on with what it had read."""
         run = self._existing(thread_id, changes)
-        for folder in selection_of(run.spec).local():
-            if not folder.root.exists():
-                message = f"The source {folder.label} is not where it was."
-                raise InputError(message, code="source_moved", thread_id=run.thread_id)
+        if not self.options.is_remote:
+            require_folders(run)
 
         def ask_to_reread(db: Database) -> None:
             current = Runs(db).get(run.thread_id)
@@ -72,6 +70,8 @@ class Runner:
             with db.transaction():  # a kill must not leave a run without its limits
                 prepare(db)
                 Runs(db).amend(thread_id, changes)
+            if not self.options.is_remote:
+                self.workspace.note_ids(db)
             try:
                 return self._attempt_on(db, thread_id)
             except psycopg.Error as error:

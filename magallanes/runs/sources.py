@@ -19,13 +19,24 @@ def selection_of(spec: Spec) -> Selection:
     return Selection(folders=spec.folders, urls=spec.urls, services=spec.services, root=spec.root)
 
 
+def missing_folders(spec: Spec) -> list[str]:
+    """The names of the folders and files that are not on this machine."""
+    return [folder.label for folder in selection_of(spec).local() if not folder.root.exists()]
+
+
+def require_folders(run: Run) -> None:
+    if missing := missing_folders(run.spec):
+        raise InputError(f"The source {missing[0]} is not where it was.", code="source_moved", thread_id=run.thread_id)
+
+
 class RunSources:
     def __init__(self, workspace: Workspace, db: Database, run: Run, options: ProcessOptions, stop: StopSignal) -> None:
         index = Index.open(db, workspace.settings, workspace.progress, run.assignment)
         ocr = Ocr(workspace.settings, workspace.progress, stop, may_ask=not options.is_remote)
         self.library = Library(index, selection_of(run.spec), workspace.settings, run.assignment, options.sources, ocr)
         self._run, self._stop, self._progress = run, stop, workspace.progress
-        self._reads_folders = not options.is_remote or run.spec.root is not None  # a confined run is queued unread
+        # A confined run is queued unread, and one that is kept current would never see a change.
+        self._reads_folders = not options.is_remote or run.spec.root is not None or run.schedule is not None
         self._is_synced = self._is_prepared = False
 
     def sync(self) -> None:

@@ -44,6 +44,7 @@ def submit(
             run = runs.find(named.thread_id)
             if fresh or not (spec.root and run and run.assignment == named.assignment):
                 raise
+        workspace.note_ids(db)
         return runs.get(named.thread_id)
 
 

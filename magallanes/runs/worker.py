@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from typing import Any
 
 import psycopg
@@ -17,7 +18,7 @@ from magallanes.runs.queue import JobArguments
 from magallanes.runs.reconnection import DISCONNECTED, Reconnection
 from magallanes.runs.workspace import Workspace
 from magallanes.storage.failures import cause_of
-from magallanes.storage.jobs import QUEUE, TASK, Jobs, worker_app
+from magallanes.storage.jobs import QUEUE, TASK, Jobs, backlog_of, worker_app
 from magallanes.storage.lease import NO_ANSWER, SLOW
 from magallanes.storage.runs import Run
 
@@ -39,11 +40,12 @@ class Worker:
         """Serve the queue until a shutdown, or until it is empty. A lost database is waited for, but not for ever."""
         with self._workspace.connect() as db:
             Jobs(db).install()
+            began = db.now()
         self._workspace.progress.notice("Waiting for runs.")
         reconnection = Reconnection(self._workspace, _RECONNECT_FOR, _MOST_FRUITLESS, lambda _: self._steps)
         while not self._stopping.is_set():
             try:
-                asyncio.run(self._serve(db.schema, until_empty))
+                asyncio.run(self._serve(db.schema, began, until_empty))
                 return
             except (*DISCONNECTED, ConnectorException) as error:
                 cause = _cause_if_passing(error)
@@ -53,24 +55,21 @@ class Worker:
                 if not self._stopping.is_set():
                     raise
 
-    async def _serve(self, schema: str, until_empty: bool) -> None:
+    async def _serve(self, schema: str, began: datetime, until_empty: bool) -> None:
         asyncio.get_running_loop().set_exception_handler(_ignore_unfinishable_jobs)
         app = worker_app(self._workspace.postgres.url(), schema)
         # A run's own failures never reach Procrastinate. Whatever does has left the job unconcluded, so it is kept.
         app.task(name=TASK, queue=QUEUE, pass_context=True, retry=RetryStrategy(wait=1))(self._perform)
         async with app.open_async():
-            is_busy = False
             while not self._stopping.is_set():
                 with self._telling_if_slow():
                     await self._take_over_stalled_jobs(app)
-                    has_work = is_busy or await _has_jobs(app, "todo")
-                if has_work:  # so an idle worker writes nothing
-                    is_busy = await self._work_on_one_job(app)
-                else:
+                    backlog = await backlog_of(app, began)
+                if until_empty and backlog.is_empty:
+                    return
+                if not backlog.has_due:  # so an idle worker writes nothing
                     self._steps += 1
-                if not is_busy:
-                    if until_empty and not await _has_jobs(app):
-                        return
+                if not (backlog.has_due and await self._work_on_one_job(app)):
                     await asyncio.to_thread(self._stopping.wait, _POLL)
 
     @contextmanager
@@ -133,10 +132,6 @@ class Worker:
     def _run_job(self, job: Job) -> RunJob:
         assert job.id is not None
         return RunJob(self._workspace, job.id, JobArguments.model_validate(job.task_kwargs), self._rested)
-
-
-async def _has_jobs(app: App, status: str | None = None) -> bool:
-    return any(await app.job_manager.list_jobs_async(queue=QUEUE, status=status))
 
 
 def _cause_if_passing(error: Exception) -> str:

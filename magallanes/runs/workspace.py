@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from magallanes import known_ids
 from magallanes.calls.stop import Shutdown
 from magallanes.errors import InputError
 from magallanes.files import checked_destination, is_inside
@@ -12,6 +13,7 @@ from magallanes.progress import Progress
 from magallanes.runs.confinement import require_writable
 from magallanes.settings import Owner, Settings
 from magallanes.storage.database import Database
+from magallanes.storage.runs import Runs
 from magallanes.storage.server.launcher import EmbeddedServer
 
 
@@ -69,3 +71,7 @@ class Workspace:
         tenant, user, mask = self.owner.tenant, self.owner.user, Masker(self.settings.secrets)
         lease, stopping = self.settings.lease, self.shutdown.requested
         return Database(self.postgres.url(), tenant, user, mask, lease, self.progress.notice, stopping)
+
+    def note_ids(self, db: Database) -> None:
+        """Bring the ids that the shell completes up to date, after runs were created or deleted."""
+        known_ids.write(self.settings, self.owner, Runs(db).ids())

@@ -1,10 +1,9 @@
 """What all requests, and all groups of operations, have in common."""
 
-import os
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from magallanes.errors import InputError
 from magallanes.runs.naming import run_named
@@ -35,7 +34,7 @@ class Request(BaseModel):
 class RunRef(Request):
     """Names a run: by its id, a unique prefix of that, or the path of a file of its report."""
 
-    thread_id: Annotated[str, BeforeValidator(lambda name: os.fspath(name) if isinstance(name, os.PathLike) else name)]
+    thread_id: str
 
 
 def _checked_query(query: str) -> str:

@@ -43,6 +43,7 @@ class ErasureOperations(Operations):
         with self.workspace.connect() as db:
             with calling_off(db, self.workspace):
                 erased = self._erase(db, request)
+            self.workspace.note_ids(db)
             return self._with_traces_deleted(db, erased)
 
     def finish_forgetting(self) -> Forgotten:
@@ -58,6 +59,7 @@ class ErasureOperations(Operations):
                 return prune(db, request.older_than, self.workspace.progress, dry_run=True)
             with calling_off(db, self.workspace):
                 pruned = prune(db, request.older_than, self.workspace.progress)
+            self.workspace.note_ids(db)
             tell_of_undeleted_responses(db, self.workspace)
             return pruned
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from pydantic import Field, StrictStr
 
 from magallanes.errors import InputError
-from magallanes.events import CopyExported
+from magallanes.events import CopyExported, Status
+from magallanes.report import markdown
 from magallanes.report.formats import MEDIA_TYPES, Format, file_stem, render
 from magallanes.report.verify import FootnoteCheck, verify
 from magallanes.runs import report_file
@@ -19,14 +20,16 @@ from magallanes.sources.selection import Selection
 from magallanes.storage.events import EventLog
 
 
-class ExportRequest(RunRef):
+class ShowRequest(RunRef):
+    version: int | None = Field(default=None, ge=1, description="Versions are numbered from 1.")
+
+
+class ExportRequest(ShowRequest):
     out: Path  # its suffix chooses the format
-    version: int | None = Field(default=None, ge=1, description="Versions are numbered from 1.")
 
 
-class DownloadRequest(RunRef):
+class DownloadRequest(ShowRequest):
     format: Format = Field(description=f"The formats are {', '.join(MEDIA_TYPES)}.")
-    version: int | None = Field(default=None, ge=1, description="Versions are numbered from 1.")
 
 
 class VerifyRequest(Request):
@@ -53,7 +56,22 @@ class Download:
     content: bytes
 
 
+@dataclass(frozen=True)
+class Shown:
+    thread_id: str
+    status: Status  # of the run
+    version: int
+    markdown: str
+
+
 class ReportOperations(Operations):
+    def show(self, request: ShowRequest) -> Shown:
+        """A version of a run's report, by default the latest, whatever has become of its file."""
+        with self.workspace.connect() as db:
+            run = self._run(db, request.thread_id)
+            version, report = stored(db, run, request.version)
+        return Shown(run.thread_id, run.status, version, markdown.render(report))
+
     def export(self, request: ExportRequest) -> Exported:
         """Write a version of a run's report, by default the latest. The run and its own file stay as they are."""
         path = self.workspace.destination(request.out)

@@ -6,6 +6,7 @@ from pathlib import Path
 from magallanes.models.langchain_model import LangChainModel
 from magallanes.models.prices import require_prices
 from magallanes.report.answer import Answer
+from magallanes.runs import queue
 from magallanes.runs.approval import Decision, decide, present
 from magallanes.runs.confinement import require_sources_inside, require_started_under
 from magallanes.runs.conversation import converse
@@ -24,11 +25,12 @@ from magallanes.service.run_requests import (
     ResumeRequest,
     RetryRequest,
     RunRequest,
+    ScheduleRequest,
 )
 from magallanes.service.runs import RunView, view_of
 from magallanes.sources.selection import Named, Selection, own_sources
 from magallanes.storage.events import EventLog
-from magallanes.storage.runs import Run
+from magallanes.storage.runs import Run, Runs
 from magallanes.storage.spec import Spec, SpecChanges
 from magallanes.tools.custom import Tools, custom_tools
 
@@ -55,6 +57,22 @@ class ResearchOperations(Operations):
         runner = Runner(self.workspace, ProcessOptions(request.kill))
         changes = self._changes_to(request.thread_id, request.limits)
         return self._view(runner.refresh(self._thread_id(request.thread_id), changes))
+
+    def keep_current(self, request: ScheduleRequest) -> RunView:
+        """Have the workers refresh a report now and then at intervals, or no more. A stopped run is queued for them."""
+        from magallanes.runs import schedule, submission
+
+        thread_id = self._thread_id(request.thread_id)
+        changes = self._changes_to(thread_id, request.limits)
+        if request.every is None:
+            with self.workspace.connect() as db, db.transaction():
+                queue.end_schedule(db, thread_id)
+                Runs(db).amend(thread_id, changes)
+                return view_of(self._run(db, thread_id), db)
+        run = schedule.start(self.workspace, thread_id, request.every, changes, request.kill)
+        if run.status in ("paused", "dead"):
+            run = submission.retry(self.workspace, thread_id, SpecChanges())
+        return RunView.of(run)
 
     def approve(self, request: ApproveRequest) -> RunView:
         """Approve what a run waits with, and continue it. A run of the workers is queued for them."""

@@ -111,6 +111,11 @@ class RefreshRequest(RunRef):
     kill: Kill | None = None
 
 
+class ScheduleRequest(RefreshRequest):
+    # None ends the schedule.
+    every: float | None = Field(ge=1, le=100 * 365 * 86400, description="Refreshes are a second or more apart.")
+
+
 class RetryRequest(RunRef):
     limits: Limits = Limits()
 

@@ -11,10 +11,13 @@ from pydantic import BaseModel, Field
 
 from magallanes.errors import Code
 from magallanes.events import ApprovalStep, Event, Status, Steered
+from magallanes.report.changes import SectionChange, changed_sections
+from magallanes.report.model import Report
 from magallanes.runs.confinement import require_sources_inside
 from magallanes.service.base import Feedback, Operations, Request, RunRef
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
+from magallanes.storage.reports import Reports
 from magallanes.storage.runs import Run, Runs, Schedule
 from magallanes.text import Json
 
@@ -23,12 +26,20 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 
 class ListRequest(Request):
     state: Status | None = Field(default=None, description=f"A state is one of: {', '.join(get_args(Status))}.")
-    search: str = ""  # words that must all be in a run's id, title, brief, sources or report's path
+    search: str = ""  # words that must all be in a run's id, title, brief, or the names of its sources and its report
     limit: int | None = Field(default=None, ge=1, description="The number of runs is 1 or more.")  # the newest
 
 
 class SteerRequest(RunRef):
     guidance: Feedback
+
+
+class Changes(BaseModel, frozen=True):
+    """What the latest version of a report changed in the one before."""
+
+    version: int
+    at: datetime
+    sections: list[SectionChange]
 
 
 class RunView(BaseModel, frozen=True):
@@ -52,6 +63,7 @@ class RunView(BaseModel, frozen=True):
     updated: datetime
     schedule: Schedule | None  # if the workers keep its report current
     awaiting: str | None = None  # the plan or the report that waits for approval, as Markdown
+    changes: Changes | None = None  # only in the status of one run
 
     @classmethod
     def of(cls, run: Run, awaiting: str | None = None) -> Self:
@@ -98,11 +110,13 @@ def view_of(run: Run, db: Database) -> RunView:
 class RunOperations(Operations):
     def status(self, request: RunRef) -> RunView:
         with self.workspace.connect() as db:
-            return view_of(self._run(db, request.thread_id), db)
+            run = self._run(db, request.thread_id)
+            return view_of(run, db).model_copy(update={"changes": _latest_changes(run, db)})
 
     def all(self, request: ListRequest) -> list[RunView]:
         """The owner's runs, oldest first."""
         with self.workspace.connect() as db:
+            self.workspace.note_ids(db)  # other machines start and delete runs too
             runs = [run for run in Runs(db).observed(Runs(db).all()) if request.state in (None, run.status)]
             if words := _folded(request.search).split():
                 runs = [run for run in runs if _mentions(run, words)]
@@ -111,6 +125,11 @@ class RunOperations(Operations):
     def count_dead(self) -> int:
         with self.workspace.connect() as db:
             return Runs(db).count_dead()
+
+    def have_workers(self) -> bool:
+        """Whether a worker is running, without which queued runs and refreshes wait."""
+        with self.workspace.connect() as db:
+            return Runs(db).have_workers()
 
     def log(self, request: RunRef) -> list[EventView]:
         with self.workspace.connect() as db:
@@ -141,9 +160,22 @@ class RunOperations(Operations):
         return RunView.of(cancellation.finish(self.workspace, run))
 
 
+def _latest_changes(run: Run, db: Database) -> Changes | None:
+    versions = Reports(db, run.thread_id).last_two()
+    if len(versions) < 2 or run.status == "cancelled":
+        return None
+    new, old = versions
+    return Changes(
+        version=new.version, at=new.created, sections=changed_sections(Report(**old.body), Report(**new.body))
+    )
+
+
 def _mentions(run: Run, words: list[str]) -> bool:
-    text = _folded(" ".join([run.thread_id, run.title, run.spec.brief, *run.spec.sources, run.report or ""]))
-    return all(word in text for word in words)
+    """Only a word with a slash is looked for in a whole path, or "home" would find every run."""
+    paths = [*run.spec.folders, run.report or ""]
+    names = [path.rpartition("/")[2] for path in paths] + run.spec.urls + run.spec.services
+    text = _folded(" ".join([run.thread_id, run.title, run.spec.brief, *names]))
+    return all(word in text or ("/" in word and word in _folded(" ".join(paths))) for word in words)
 
 
 def _folded(text: str) -> str:

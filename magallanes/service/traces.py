@@ -1,12 +1,13 @@
 """A run's spans: showing, saving and sending them, and counting the work that was done again."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
 
 from pydantic import Field, field_validator
 
-from magallanes.errors import InputError, ServiceError
+from magallanes.errors import InputError, MagallanesError, ServiceError
 from magallanes.files import keep_copy, write_atomically
 from magallanes.progress import Progress
 from magallanes.runs.confinement import require_writable
@@ -91,7 +92,7 @@ class TraceOperations(Operations):
     def _spans(self, request: ReworkRequest) -> tuple[list[Span], list[Span]]:
         """The spans to count, and those that the journal says there should be."""
         if request.origin not in ("journal", "langfuse"):
-            return files.select(files.read(self.workspace.path(request.origin)), request.name), []
+            return self._spans_in(files.read(self.workspace.path(request.origin)), request.name), []
         api = connect(self.workspace.settings) if request.origin == "langfuse" else None
         with self.workspace.connect() as db:
             try:
@@ -107,6 +108,15 @@ class TraceOperations(Operations):
         from magallanes.tracing.remote import fetch
 
         return fetch(api, run.assignment if run else request.name, known), known
+
+    def _spans_in(self, exported: list[Span], name: str) -> list[Span]:
+        """The spans of a session. The database is only asked for a name that the file does not know."""
+        try:
+            return files.select(exported, name)
+        except InputError:
+            with suppress(MagallanesError):
+                name = self._thread_id(name)
+            return files.select(exported, name)
 
     def _post_scores(self, rework: Rework, spans: list[Span]) -> int:
         from magallanes.tracing.remote import post_scores

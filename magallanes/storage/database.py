@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -129,6 +130,11 @@ class Database:
 
     def value(self, sql: str, *params: Any) -> Any:
         return next(iter(self.column(sql, *params)), None)
+
+    def now(self) -> datetime:
+        """The server's time, on which all machines agree."""
+        now: datetime = self.value("SELECT clock_timestamp()")
+        return now
 
     def check(self) -> None:
         """Raise if the connection is lost."""

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import psycopg
@@ -11,13 +13,26 @@ from procrastinate.exceptions import ConnectorException
 from procrastinate.schema import SchemaManager
 
 from magallanes.storage.database import Database
-from magallanes.storage.runs import Run, Runs
+from magallanes.storage.runs import WORKERS_LOCK, Run, Runs
 from magallanes.storage.schema import AS_OWNER, ENTER_SCHEMA
 from magallanes.storage.session import SETTINGS, connection_options, open_session
 from magallanes.text import Json
 
 QUEUE, TASK = "runs", "run"
 _POOL_PATIENCE = 10  # seconds
+_IS_REFRESH = """args @> '{"is_refresh": true}'"""
+_BACKLOG = f"""
+    SELECT coalesce(bool_or(status = 'todo' AND coalesce(scheduled_at <= now(), true)), false) AS has_due,
+           coalesce(bool_and({_IS_REFRESH} AND attempts = 0 AND scheduled_at IS NOT NULL
+                             AND scheduled_at > %(since)s), true) AS is_empty
+    FROM procrastinate_jobs WHERE queue_name = %(queue)s
+"""
+
+
+@dataclass(frozen=True)
+class Backlog:
+    has_due: bool  # a job can be taken now
+    is_empty: bool  # but for later refreshes, of which there is no end
 
 
 class Jobs:
@@ -38,20 +53,25 @@ class Jobs:
                 if migration.name > self._last_migration():
                     self._apply(migration.read_text("utf-8"), migration.name)
 
-    def replace(self, run: Run, arguments: Json, delay: float) -> None:
-        """Give a run a new job in place of any that it has. One that has started goes before new ones."""
+    def replace(self, run: Run, arguments: Json, due: datetime | None, is_urgent: bool) -> None:
+        """Give a run a new job in place of any that it has. An urgent one goes before the others."""
         deferrer = self._app.configure_task(
             TASK,
             queue=QUEUE,
             lock=run.global_id,
-            priority=int(run.attempt > 0),
-            schedule_in={"milliseconds": round(delay * 1000)} if delay else None,
+            priority=int(is_urgent),
+            schedule_at=due,
             connection=self.db.connection,
         )
         with self.db.transaction(), _as_database_errors():
             if run.job is not None:  # a job that a worker has taken stays, until that worker sees it is out of date
                 self._app.job_manager.cancel_job_by_id(run.job, delete_job=True, connection=self.db.connection)
             Runs(self.db).set_job(run.thread_id, deferrer.defer(**arguments))
+
+    def withdraw_refresh(self, run: Run) -> bool:
+        """Delete a run's job if it is a refresh that no worker has taken, and say whether it was."""
+        sql = f"DELETE FROM procrastinate_jobs WHERE id = %s AND status = 'todo' AND {_IS_REFRESH}"
+        return bool(self.db.execute(sql, run.job))
 
     def _last_migration(self) -> str:
         return str(self.db.value("SELECT coalesce(queue, '') FROM version"))
@@ -70,9 +90,15 @@ def worker_app(url: str, schema: str) -> App:
         await asyncio.to_thread(lambda: open_session(url).close())  # it gets the checks that any other does
         await connection.execute(SETTINGS)
         await connection.execute(ENTER_SCHEMA, [schema])
+        await connection.execute("SELECT pg_advisory_lock_shared(%s, 'all_runs'::regclass::oid::int)", [WORKERS_LOCK])
 
     pool: Json = {"min_size": 1, "max_size": 1, "timeout": _POOL_PATIENCE, "configure": prepare}
     return App(connector=PsycopgConnector(conninfo=url, kwargs=connection_options(), **pool))
+
+
+async def backlog_of(app: App, since: datetime) -> Backlog:
+    """What the queue holds. The later refreshes are those that fall due after `since`."""
+    return Backlog(**await app.connector.execute_query_one_async(_BACKLOG, queue=QUEUE, since=since))
 
 
 @contextmanager

@@ -34,6 +34,11 @@ class Reports:
         sql = "SELECT version, created, body FROM reports WHERE thread_id = %s ORDER BY version"
         return [Version(**row) for row in self.db.rows(sql, self.thread_id)]
 
+    def last_two(self) -> list[Version]:
+        """The latest version and then the one before it, as far as there are any."""
+        sql = "SELECT version, created, body FROM reports WHERE thread_id = %s ORDER BY version DESC LIMIT 2"
+        return [Version(**row) for row in self.db.rows(sql, self.thread_id)]
+
     def restore(self, versions: list[Version]) -> None:
         """Put back versions that went with the run's row."""
         sql = "INSERT INTO reports (thread_id, version, created, body) VALUES (%s, %s, %s, %s::json)"

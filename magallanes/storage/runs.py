@@ -16,6 +16,7 @@ from magallanes.text import clean, clip, one_line
 
 DIED = "Its process died."
 EXPIRED = "Its approval did not come in time."
+WORKERS_LOCK = 0x6D616761  # with the oid of our table of runs, names the lock that every worker has a share in
 
 MOVES: dict[Status, set[Status]] = {
     "queued": {"running", "dead", "cancelled"},
@@ -124,6 +125,9 @@ class Runs:
     def all(self, assignment: str | None = None) -> list[Run]:
         return self._select("assignment = coalesce(%s, assignment) ORDER BY created", assignment)
 
+    def ids(self) -> list[str]:
+        return self.db.column("SELECT thread_id FROM runs ORDER BY created")
+
     def starting_with(self, prefix: str) -> list[Run]:
         return self._select("starts_with(thread_id, %s) ORDER BY created", prefix)
 
@@ -144,6 +148,14 @@ class Runs:
     def count_dead(self) -> int:
         return int(self.db.value("SELECT count(*) FROM runs WHERE status = 'dead'"))
 
+    def have_workers(self) -> bool:
+        """Whether any worker serves this database now."""
+        sql = """SELECT EXISTS (
+                     SELECT FROM pg_locks JOIN pg_database ON pg_database.oid = database
+                     WHERE locktype = 'advisory' AND objsubid = 2 AND datname = current_database()
+                       AND classid::int = %s AND objid = 'all_runs'::regclass)"""
+        return bool(self.db.value(sql, WORKERS_LOCK))
+
     def assignments_over_for(self, age: timedelta, among: str | None = None) -> list[str]:
         """The assignments whose runs have all been done or cancelled for this long."""
         sql = """SELECT assignment FROM runs WHERE assignment = coalesce(%s, assignment) GROUP BY assignment
@@ -153,7 +165,7 @@ class Runs:
     def observed(self, runs: list[Run]) -> list[Run]:
         """The runs as they really are: one that is `running` while nobody holds its lock has died."""
         live = self.db.holders([run_lock(run.thread_id) for run in runs])
-        now = self.db.value("SELECT now()")
+        now = self.db.now()
 
         def observe(run: Run) -> Run:
             if run.status == "running" and run_lock(run.thread_id) not in live:
@@ -238,6 +250,9 @@ class Runs:
 
     def set_job(self, thread_id: str, job: int | None) -> None:
         self._update(thread_id, "job = %s", job)
+
+    def set_schedule(self, thread_id: str, schedule: Schedule | None) -> None:
+        self._update(thread_id, "schedule = %s::json", schedule and schedule.model_dump_json())
 
     def set_deadline(self, thread_id: str, seconds_from_now: float | None) -> None:
         self._update(thread_id, "deadline = now() + %s::float8 * interval '1 second'", seconds_from_now)

@@ -1,0 +1,88 @@
+"""Listing runs, naming one, reading its report, and completing its id."""
+
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from rich.cells import cell_len
+from typer.testing import CliRunner
+
+import magallanes
+from magallanes.cli import app, reading
+from magallanes.errors import InputError
+from magallanes.report.model import Citation, Claim, Report, Section
+from magallanes.storage.reports import Reports
+
+
+def invoke(*args, **env):
+    return CliRunner().invoke(app, list(args), prog_name="magallanes", env=env, catch_exceptions=False).stdout
+
+
+@pytest.fixture
+def runs(database_url):
+    """Two runs that wrote the same file, one after the other."""
+    Path("notes").mkdir()
+    Path("notes/harbour.md").write_text("The harbour of Sanlúcar charges 12 ducats. Its master is Inés Prado.")
+    briefs = {"port": "What does the harbour of Sanlúcar charge?", "port-master": "Who is the harbour's master?"}
+    for thread_id, brief in briefs.items():
+        magallanes.research(brief, ["notes"], thread_id=thread_id, out="out/report.md", memory=False)
+
+
+def test_a_run_is_found_by_words_and_named_by_a_prefix_or_a_file(runs, monkeypatch):
+    def found(*options):
+        return [run["thread_id"] for run in json.loads(invoke("status", "--json", *options))]
+
+    assert found("--search", "SANLUCAR notes") == ["port"]
+    assert found("--search", "out/report", "--state", "done", "--limit", "1") == ["port-master"]
+    assert found("--search", Path.cwd().name) == found("--search", "%") == []
+    assert re.search(r"port  done  20\d\d-.*\n  .+\n  sources  notes\n  report   out/report.md\n", invoke("status"))
+
+    Path("link").symlink_to("out")
+    exported = magallanes.export("port", Path("a" * 130 + ".html"))
+    shutil.copy(exported, "sent.html")
+    exported.write_text("edited")
+    meant = {"port": "port", "port-": "port-master", "link/report.md": "port-master", "sent.html": "port"}
+    for name, thread_id in (meant | {exported: "port"}).items():
+        assert magallanes.status(name).thread_id == thread_id
+    assert invoke("show", "port-") == Path("out/report.md").read_text()
+    for name, message in {
+        "po": r"2 runs.*\n  port  .*\n  port-master",
+        "notes/harbour.md": "None of",
+        "": "no run",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            magallanes.cancel(name)
+    assert magallanes.research("Harbour?", ["notes"], thread_id="port-m", approve="plan").thread_id == "port-m"
+
+    def completed(words):
+        return invoke(_MAGALLANES_COMPLETE="complete_bash", COMP_WORDS=words, COMP_CWORD="2").split()
+
+    assert completed("magallanes show port-") == ["port-master", "port-m"]
+    monkeypatch.setenv("MAGALLANES_USER", "ana")
+    assert completed("magallanes show port-") == found() == []
+    for name in ("port-", "sent.html", "out/report.md"):
+        with pytest.raises(InputError, match=r"no run|None of"):
+            magallanes.status(name)
+
+
+def test_a_terminal_gets_numbered_citations_within_its_width_and_no_control_character(
+    db, bare_run, capsys, monkeypatch
+):
+    hostile = "\x1b]0;title\x07 &#27;[2J [^9] [red]"
+    cited = Citation(passage="d#1", source="log.md", title="", quote=hostile, sha256="0")
+    claims = [Claim(text=f"The log says {hostile}", citations=[cited], check="quoted")]
+    sections = [Section(title="Log", claims=claims)]
+    report = Report(title=hostile + "船" * 60, brief="", language="en", model="m", sections=sections)
+    bare_run(db)
+    Reports(db, "t").add(report.model_dump())
+    listed = invoke("status", COLUMNS="80")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "80")
+    reading.show("t")
+    shown = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)
+    assert "&#27;[2J [^9] [red][1]" in shown and "\n[1] log.md" in shown and "## " not in shown
+    for text in (listed, shown):
+        assert not re.search("[\x07\x1b]", text) and max(map(cell_len, text.splitlines())) <= 80
