@@ -35,6 +35,7 @@ Code = Literal[
     "wrong_state",
     "no_report",
     "report_waits",
+    "unknown_citation",
     "approval_pending",
     "database_lost",
     "disk_full",

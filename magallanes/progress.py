@@ -6,6 +6,17 @@ from collections.abc import Callable
 from magallanes.errors import Code
 from magallanes.events import Event
 
+# What each call is doing. Any other shows under its own name.
+ACTIVITIES = {
+    "think": "thinking",
+    "buscar": "searching",
+    "leer": "reading",
+    "escribir_seccion": "writing",
+    "judge": "checking",
+    "compact": "noting",
+    "review": "reviewing",
+}
+
 
 class Progress:
     """Sends notices to the `magallanes` logger. The CLI draws them instead."""

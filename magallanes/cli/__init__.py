@@ -22,6 +22,7 @@ from magallanes.cli import (
 from magallanes.cli.app import app
 from magallanes.cli.groups import grouped
 from magallanes.cli.remedies import with_remedy
+from magallanes.cli.serve import serve
 from magallanes.cli.signals import RESUMABLE, SignalReceived, unwind_on_signal
 from magallanes.cli.streams import check_output, guarded
 from magallanes.errors import MagallanesError
@@ -34,7 +35,7 @@ _COMMANDS: list[Callable[..., None]] = [  # in the order of --help
     *(reading.show, reports.verify, reports.ask, research.refresh, reports.export),
     *(sources.search, sources.index),
     *(trace.trace, rework.rework, runs.log),
-    *(workers.submit, workers.worker, workers.retry),
+    *(workers.submit, workers.worker, workers.retry, serve),
     *(erasure.forget, erasure.prune, doctor.doctor),
 ]
 for command in _COMMANDS:

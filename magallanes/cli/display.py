@@ -28,19 +28,9 @@ from magallanes.events import (
     SectionWritten,
     SourcesCompared,
 )
-from magallanes.progress import Progress
+from magallanes.progress import ACTIVITIES, Progress
 from magallanes.text import clean, clip, counted
 
-# Any other call shows under its own name.
-_ACTIVITIES = {
-    "think": "thinking",
-    "buscar": "searching",
-    "leer": "reading",
-    "escribir_seccion": "writing",
-    "judge": "checking",
-    "compact": "noting",
-    "review": "reviewing",
-}
 _PLAIN_EVERY = 5  # seconds between the lines of a long job
 
 
@@ -106,7 +96,7 @@ class Display(Progress):
                     if "kept" not in event.model_fields_set:  # a revision announces itself
                         self.notice(f"Planned {counted(self._sections, 'section')}.")
                 case CallStarted():
-                    self._steps[event.section] = f"{_ACTIVITIES.get(event.name, event.name):<9} {event.title or ''}"
+                    self._steps[event.section] = f"{ACTIVITIES.get(event.name, event.name):<9} {event.title or ''}"
                 case CallEnded():
                     self._turns += event.turn
                     self._tokens += event.tokens

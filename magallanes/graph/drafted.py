@@ -3,12 +3,14 @@
 from itertools import count
 
 from magallanes.graph.context import Context
+from magallanes.graph.notes import Notebook
 from magallanes.models.tasks import DraftedSection, Gap
 from magallanes.report.citations import Evidence
 from magallanes.report.markdown import as_draft
 from magallanes.report.model import Section
 from magallanes.search.ranking import coverage
 from magallanes.sources.results import Reading
+from magallanes.storage.artifacts import Artifacts
 from magallanes.text import clip, evenly_clipped, tokens
 
 _FORM = 1400  # tokens of instructions and schema, about
@@ -18,10 +20,14 @@ _RELATED = 0.4  # the share of a gap's words that a lead has
 
 
 def written_sections(context: Context) -> list[Section]:
+    return sections_in(context.notebook, context.artifacts)
+
+
+def sections_in(notebook: Notebook, artifacts: Artifacts) -> list[Section]:
     """Every planned section. One that is in a further round has its earlier text, and an unwritten one is empty."""
-    planned = context.notebook.sections()
+    planned = notebook.sections()
     references = [notes.written or notes.earlier for _, notes in planned]
-    loaded = iter(context.artifacts.load(Section, list(filter(None, references))))
+    loaded = iter(artifacts.load(Section, list(filter(None, references))))
     return [
         next(loaded).model_copy(update={"title": section.title}) if reference else Section(title=section.title)
         for (section, _), reference in zip(planned, references, strict=True)

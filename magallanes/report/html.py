@@ -4,6 +4,7 @@ import base64
 import hashlib
 import os
 import re
+from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -21,6 +22,15 @@ from magallanes.text import clean
 
 def render(report: Report, roots: dict[str, str], folder: Path) -> str:
     """Render the page. Its links to local sources are relative to `folder`, where it will be kept."""
+    return _page(report, partial(_link, roots, folder))
+
+
+def article(report: Report, link: Callable[[Citation], str]) -> str:
+    """The page's text and footnotes, to be set in another page. No escaped text can hold the tags around them."""
+    return _page(report, link).partition("<main>")[2].partition("</main>")[0]
+
+
+def _page(report: Report, link: Callable[[Citation], str | None]) -> str:
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
@@ -41,7 +51,7 @@ def render(report: Report, roots: dict[str, str], folder: Path) -> str:
         split_at_code=INLINE_CODE.split,
         phrase=partial(phrase, report),
         remarks=partial(remarks, report),
-        link=partial(_link, roots, folder),
+        link=link,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

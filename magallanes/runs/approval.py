@@ -77,7 +77,7 @@ def decide(db: Database, thread_id: str, decision: Decision, changes: SpecChange
             runs.set_deadline(run.thread_id, None)
             runs.amend(run.thread_id, changes)
             runs.move(log, "queued", f"Its {step.stage} was {step.step}.")
-            if run.spec.queued:
+            if run.spec.queued or changes.queued:
                 enqueue(db, run.thread_id)
     return runs.get(thread_id)
 

@@ -38,6 +38,7 @@ from magallanes.text import clean, clip, digest, fit, tokens
 
 RECENT = 3  # exchanges kept word for word
 SUMMARY_TOKENS = 300
+_SHOWN = 20  # answers kept whole, for a person to read again
 _GIST = 160  # characters
 _REPORT_SENTENCES, _REPORT_TOKENS = 8, 250
 _PATIENCE = 120  # seconds to wait for another question's answer
@@ -47,10 +48,16 @@ class Exchange(PastExchange):
     subject: str = ""  # the title of the document that the answer cited first
 
 
+class Answered(BaseModel):
+    question: str
+    answer: Answer
+
+
 class History(BaseModel):
     answered: int = 0
     recent: list[Exchange] = []  # latest first
     summary: list[str] = []  # a line for each older exchange, latest first
+    shown: list[Answered] = []  # latest first; no prompt holds these
 
     def after(self, exchange: Exchange) -> "History":
         """The history with one more exchange. With age an exchange becomes a line, which shrinks and then goes."""
@@ -78,6 +85,11 @@ def converse(
         with db.exclusive(notes_lock(run.assignment), _PATIENCE):  # questions, refreshes and erasures take turns
             runs.amend(run.thread_id, changes)
             return _converse(workspace, db, runs.get(thread_id), db.mask(question), report, options)
+
+
+def latest_answers(db: Database, thread_id: str) -> list[Answered]:
+    history = Notebook(db.store, conversation_namespace(thread_id)).read("history", History)
+    return history.shown if history else []
 
 
 def _converse(
@@ -128,9 +140,10 @@ def _answer(context: Context, question: str, report: Report) -> Answer:
         answer=" ".join(claim.text for claim in section.supported) or answer.text,
         subject=answer.citations[0].title if answer.citations else "",
     )
+    shown = [Answered(question=question, answer=answer), *history.shown][:_SHOWN]
     with context.db.transaction():
         context.notebook.erase()
-        context.notebook.write("history", history.after(exchange))
+        context.notebook.write("history", history.after(exchange).model_copy(update={"shown": shown}))
         context.notebook.write("history before", history)
     return answer
 

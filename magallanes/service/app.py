@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from magallanes.service.doctor import DoctorOperations
     from magallanes.service.erasure import ErasureOperations
     from magallanes.service.memory import MemoryOperations
+    from magallanes.service.reading import ReadingOperations
     from magallanes.service.reports import ReportOperations
     from magallanes.service.research import ResearchOperations
     from magallanes.service.runs import RunOperations
     from magallanes.service.sources import SourceOperations
     from magallanes.service.traces import TraceOperations
+    from magallanes.service.watching import WatchOperations
     from magallanes.service.workers import WorkerOperations
 
 
@@ -78,6 +80,18 @@ class Magallanes:
         from magallanes.service.runs import RunOperations
 
         return RunOperations(self._workspace)
+
+    @cached_property
+    def watching(self) -> "WatchOperations":
+        from magallanes.service.watching import WatchOperations
+
+        return WatchOperations(self._workspace)
+
+    @cached_property
+    def reading(self) -> "ReadingOperations":
+        from magallanes.service.reading import ReadingOperations
+
+        return ReadingOperations(self._workspace)
 
     @cached_property
     def reports(self) -> "ReportOperations":

@@ -172,6 +172,11 @@ class MemoryOperations(Operations):
             revoked = memory.entry(memory.revoke(request.id).id)
             return Revoked(_view(revoked), [RunView.of(run) for run in Runs(memory.db).served(request.id)])
 
+    def waiting(self) -> list[Record]:
+        """The claims that wait in quarantine, oldest first."""
+        with self._memory() as memory:
+            return memory.quarantined()
+
     def audit(self) -> Audit:
         """The claims that wait in quarantine, and signs of drift."""
         with self._memory() as memory:

@@ -119,11 +119,13 @@ class ResearchOperations(Operations):
 
     def _decide(self, name: str, decision: Decision, changes: SpecChanges, extensions: Extensions) -> RunView:
         runner = Runner(self.workspace, _options(extensions.sources, extensions.tools, extensions.models))
+        if self.workspace.root:  # a confined caller waits for an answer, so the work goes to the workers
+            changes = changes.model_copy(update={"queued": True})
         with self.workspace.connect() as db:
             run = self._run(db, name)
             require_prices(run.spec.models, self.workspace.settings, changes.max_cost)
             run = decide(db, run.thread_id, decision, changes, self.workspace.progress)
-        is_left = run.spec.queued or run.status == "waiting"
+        is_left = changes.queued or run.spec.queued or run.status == "waiting"
         return self._view(run if is_left else runner.resume(run.thread_id, changes))
 
     def _check(self, thread_id: str, require: Callable[[Run, Path | None], None]) -> None:

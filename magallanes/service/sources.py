@@ -8,9 +8,12 @@ from magallanes.errors import InputError
 from magallanes.search.index import Index
 from magallanes.service.base import Limit, Operations, Queries, Request
 from magallanes.sources import indexing, unread
+from magallanes.sources.folder import Folder
 from magallanes.sources.library import Found, Library
 from magallanes.sources.ocr.reading import Ocr
 from magallanes.sources.selection import Selection
+
+_OFFERED = 12  # folders and files
 
 
 class IndexRequest(Request):
@@ -61,7 +64,24 @@ class IndexView:
     problems: dict[str, str]  # why each file was skipped, by its path
 
 
+@dataclass(frozen=True)
+class Offer:
+    """Sources that a person can choose from, each under the name to show."""
+
+    local: dict[str, str]
+    services: dict[str, str]
+
+
 class SourceOperations(Operations):
+    def on_offer(self) -> Offer:
+        """The working folder with the first of its folders and documents, and the services that are ready for use."""
+        folder, settings = self.workspace.folder, self.workspace.settings
+        names = Folder(".", folder).contents(_OFFERED)
+        local = {"Everything": "."} | {name: f"./{name}" for name in names} if names else {}
+        keyless = {"Wikipedia": "wikipedia", "arXiv": "arxiv", "OpenAlex": "openalex", "PubMed": "pubmed"}
+        keys = {"tavily": settings.tavily_api_key, "brave": settings.brave_api_key}
+        return Offer(local, keyless | {name.title(): name for name, key in keys.items() if key})
+
     def search(self, request: SearchRequest) -> Iterator[SearchView]:
         """Yield what the agent would find for each query: the best passages of each of the best documents."""
         with self._library(request.sources) as library:

@@ -99,6 +99,12 @@ class Leads:
         sql = "UPDATE leads SET page = NULL, problem = %s, outage = %s WHERE assignment = %s AND doc = %s"
         self.db.execute(sql, problem, outage, self.assignment, lead.doc)
 
+    def copy_at(self, url: str, sha256: str) -> Copy | None:
+        """A page as it was when it had this hash, also if it has been read again since."""
+        sql = "SELECT max(id) FROM pages WHERE assignment = %s AND url = %s AND sha256 = %s"
+        page = self.db.value(sql, self.assignment, url, sha256)
+        return self.copy(page) if page else None
+
     def copy(self, page: int) -> Copy:
         [row] = self.db.rows("SELECT url, retrieved, document FROM pages WHERE id = %s", page)
         document = TypeAdapter(Document).validate_python(row["document"])

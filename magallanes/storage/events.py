@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 from typing import Generic, TypeVar, cast
 
 from magallanes.events import EVENT_TYPES, CallEnded, CallStarted, Event
@@ -94,6 +95,28 @@ class EventLog:
 
     def events(self, event_type: type[E]) -> list[E]:
         return [entry.event for entry in self.entries(event_type)]
+
+    def outline(self, after: int, limit: int, settled: float) -> list[Json]:
+        """Rows without the prompts and results of calls, up to the first that is not `settled` seconds old.
+
+        Two writers may commit out of the order of their ids, and a reader that has passed an id never goes back.
+        """
+        sql = """SELECT id, attempt, at, kind, data::jsonb - 'input' - 'output' AS data,
+                        at <= clock_timestamp() - %s * interval '1 second' AS is_settled
+                 FROM events WHERE thread_id = %s AND id > %s ORDER BY id LIMIT %s"""
+        rows = self.db.rows(sql, settled, self.thread_id, after, limit)
+        outlined: list[Json] = self.artifacts.unpack(list(takewhile(lambda row: row.pop("is_settled"), rows)))
+        return outlined
+
+    def latest_calls(self, attempt: int) -> dict[str, str]:
+        """The name of each section's latest call in an attempt. That of the calls outside any is under ""."""
+        sql = """SELECT DISTINCT ON (1) coalesce(data->>'section', '') AS section, data->>'name' AS name
+                 FROM events WHERE thread_id = %s AND attempt = %s AND kind = 'call' ORDER BY 1, id DESC"""
+        return {row["section"]: row["name"] for row in self.db.rows(sql, self.thread_id, attempt)}
+
+    def last(self) -> Event | None:
+        last_id = self.db.value("SELECT coalesce(max(id), 0) FROM events WHERE thread_id = %s", self.thread_id)
+        return next((entry.event for entry in self.entries(Event, after=last_id - 1)), None)
 
     def time_of(self, entry_id: int) -> datetime | None:
         sql = "SELECT at FROM events WHERE thread_id = %s AND id = %s"

@@ -62,6 +62,15 @@ class Rework:
             return "unknown"
         return f"{value:,}" if self.complete else f"≥ {value:,}"
 
+    def lanes(self) -> list[dict[str, list[TracedCall]]]:
+        """For each attempt, its calls by the title of the row in which a timeline draws them."""
+        lanes: list[dict[str, list[TracedCall]]] = [{} for _ in self.traces]
+        for call in self.calls:
+            trace = self.traces[call.attempt - 1]
+            title = trace.section(call.span) or ("Plan and summary" if trace.ours else "Calls")
+            lanes[call.attempt - 1].setdefault(title, []).append(call)
+        return lanes
+
     def to_json(self) -> Json:
         repeated = [
             {

@@ -1,0 +1,1 @@
+"""The HTTP API and the page. They parse requests, call the service and present its views."""
