@@ -12,6 +12,8 @@ from magallanes.tools.search import HITS
 
 _RELEVANT = 0.15
 _CLOSE = 0.8  # of the best hit
+_TELLING = 0.5  # a relevance at which a new file counts, however well the others match
+_FILES_COMPARED = 3 * HITS
 
 
 class SourceChanges:
@@ -26,6 +28,7 @@ class SourceChanges:
     def touch(self, notes: SectionNotes) -> bool:
         """Whether a document that the section rests on has changed, or one that it lacked can now be had."""
         found = {doc_id for search in notes.searches for doc_id in self._newly_relevant(search.query, notes)}
+        found |= {doc_id for search in notes.searches for doc_id in self._newly_telling(search.query, notes)}
         self._found |= found
         is_back = any(self._page_hashes.get(doc_id) for doc_id in notes.missed)
         return bool(found) or is_back or any(map(self._has_changed, self._relied_on(notes)))
@@ -87,6 +90,12 @@ class SourceChanges:
         read = [hit.doc_id for hit in hits if hit.doc_id in self._page_hashes]
         new = [doc_id for doc_id in strong + read if doc_id not in self._before and doc_id not in notes.leads]
         return new + [doc_id for doc_id in strong if doc_id in self._rescanned]
+
+    def _newly_telling(self, query: str, notes: SectionNotes) -> list[str]:
+        """The new files that bear on this search. A correction seldom matches it as well as what it corrects."""
+        unseen = self._now.keys() - self._before.keys() - notes.leads.keys()
+        hits = self._library.search(query, _FILES_COMPARED) if unseen else []
+        return [hit.doc_id for hit in hits if hit.doc_id in unseen and hit.relevance >= _TELLING]
 
     def _relocated_reading(self, reference: str) -> str:
         reading = Reading(**self._artifacts.get_one(reference))

@@ -80,6 +80,14 @@ def test_a_source_vanishes_and_another_answers(notes, refresh):
     assert RELIT in refresh()
 
 
+def test_a_correction_in_other_words_reopens_the_section_that_it_bears_on(notes, refresh, caplog):
+    caplog.set_level(logging.INFO, "magallanes")
+    research()
+    (notes / "refit.md").write_text("Since its refit the Tessaly ferry takes 310 passengers.")
+    refresh()
+    assert "Compared with the sources: 1 of 2 sections to research again." in caplog.messages
+
+
 def test_a_broad_brief_gains_a_section(notes, refresh):
     research("Summarize these documents")
     (notes / "mill.md").write_text("# Harn mill\n\nThe Harn mill ground barley for the whole valley until 1950.")
