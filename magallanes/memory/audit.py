@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
+from magallanes.memory.consolidation import REPORTED
 from magallanes.memory.memory import Memory
 from magallanes.memory.records import Record
 from magallanes.memory.statements import naming_question
@@ -42,10 +43,13 @@ def _unattested(memory: Memory) -> Iterator[Flag]:
 
 
 def _bursts(entries: list[Entry]) -> Iterator[Flag]:
-    """Flag each source that made many claims in a short time."""
+    """Flag each source that made many claims in a short time.
+
+    What the runtime takes from a report is left out: its amount follows the plan, and is no doing of the source.
+    """
     by_source: dict[str, list[Record]] = defaultdict(list)
     for entry in entries:
-        if entry.standing in ("unconfirmed", "corroborated"):
+        if entry.standing in ("unconfirmed", "corroborated") and not entry.record.data.get(REPORTED):
             provenance = entry.record.provenance
             by_source[provenance.source or f"the run {provenance.thread_id}"].append(entry.record)
     for source, claims in by_source.items():

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 from magallanes.memory.memory import Memory
 from magallanes.memory.records import Provenance, Record
+from magallanes.memory.standalone import stands_alone
 from magallanes.text import Json, clip, counted, one_line
+
+REPORTED = "reported"  # in a fact's data: the runtime took it from a report, and no model asked to store it
 
 _LONGEST_PROPOSAL = 600  # characters
 _LONGEST_BRIEF = 200  # characters of it that an episode quotes
@@ -117,11 +120,14 @@ def _summary(uses: list[Use], mask: Callable[[str], str]) -> str:
 
 
 def _propose_facts(memory: Memory, run: Provenance, uses: list[Use]) -> None:
-    """Propose the main claim of each use, as its document's word."""
-    acceptable = [use for use in uses if use.claims and not objection(use.claims[0], memory.db.mask)]
-    for use in acceptable[:_MOST_FACTS]:
+    """Propose the first statement of each use that may be kept, as its document's word."""
+    facts = []
+    for use in uses:
+        acceptable = [text for text in use.claims if stands_alone(text) and not objection(text, memory.db.mask)]
+        facts += [(text, use) for text in acceptable[:1]]
+    for text, use in facts[:_MOST_FACTS]:
         provenance = _with_source(run, use).model_copy(update={"origin": "document"})
-        memory.propose(use.claims[0], "fact", provenance)
+        memory.propose(text, "fact", provenance, data={REPORTED: True})
 
 
 def _propose_episode(memory: Memory, run: Provenance, brief: str, sections: int, uses: list[Use]) -> None:
@@ -150,7 +156,7 @@ def _propose_recurring_sources(memory: Memory, run: Provenance, uses: list[Use])
         times_cited = sum(sha256 in episode.data.get("cited", []) for episode in episodes)
         text = f"{source} has given evidence to several assignments."
         if times_cited >= _EPISODES_FOR_A_FACT and not objection(text, memory.db.mask):
-            memory.propose(text, "fact", run)
+            memory.propose(text, "fact", run, data={REPORTED: True})
 
 
 def _with_source(run: Provenance, use: Use) -> Provenance:

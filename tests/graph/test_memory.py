@@ -5,19 +5,24 @@ import signal
 import subprocess
 import sys
 from datetime import timedelta
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 import magallanes
+from labs.lab_user import called, offered, task_of
 from labs.stand_ins.brain import extractive_brain, tool_call
 from magallanes.events import CallStarted
+from magallanes.memory.audit import audit
 from magallanes.memory.consolidation import objection
 from magallanes.memory.memory import Memory
 from magallanes.memory.records import Provenance
+from magallanes.memory.standalone import stands_alone
 from magallanes.progress import Progress
 from magallanes.search.index import Index
 from magallanes.settings import load_settings
+from magallanes.sources.readers import content_id
 from magallanes.storage.events import EventLog
 from magallanes.storage.runs import Runs
 from magallanes.tools.memory import MemorySearch
@@ -172,6 +177,44 @@ def test_a_search_of_memory_is_not_reused_once_a_record_is_superseded_or_expired
     assert first != second == MemorySearch().identity(context)
     memory.now = lambda: start + timedelta(days=2)
     assert MemorySearch().identity(context) != second
+
+
+def test_an_ordinary_paper_leaves_only_statements_and_raises_no_flag(memory, server):
+    findings = [f"The buoy at station {number} drifted {number + 20} miles." for number in range(5)]
+    text = "\n\n".join(f"## Station {number}\n\nWe moored it well. {it}" for number, it in enumerate(findings))
+    reference = "Ortega, M. (2019). Buoys drift in winter. Journal of Tides, 4(2), 10-19."
+    Path("paper.md").write_text(f"# Drift\n\n{text}\n\n## References\n\n{reference}")
+    drafts = [f"We moored it well. [ID#{number}] {it} [ID#{number}]" for number, it in enumerate(findings, 1)]
+    drafts.append("Buoys drift in winter. [ID#6]")
+    doc_id = content_id(Path("paper.md").read_bytes())
+
+    def brain(body):
+        if "submit_plan" in offered(body):
+            sections = [{"title": str(number), "goal": f"Part {number}"} for number in range(len(drafts))]
+            return tool_call("submit_plan", {"title": "Drift", "language": "en", "sections": sections})
+        if "buscar" not in offered(body):
+            return extractive_brain(body)
+        if not called(body):
+            return tool_call("leer", {"doc_id": doc_id})
+        draft = drafts[int(task_of(body)["your_section"]["title"])]
+        return tool_call("escribir_seccion", {"contenido": draft.replace("ID", doc_id)})
+
+    server.brain = brain
+    report = magallanes.research("Buoys", ["paper.md"], model="gpt-5.4-mini").report.read_text()
+    assert "We moored it well.[^" in report and "Buoys drift in winter." in report
+    assert sorted(record.text for record in memory.quarantined()) == findings
+    assert audit(memory) == []
+
+
+def test_only_a_whole_sentence_that_needs_no_context_stands_alone():
+    leaning = [
+        *("Introduction", "3. Related Work.", "Ana Ruiz and Li Wei.", "Which ships came back?", "The ships:"),
+        *("It sank in 1520.", "Our method is faster.", "Table 2 gives the losses.", "Este trabajo mide las mareas."),
+    ]
+    assert not any(map(stands_alone, leaning))
+    assert all(
+        map(stands_alone, [DESERTED, "La nao volvió en 1522.", "维多利亚号于1522年返回。", "The US won “gold.”"])
+    )
 
 
 def test_what_is_transient_secret_or_personal_is_dropped():
