@@ -21,6 +21,7 @@ from magallanes.cli import (
 )
 from magallanes.cli.app import app
 from magallanes.cli.groups import grouped
+from magallanes.cli.mcp import mcp
 from magallanes.cli.remedies import with_remedy
 from magallanes.cli.serve import serve
 from magallanes.cli.signals import RESUMABLE, SignalReceived, unwind_on_signal
@@ -35,7 +36,7 @@ _COMMANDS: list[Callable[..., None]] = [  # in the order of --help
     *(reading.show, reports.verify, reports.ask, research.refresh, reports.export),
     *(sources.search, sources.index),
     *(trace.trace, rework.rework, runs.log),
-    *(workers.submit, workers.worker, workers.retry, serve),
+    *(workers.submit, workers.worker, workers.retry, serve, mcp),
     *(erasure.forget, erasure.prune, doctor.doctor),
 ]
 for command in _COMMANDS:

@@ -36,6 +36,13 @@ def require_sources_inside(run: Run, root: Path | None) -> None:
         raise InputError(message)
 
 
+def require_report_inside(run: Run, root: Path | None) -> None:
+    """Refuse to let a confined caller take back a file that someone else had written outside its root."""
+    if root and run.spec.root != root and run.report and not is_inside(Path(run.report), root):
+        message = f"The report of run {run.thread_id} is outside the root, {root}. Use the command line for this."
+        raise InputError(message)
+
+
 def require_started_under(run: Run, root: Path | None) -> None:
     """Refuse to give sources or a file to a run that would not keep them inside this root."""
     if root and run.spec.root != root:

@@ -18,7 +18,7 @@ from magallanes.runs.queue import JobArguments
 from magallanes.runs.reconnection import DISCONNECTED, Reconnection
 from magallanes.runs.workspace import Workspace
 from magallanes.storage.failures import cause_of
-from magallanes.storage.jobs import QUEUE, TASK, Jobs, backlog_of, worker_app
+from magallanes.storage.jobs import TASK, Jobs, backlog_of, worker_app
 from magallanes.storage.lease import NO_ANSWER, SLOW
 from magallanes.storage.runs import Run
 
@@ -29,9 +29,9 @@ _MOST_FRUITLESS = 8  # new connections in a row, which takes about two minutes
 
 
 class Worker:
-    def __init__(self, workspace: Workspace, rested: Callable[[Run], None]) -> None:
-        """`rested` gets each run that this worker brings to rest."""
-        self._workspace, self._rested = workspace, rested
+    def __init__(self, workspace: Workspace, rested: Callable[[Run], None], queue: str | None = None) -> None:
+        """`rested` gets each run that this worker brings to rest. It serves every queue, unless one is named."""
+        self._workspace, self._rested, self._queue = workspace, rested, queue
         self._stopping = workspace.shutdown.requested
         self._steps = 0  # jobs that were concluded, and looks that found none to take
         self._awaited: set[int | None] = set()  # jobs whose run someone else was found to hold
@@ -59,12 +59,12 @@ class Worker:
         asyncio.get_running_loop().set_exception_handler(_ignore_unfinishable_jobs)
         app = worker_app(self._workspace.postgres.url(), schema)
         # A run's own failures never reach Procrastinate. Whatever does has left the job unconcluded, so it is kept.
-        app.task(name=TASK, queue=QUEUE, pass_context=True, retry=RetryStrategy(wait=1))(self._perform)
+        app.task(name=TASK, pass_context=True, retry=RetryStrategy(wait=1))(self._perform)
         async with app.open_async():
             while not self._stopping.is_set():
                 with self._telling_if_slow():
                     await self._take_over_stalled_jobs(app)
-                    backlog = await backlog_of(app, began)
+                    backlog = await backlog_of(app, self._queue, began)
                 if until_empty and backlog.is_empty:
                     return
                 if not backlog.has_due:  # so an idle worker writes nothing
@@ -98,7 +98,7 @@ class Worker:
                 worker.stop()  # type: ignore[no-untyped-call]
 
         await app.run_worker_async(
-            queues=[QUEUE],
+            queues=[self._queue] if self._queue else None,  # type: ignore[arg-type]
             wait=False,
             listen_notify=False,
             install_signal_handlers=False,
@@ -111,7 +111,7 @@ class Worker:
         return bool(taken)
 
     async def _take_over_stalled_jobs(self, app: App) -> None:
-        for job in await app.job_manager.get_stalled_jobs(queue=QUEUE, seconds_since_heartbeat=_SILENCE):
+        for job in await app.job_manager.get_stalled_jobs(queue=self._queue, seconds_since_heartbeat=_SILENCE):
             try:
                 await asyncio.to_thread(self._run_job(job).take_over)
             except BusyError:

@@ -38,7 +38,8 @@ class Magallanes:
     - Sources and output stay inside the root, links included, and output replaces only our own reports.
     - A URL that it names does not unlock a private address.
     - The root is stored with each run that it starts, so this holds in any process that continues the run.
-    - It sees all the owner's runs, but cannot ask about, steer or replan one that reads folders outside the root.
+    - It sees all the owner's runs, but cannot ask about, steer or replan one that reads folders outside the root,
+      nor cancel one whose report is outside.
     - `research.submit` returns at once, since the worker indexes. Asked again, it returns the same run, even at work.
     """
 

@@ -13,7 +13,7 @@ from magallanes.errors import Code
 from magallanes.events import ApprovalStep, Event, Status, Steered
 from magallanes.report.changes import SectionChange, changed_sections
 from magallanes.report.model import Report
-from magallanes.runs.confinement import require_sources_inside
+from magallanes.runs.confinement import require_report_inside, require_sources_inside
 from magallanes.service.base import Feedback, Operations, Request, RunRef
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
@@ -153,6 +153,7 @@ class RunOperations(Operations):
         """Stop a run wherever it is working, and return once its report file and its memory writes are undone."""
         with self.workspace.connect() as db:
             run = self._run(db, request.thread_id)
+            require_report_inside(run, self.workspace.root)
             Runs(db).request_cancel(EventLog(db, run.thread_id, run.assignment))
 
         from magallanes.runs import cancellation  # slow to import, and the request must not wait for that

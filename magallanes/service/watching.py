@@ -1,5 +1,6 @@
 """Following a run from outside, whichever process works on it."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from magallanes.storage.runs import Run, Runs
 
 _BATCH = 500  # events
 _SETTLED = 0.2  # seconds, by which any earlier event is committed too
+_POLL = 0.25  # seconds
 _STAGES = {"plan": "Planning", "revise": "Revising the plan", "review": "Reviewing", "summarize": "Summing up"}
 
 
@@ -69,6 +71,15 @@ class WatchOperations(Operations):
         """Where a run stands, with its plan and how far each section has come."""
         with self.workspace.connect() as db:
             return _overview(db, self._run(db, request.thread_id))
+
+    def wait(self, request: RunRef, seconds: float) -> Overview:
+        """The overview once the run is at rest, or after this long, or when the service is stopped."""
+        give_up, stopping = time.monotonic() + seconds, self.workspace.shutdown.requested
+        with self.workspace.connect() as db:
+            run = self._run(db, request.thread_id)
+            while not (_is_at_rest(run) or time.monotonic() >= give_up or stopping.wait(_POLL)):
+                run = self._run(db, run.thread_id)
+            return _overview(db, run)
 
     @contextmanager
     def feed(self, request: RunRef, after: int) -> Iterator[Feed]:

@@ -13,19 +13,19 @@ from procrastinate.exceptions import ConnectorException
 from procrastinate.schema import SchemaManager
 
 from magallanes.storage.database import Database
-from magallanes.storage.runs import WORKERS_LOCK, Run, Runs
+from magallanes.storage.runs import WORKERS_LOCK, Run, Runs, queue_name
 from magallanes.storage.schema import AS_OWNER, ENTER_SCHEMA
 from magallanes.storage.session import SETTINGS, connection_options, open_session
 from magallanes.text import Json
 
-QUEUE, TASK = "runs", "run"
+TASK = "run"
 _POOL_PATIENCE = 10  # seconds
 _IS_REFRESH = """args @> '{"is_refresh": true}'"""
 _BACKLOG = f"""
     SELECT coalesce(bool_or(status = 'todo' AND coalesce(scheduled_at <= now(), true)), false) AS has_due,
            coalesce(bool_and({_IS_REFRESH} AND attempts = 0 AND scheduled_at IS NOT NULL
                              AND scheduled_at > %(since)s), true) AS is_empty
-    FROM procrastinate_jobs WHERE queue_name = %(queue)s
+    FROM procrastinate_jobs WHERE queue_name = coalesce(%(queue)s, queue_name)
 """
 
 
@@ -57,7 +57,7 @@ class Jobs:
         """Give a run a new job in place of any that it has. An urgent one goes before the others."""
         deferrer = self._app.configure_task(
             TASK,
-            queue=QUEUE,
+            queue=queue_name(run.owner, run.spec.root),
             lock=run.global_id,
             priority=int(is_urgent),
             schedule_at=due,
@@ -96,9 +96,9 @@ def worker_app(url: str, schema: str) -> App:
     return App(connector=PsycopgConnector(conninfo=url, kwargs=connection_options(), **pool))
 
 
-async def backlog_of(app: App, since: datetime) -> Backlog:
-    """What the queue holds. The later refreshes are those that fall due after `since`."""
-    return Backlog(**await app.connector.execute_query_one_async(_BACKLOG, queue=QUEUE, since=since))
+async def backlog_of(app: App, queue: str | None, since: datetime) -> Backlog:
+    """What this queue holds, or else all. The later refreshes are those that fall due after `since`."""
+    return Backlog(**await app.connector.execute_query_one_async(_BACKLOG, queue=queue, since=since))
 
 
 @contextmanager

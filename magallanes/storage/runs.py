@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -12,7 +13,7 @@ from magallanes.events import CancelRequested, FreshStart, StateChanged, Status,
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.spec import Spec, SpecChanges
-from magallanes.text import clean, clip, one_line
+from magallanes.text import clean, clip, digest, one_line
 
 DIED = "Its process died."
 EXPIRED = "Its approval did not come in time."
@@ -108,6 +109,11 @@ def notes_lock(assignment: str) -> str:
 def traces_lock(assignment: str) -> str:
     """The lock for sending or erasing an assignment's traces."""
     return f"traces {assignment}"
+
+
+def queue_name(owner: str, root: Path | None) -> str:
+    """Each root has a queue, so that a worker can serve it alone, and none that knows no roots takes its runs."""
+    return f"runs {digest(owner, str(root))}" if root else "runs"
 
 
 class Runs:

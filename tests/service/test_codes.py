@@ -12,6 +12,7 @@ import magallanes
 from magallanes.api import remedies as python
 from magallanes.cli import remedies as command
 from magallanes.errors import Code
+from magallanes.mcp import remedies as agent
 from magallanes.web import remedies as web
 
 PACKAGE = Path(magallanes.__file__).parent
@@ -30,14 +31,14 @@ def nodes(*without):
 def test_no_text_below_the_front_ends_names_a_flag_or_a_command():
     texts = [
         (file.name, node.value)
-        for file, node in nodes(PACKAGE / "cli", PACKAGE / "api", PACKAGE / "web", *NOT_OURS)
+        for file, node in nodes(PACKAGE / "cli", PACKAGE / "api", PACKAGE / "mcp", PACKAGE / "web", *NOT_OURS)
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
     ]
     assert len(texts) > 1000
     assert [(name, text) for name, text in texts if FLAG_OR_COMMAND.search(text)] == []
 
 
-@pytest.mark.parametrize("front_end", [command, python, web], ids=["command", "python", "web"])
+@pytest.mark.parametrize("front_end", [command, python, web, agent], ids=["command", "python", "web", "agent"])
 def test_whatever_gives_a_code_gives_the_details_that_its_remedy_names(front_end):
     assert set(front_end.REMEDIES) <= set(get_args(Code))
     checked = 0

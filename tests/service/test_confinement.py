@@ -112,12 +112,14 @@ def test_a_named_address_is_not_unlocked_by_its_spelling_or_by_what_it_resolves_
 
 
 def test_another_run_is_seen_but_its_outside_sources_cannot_be_searched(confined, service, root, db):
-    theirs = service().research.submit(request("outside/notes")).thread_id
-    assert confined.runs.status(RunRef(thread_id=theirs)).status == "queued"
+    theirs = service().research.run(request("outside/notes")).thread_id
+    assert confined.runs.status(RunRef(thread_id=theirs)).status == "done"
     with pytest.raises(InputError, match="outside the root"):
         confined.research.ask(AskRequest(thread_id=theirs, question=BRIEF))
     with pytest.raises(InputError, match="outside the root"):
         confined.runs.steer(SteerRequest(thread_id=theirs, guidance="Quote it all."))
+    with pytest.raises(InputError, match="outside the root"):
+        confined.runs.cancel(RunRef(thread_id=theirs))
     with pytest.raises(InputError, match="not started under this root"):
         confined.research.resume(ResumeRequest(thread_id=theirs, sources=["shelf"]))
 
