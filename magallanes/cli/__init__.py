@@ -9,7 +9,6 @@ from magallanes.cli import (
     doctor,
     erasure,
     memory,
-    reading,
     reports,
     research,
     rework,
@@ -33,7 +32,7 @@ __all__ = ["app", "main"]
 
 _COMMANDS: list[Callable[..., None]] = [  # in the order of --help
     *(research.run, research.resume, status.status, runs.steer, research.approve, research.reject, runs.cancel),
-    *(reading.show, reports.verify, reports.ask, research.refresh, reports.export),
+    *(reports.show, reports.verify, reports.ask, research.refresh, reports.export),
     *(sources.search, sources.index),
     *(trace.trace, rework.rework, runs.log),
     *(workers.submit, workers.worker, workers.retry, serve, mcp),

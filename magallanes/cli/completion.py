@@ -2,7 +2,12 @@
 
 from typing import get_args
 
+from typer._completion_shared import _completion_scripts
+
 from magallanes.errors import MagallanesError
+
+# Zsh loads Typer's script at the first Tab, on which it would only define its function and complete nothing.
+_completion_scripts["zsh"] += "\nif [[ $funcstack[1] == _%(prog_name)s ]]; then %(complete_func)s; fi"
 
 
 def run_ids(incomplete: str) -> list[str]:

@@ -1,5 +1,6 @@
-"""`verify`, `ask` and `export`."""
+"""`show`, `verify`, `ask` and `export`."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -16,10 +17,36 @@ from magallanes.text import clean, clean_json, clip, counted, one_line
 if TYPE_CHECKING:
     from magallanes.service.reports import FootnoteCheck
 
+Version = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="An earlier version, from 1. Default: the latest.")
+]
+
 _ADVICE = {
     "missing": "If the files are elsewhere, name their folder with --source.",
     "changed": "The run's owner can bring the report up to date with `magallanes refresh`.",
 }
+
+
+def show(
+    thread_id: ThreadId,
+    version: Version = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a run's report. It is laid out for a terminal, and is plain Markdown in a pipe."""
+    from magallanes.service.reports import ShowRequest
+
+    with open_service() as service:
+        shown = service.reports.show(ShowRequest(thread_id=thread_id, version=version))
+    if as_json:
+        print_json(asdict(shown))
+    elif sys.stdout.isatty():
+        from magallanes.cli.layout import print_markdown
+
+        print_markdown(clean(shown.markdown))
+    else:
+        print(clean(shown.markdown), end="")
+    if shown.status != "done":
+        print(f"The run is {shown.status}. This is what it had published before.", file=sys.stderr)
 
 
 def verify(
@@ -84,9 +111,7 @@ def ask(
 def export(
     thread_id: ThreadId,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Its suffix chooses the format: .md, .html or .json.")],
-    version: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="An earlier version, from 1. Default: the latest.")
-    ] = None,
+    version: Version = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a run's report again, in any format, with no new calls."""

@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-import textwrap
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -72,7 +72,7 @@ def _entry(run: "RunView") -> str:
     if run.report:
         lines.append(f"  report   {_short(str(run.report))}")
     if problem := _line(reason_of(run) or (run.schedule.problem if run.schedule else "")):
-        lines.append(_field("  reason", problem))
+        lines.append(_wrapped("  reason   ", problem, _columns()))
     return "\n".join(lines)
 
 
@@ -138,9 +138,10 @@ def _sources(run: "RunView") -> str:
 
 def _short(source: str) -> str:
     """A path from the working folder or from home, if it lies there."""
-    for folder, name in ((Path.cwd(), ""), (Path.home(), "~/")):
-        if source.startswith(f"{folder}/"):
-            return _line(name + source.removeprefix(f"{folder}/"))
+    with suppress(OSError, RuntimeError):  # either may be gone
+        for folder, name in ((Path.cwd(), ""), (Path.home(), "~/")):
+            if source.startswith(f"{folder}/"):
+                return _line(name + source.removeprefix(f"{folder}/"))
     return _line(source)
 
 
@@ -156,10 +157,13 @@ def _field(name: str, value: str) -> str:
     return _wrapped(name.ljust(len(_INDENT)), value)
 
 
-def _wrapped(start: str, text: str) -> str:
-    """A text after `start` and under itself. Paths and commands stay whole."""
-    lines = textwrap.wrap(text, _columns() - len(start), break_long_words=False, break_on_hyphens=False)
-    return start + f"\n{' ' * len(start)}".join(lines)
+def _wrapped(start: str, text: str, columns: int | None = None) -> str:
+    """A text after `start` and under itself. Without `columns`, a pipe gets it on one line, for grep."""
+    from rich import get_console
+    from rich.text import Text
+
+    lines = Text(text).wrap(get_console(), (columns or _columns(in_a_pipe=sys.maxsize)) - len(start))
+    return start + f"\n{' ' * len(start)}".join(line.plain.rstrip() for line in lines)
 
 
 def _cut(line: str) -> str:
@@ -169,5 +173,5 @@ def _cut(line: str) -> str:
     return line if cell_len(line) <= _columns() else set_cell_size(line, _columns() - 1).rstrip() + "…"
 
 
-def _columns() -> int:
-    return max(shutil.get_terminal_size().columns, _NARROWEST)
+def _columns(in_a_pipe: int = 80) -> int:
+    return max(shutil.get_terminal_size((in_a_pipe, 0)).columns, _NARROWEST)

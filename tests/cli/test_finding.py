@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from typer.testing import CliRunner
 
 import magallanes
-from magallanes.cli import app, reading
+from magallanes.cli import app, reports
 from magallanes.errors import InputError
 from magallanes.report.model import Citation, Claim, Report, Section
 from magallanes.storage.reports import Reports
@@ -74,6 +74,7 @@ def test_a_terminal_gets_numbered_citations_within_its_width_and_no_control_char
     hostile = "\x1b]0;title\x07 &#27;[2J [^9] [red]"
     cited = Citation(passage="d#1", source="log.md", title="", quote=hostile, sha256="0")
     claims = [Claim(text=f"The log says {hostile}", citations=[cited], check="quoted")]
+    claims += [Claim(text=text, kind="connective", starts=start) for text, start in [("A", "table"), ("9" * 99, "row")]]
     sections = [Section(title="Log", claims=claims)]
     report = Report(title=hostile + "船" * 60, brief="", language="en", model="m", sections=sections)
     bare_run(db)
@@ -81,8 +82,9 @@ def test_a_terminal_gets_numbered_citations_within_its_width_and_no_control_char
     listed = invoke("status", COLUMNS="80")
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     monkeypatch.setenv("COLUMNS", "80")
-    reading.show("t")
+    reports.show("t")
     shown = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)
     assert "&#27;[2J [^9] [red][1]" in shown and "\n[1] log.md" in shown and "## " not in shown
+    assert re.search(r"9{20,} *\n *9{20,}", shown) and "…" not in shown
     for text in (listed, shown):
         assert not re.search("[\x07\x1b]", text) and max(map(cell_len, text.splitlines())) <= 80
