@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 
 from magallanes.errors import InputError
 from magallanes.search.index import Index
@@ -12,6 +13,7 @@ from magallanes.sources.folder import Folder
 from magallanes.sources.library import Found, Library
 from magallanes.sources.ocr.reading import Ocr
 from magallanes.sources.selection import Selection
+from magallanes.storage.runs import Runs
 
 _OFFERED = 12  # folders and files
 
@@ -76,7 +78,10 @@ class SourceOperations(Operations):
     def on_offer(self) -> Offer:
         """The working folder with the first of its folders and documents, and the services that are ready for use."""
         folder, settings = self.workspace.folder, self.workspace.settings
-        names = Folder(".", folder).contents(_OFFERED)
+        with self.workspace.connect() as db:
+            reports = {run.report for run in Runs(db).all()}
+        contents = (name for name in Folder(".", folder).contents() if str(folder / name) not in reports)
+        names = list(islice(contents, _OFFERED))
         local = {"Everything": "."} | {name: f"./{name}" for name in names} if names else {}
         keyless = {"Wikipedia": "wikipedia", "arXiv": "arxiv", "OpenAlex": "openalex", "PubMed": "pubmed"}
         keys = {"tavily": settings.tavily_api_key, "brave": settings.brave_api_key}

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
 from pathlib import Path
 
 from magallanes.errors import InputError
@@ -59,15 +58,15 @@ class Folder:
             raise UnreadableError(_LEADS_OUT)
         return file.read_bytes()
 
-    def contents(self, limit: int) -> list[str]:
-        """The first names at its top that may be sources: folders, which end in a slash, and then documents."""
-        visible = sorted(
-            path for path in self.root.glob("*") if not (path.name.startswith(_HIDDEN) or path.is_symlink())
-        )
-        enterable = (path for path in visible if path.is_dir() and os.access(path, os.X_OK))
-        folders = (f"{path.name}/" for path in enterable if not reason_to_skip(path))
-        documents = (path.name for path in visible if path.is_file() and next(self.walk(path))[1] is None)
-        return list(islice(chain(folders, documents), limit))
+    def contents(self) -> Iterator[str]:
+        """The names at its top that may be sources: folders, which end in a slash, and then documents."""
+        visible = [path for path in sorted(self.root.glob("*")) if not path.name.startswith(_HIDDEN)]
+        for path in visible:
+            if os.access(path, os.X_OK) and path.is_dir() and not (path.is_symlink() or reason_to_skip(path)):
+                yield f"{path.name}/"
+        for path in visible:
+            if os.access(path, os.R_OK) and path.is_file() and next(self.walk(path))[1] is None:
+                yield path.name
 
     def has_indexed(self, file: Path, index: Index) -> bool:
         """Whether this file is one of the folder's indexed documents."""

@@ -99,8 +99,7 @@ def resume(thread_id: str, form: Annotated[Budget, Form()], service: Service, sa
 
 @router.post("/runs/{thread_id}/cancel")
 def cancel(thread_id: str, service: Service, said: Said) -> Response:
-    api.cancel_run(thread_id, service, said)
-    return _back_to(thread_id, said)
+    return redirect(address_of(api.cancel_run(thread_id, service, said).thread_id))
 
 
 @router.post("/runs/{thread_id}/ask", dependencies=[QUESTION])

@@ -3,6 +3,7 @@
 from magallanes.errors import Code
 
 REMEDIES: dict[Code, str] = {
+    "access_refused": "After changing a setting, restart the server.",
     "bad_option": "Check `{option}`.",
     "empty_brief": "Say what to research.",
     "long_brief": "Give long texts as sources instead.",
@@ -15,7 +16,7 @@ REMEDIES: dict[Code, str] = {
     "unknown_run": "Look for it in the list of runs.",
     "thread_taken": "Choose another thread id.",
     "run_busy": "Wait for it, or cancel it.",
-    "run_cancelled": "Start it over, with `fresh`.",
+    "run_cancelled": "To begin anew, choose “Start over” among the options, which is `fresh` in the API.",
     "cancel_pending": "Cancel it once more to finish that.",
     "no_report": "Resume it to finish it.",
     "report_waits": "To change it, send it back with feedback.",

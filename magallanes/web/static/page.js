@@ -12,7 +12,7 @@ function morph(shown, fresh) {
   if (shown.matches("form[aria-busy], .problem")) return;
   for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === shown.getAttribute(name)) continue;
+    if (name === "open" || name === "aria-expanded" || value === shown.getAttribute(name)) continue;
     if (value === null) shown.removeAttribute(name);
     else shown.setAttribute(name, value);
   }
@@ -66,13 +66,18 @@ async function refresh() {
 async function send(form, button) {
   const problem = $(".problem", form);
   const body = new URLSearchParams(new FormData(form, button));
+  const heir = form.closest("li")?.nextElementSibling ?? $("h1"); // of the focus, if the form goes
+  const complain = (text) => {
+    problem.textContent = text;
+    problem.scrollIntoView({ block: "nearest" });
+  };
   problem.replaceChildren();
   form.ariaBusy = "true";
   try {
     const address = button?.getAttribute("formaction") ?? form.action;
     const response = await fetch(address, { method: "POST", body, headers: { Accept: "text/html" } });
     const page = parse(await response.text());
-    if (!response.ok) return problem.append($("#cause", page).textContent);
+    if (!response.ok) return complain($("#cause", page).textContent);
     form.reset();
     form.ariaBusy = null;
     latest++;
@@ -81,10 +86,10 @@ async function send(form, button) {
       return location.assign(response.url);
     }
     show(page);
-    if (!form.isConnected) $("h1").focus({ preventScroll: true });
+    if (!form.isConnected) heir.focus();
     schedule();
   } catch {
-    problem.append("The server does not answer. Start it again, and then send this once more.");
+    complain("The server does not answer. Start it again, and then send this once more.");
   } finally {
     form.ariaBusy = null;
   }
@@ -108,10 +113,17 @@ document.addEventListener("click", (event) => {
   const source = link.matches(".cite[href^='#']") ? $(`${link.hash} a.path`) : link;
   if (!source?.matches("[href^='/runs/'][href*='/citations/']") || $("main .document")) return;
   event.preventDefault();
-  if (!panel.contains(link)) opener = link;
+  if (!panel.contains(link)) {
+    opener?.removeAttribute("aria-expanded");
+    opener = link;
+    opener.ariaExpanded = "true";
+  }
   openCitation(source.href);
 });
-panel.addEventListener("close", () => opener?.focus({ preventScroll: true }));
+panel.addEventListener("close", () => {
+  opener.ariaExpanded = null;
+  opener.focus({ preventScroll: true });
+});
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
