@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
+import psycopg
+
 from magallanes.events import ApprovalStep, CallOverdue, CallRetried, Stage, Steered
 from magallanes.graph.notes import Notebook, notes_namespace
 from magallanes.plan import SectionPlan
@@ -14,8 +16,9 @@ from magallanes.service.base import Operations, RunRef
 from magallanes.service.runs import EventView, RunView, view_of
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
+from magallanes.storage.failures import explained
 from magallanes.storage.reports import Reports
-from magallanes.storage.runs import Run, Runs
+from magallanes.storage.runs import Run, Runs, run_lock
 
 _BATCH = 500  # events
 _SETTLED = 0.2  # seconds, by which any earlier event is committed too
@@ -48,22 +51,22 @@ class Overview:
 class Feed:
     """A run's events from some point on, without the prompts and results of its calls."""
 
-    def __init__(self, db: Database, run: Run, after: int) -> None:
-        self._runs, self._log, self._after = Runs(db), EventLog(db, run.thread_id, run.assignment), after
-        self._run = run
+    def __init__(self, log: EventLog, after: int) -> None:
+        self._log, self._after = log, after
 
-    def more(self) -> list[EventView] | None:
-        """The next events, which may be none yet. None once the run is at rest and all are given."""
-        [self._run] = self._runs.observed([self._runs.get(self._run.thread_id)])
-        is_at_rest = _is_at_rest(self._run)
-        events = [EventView(**row) for row in self._log.outline(self._after, _BATCH, 0 if is_at_rest else _SETTLED)]
-        if events:
-            self._after = events[-1].id
-        return None if is_at_rest and not events else events
-
-    def overview(self) -> Overview:
-        """The run as `more` last saw it."""
-        return _overview(self._log.db, self._run)
+    def more(self) -> list[EventView] | Overview:
+        """The next events, which may be none yet. Once all are given and the run is at rest, where it stands."""
+        log, runs = self._log, Runs(self._log.db)
+        try:
+            [run] = runs.observed([runs.get(log.thread_id)])
+            is_at_rest = _is_at_rest(log.db, run)
+            rows = log.outline(self._after, _BATCH, 0 if is_at_rest else _SETTLED)
+            if not rows:
+                return _overview(log.db, run) if is_at_rest else []
+        except psycopg.Error as error:
+            raise explained(error) from error
+        self._after = rows[-1]["id"]
+        return [EventView(**row) for row in rows]
 
 
 class WatchOperations(Operations):
@@ -85,7 +88,8 @@ class WatchOperations(Operations):
     def feed(self, request: RunRef, after: int) -> Iterator[Feed]:
         """Follow the events after the one with this id, on a connection of their own."""
         with self.workspace.connect() as db:
-            yield Feed(db, self._run(db, request.thread_id), after)
+            run = self._run(db, request.thread_id)
+            yield Feed(EventLog(db, run.thread_id, run.assignment), after)
 
 
 def _overview(db: Database, run: Run) -> Overview:
@@ -96,7 +100,7 @@ def _overview(db: Database, run: Run) -> Overview:
     asked = log.events(ApprovalStep) if run.status == "waiting" else []
     return Overview(
         run=view_of(run, db),
-        is_at_rest=_is_at_rest(run),
+        is_at_rest=_is_at_rest(db, run),
         activity=_activity(log, sections, calls) if run.status == "running" else "",
         sections=sections,
         guidance=[steered.text for steered in log.events(Steered)],
@@ -106,11 +110,16 @@ def _overview(db: Database, run: Run) -> Overview:
     )
 
 
-def _is_at_rest(run: Run) -> bool:
+def _is_at_rest(db: Database, run: Run) -> bool:
     """A run that has stopped and still has its job is about to be taken over, or tried again."""
-    if run.status in ("interrupted", "paused"):
-        return run.job is None or (run.status == "paused" and run.schedule is not None)  # that job is its next refresh
-    return run.status not in ("queued", "running")
+    match run.status:
+        case "queued":  # with no job, it is a command's, which may have been killed before it began
+            return run.job is None and not db.holders([run_lock(run.thread_id)])
+        case "interrupted":
+            return run.job is None
+        case "paused":  # under a schedule, its job is the next refresh
+            return run.job is None or run.schedule is not None
+    return run.status != "running"
 
 
 def _section(section: SectionPlan, is_written: bool, call: str | None) -> SectionView:

@@ -10,6 +10,7 @@ from fastapi.security import APIKeyQuery, HTTPBearer
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from starlette.concurrency import run_in_threadpool
 
+from magallanes.errors import MagallanesError
 from magallanes.events import Status
 from magallanes.progress import Progress
 from magallanes.service.base import RunRef
@@ -17,7 +18,7 @@ from magallanes.service.memory import MemoryRef
 from magallanes.service.reports import MEDIA_TYPES, DownloadRequest, Format
 from magallanes.service.run_requests import ApproveRequest, AskRequest, Limits, RejectRequest, RetryRequest, RunRequest
 from magallanes.service.runs import ListRequest, SteerRequest
-from magallanes.service.watching import Feed
+from magallanes.service.watching import Feed, Overview
 from magallanes.web import schemas
 from magallanes.web.problems import Problem
 from magallanes.web.schemas import Approval, Budget, Guidance, NewRun, Question, Rejection, Run
@@ -68,12 +69,12 @@ def _feed(
     thread_id: ThreadId,
     site: TheSite,
     after: Annotated[int, Query(ge=0, le=_LAST_ID, description="Begin after the event with this id.")] = 0,
-    last_event_id: Annotated[int | None, Header(ge=0, le=_LAST_ID, description="The same. It wins.")] = None,
+    last_event_id: Annotated[str, Header(pattern="^[0-9]{0,18}$", description="The same. It wins.")] = "",
 ) -> Iterator[Feed]:
     """Opened before the stream begins, so that an unknown run is an ordinary error."""
     with site.service(Progress()) as service:
         request = RunRef(thread_id=thread_id)
-        with service.watching.feed(request, after if last_event_id is None else last_event_id) as feed:
+        with service.watching.feed(request, int(last_event_id or after)) as feed:
             yield feed
 
 
@@ -88,13 +89,16 @@ async def watch_run(feed: Annotated[Feed, Depends(_feed)], site: TheSite) -> Asy
     Once the run is at rest, also to wait for approval, an event named `end` holds the run, and the stream closes.
     """
     while not site.closing.is_set():
-        events = await run_in_threadpool(feed.more)
-        if events is None:
-            yield ServerSentEvent(event="end", data=Run.at(await run_in_threadpool(feed.overview), []))
+        try:
+            news = await run_in_threadpool(feed.more)
+        except MagallanesError:  # too late for a status. The client connects again, and is told then.
             return
-        for event in events:
+        if isinstance(news, Overview):
+            yield ServerSentEvent(event="end", data=Run.at(news, []))
+            return
+        for event in news:
             yield ServerSentEvent(id=str(event.id), data=schemas.Event.model_validate(event))
-        await asyncio.sleep(0 if events else _LOOK)
+        await asyncio.sleep(0 if news else _LOOK)
 
 
 @router.post("/runs/{thread_id}/steer")

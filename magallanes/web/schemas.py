@@ -26,8 +26,8 @@ class Budget(Body):
     """A run pauses at a limit, and can be resumed with a higher one."""
 
     max_tokens: int | None = None
-    max_cost: float | None = Field(None, description="US dollars.")
-    timeout: float | None = Field(None, description="Seconds of running, over all attempts.")
+    max_cost: float | None = Field(default=None, description="US dollars.")
+    timeout: float | None = Field(default=None, description="Seconds of running, over all attempts.")
 
 
 class NewRun(Budget):
@@ -38,14 +38,18 @@ class NewRun(Budget):
         "`arxiv`, `openalex`, `pubmed`, `tavily`, `brave` or `searxng:URL`.",
         examples=[["."]],
     )
-    model: Name | None = Field(None, description="A model's name, or `extractive`. Default: the server's.")
+    model: Name | None = Field(default=None, description="A model's name, or `extractive`. Default: the server's.")
     depth: Depth = "standard"
-    words: int | None = Field(None, description="About how long the report is: 50 to 50,000.")
-    approve: Stage | None = Field(None, description="Wait for approval of the plan, or of the report.")
-    out: Name | None = Field(None, description="The report's file, inside the root. Default: named after its title.")
-    concurrency: int | None = Field(None, description="Sections at once. Default: 4.")
-    thread_id: str | None = Field(None, description="Default: a hash, so that the same request names the same run.")
-    fresh: bool = Field(False, description="Discard the work of an earlier run of the same request.")
+    words: int | None = Field(default=None, description="About how long the report is: 50 to 50,000.")
+    approve: Stage | None = Field(default=None, description="Wait for approval of the plan, or of the report.")
+    out: Name | None = Field(
+        default=None, description="The report's file, inside the root. Default: named after its title."
+    )
+    concurrency: int | None = Field(default=None, description="Sections at once. Default: 4.")
+    thread_id: str | None = Field(
+        default=None, description="Default: a hash, so that the same request names the same run."
+    )
+    fresh: bool = Field(default=False, description="Discard the work of an earlier run of the same request.")
 
 
 class Guidance(Body):
@@ -53,7 +57,9 @@ class Guidance(Body):
 
 
 class Approval(Body):
-    plan: str | None = Field(None, description="An edited copy of `awaiting.text`, if it is the plan that waits.")
+    plan: str | None = Field(
+        default=None, description="An edited copy of `awaiting.text`, if it is the plan that waits."
+    )
 
 
 class Rejection(Body):

@@ -31,8 +31,14 @@ Limits: {LARGEST_BODY:,} bytes a body; {REQUESTS_A_MINUTE:,} requests a minute, 
 
 
 def application(site: Site) -> ASGIApp:
-    # FastAPI's own pages of documentation load their scripts from elsewhere.
-    app = FastAPI(title="Magallanes", version=__version__, description=_ABOUT, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="Magallanes",
+        version=__version__,
+        description=_ABOUT,
+        docs_url=None,  # these two pages load their scripts from elsewhere
+        redoc_url=None,
+        telemetry={"auto_configure": False, "exclude": lambda _: True},  # a span would hold the token
+    )
     app.state.site = site
     app.include_router(api.router)
     app.include_router(pages.router)

@@ -27,6 +27,11 @@ def events(client, **headers):
     return [message | {"data": json.loads(message["data"])} for message in messages]
 
 
+def first_citation(client):
+    key = client.get("/runs/light").text.split("/citations/")[1].partition("#")[0]
+    return client.get(f"/runs/light/citations/{key}").text
+
+
 def refusal(response):
     return response.status_code, response.json()["code"]
 
@@ -86,10 +91,23 @@ def test_a_run_from_the_terminal_goes_to_the_worker_and_its_outside_documents_st
     assert client.post(f"{RUN}/approve").json()["status"] == "queued"
     work()
 
-    page = client.get("/runs/light").text
-    shown = client.get("/runs/light/citations/" + page.split("/citations/")[1][:12]).text
+    shown = first_citation(client)
     assert "outside the server’s folder" in shown and "Nobody lives" not in shown
     assert client.post(f"{RUN}/ask", json={"question": "Who lives there?"}).status_code == 400
+
+
+def test_a_cited_web_page_is_shown_as_it_was_read(client, service):
+    article = "The Orvane lighthouse was built in 1871 by Ida Brask.\n\nNobody lives there today."
+    with WebServer({"Orvane": article}) as web, service() as terminal:
+        terminal.research.run(RunRequest(**NEW | {"sources": [web.link("Orvane")]}))
+    shown = first_citation(client)
+    assert "<mark" in shown and "Nobody lives there today." in shown and "only the quotation" not in shown
+
+
+def test_a_run_that_nothing_will_take_up_can_be_resumed(client, db, bare_run):
+    bare_run(db, "light")
+    assert [message["event"] for message in events(client)] == ["end"]
+    assert "Resume" in client.get("/runs/light").text
 
 
 def test_sources_and_output_stay_inside_the_root(client, work, root):
