@@ -108,4 +108,4 @@ def _next_step(overview: Overview) -> str:
     so_far = " get_report gives what it has so far." if overview.has_report else ""
     if run.code in REMEDIES:
         return with_remedy(run.reason, run.code, thread_id=run.thread_id) + so_far
-    return f"{run.reason} Its work is kept. Once the cause is mended, {AGAIN}.{so_far}"
+    return f"{run.reason} Its work is kept. Start another run or, once the cause is mended, {AGAIN}.{so_far}"

@@ -7,6 +7,9 @@ from magallanes.files import is_inside
 from magallanes.sources.own_reports import is_own_report
 from magallanes.storage.runs import Run
 
+# By any other name a report might be run as code, and would not be known as ours.
+_SUFFIXES = (".md", ".markdown", ".txt", ".html", ".htm", ".json", ".docx", ".pdf", ".bib")
+
 
 def why_not_writable(path: Path, root: Path | None) -> str | None:
     """Why a report may not go to this path as it is now. A link can appear at any time, so ask before each write."""
@@ -16,6 +19,8 @@ def why_not_writable(path: Path, root: Path | None) -> str | None:
         return f"{path} is outside the root, {root}."
     if any(part.startswith(".") for part in path.resolve().relative_to(root).parts):  # such as a tool's settings
         return f"{path} would be a hidden file."
+    if path.suffix.lower() not in _SUFFIXES:
+        return f"{path.name} is not a name for a report, which ends in one of {', '.join(_SUFFIXES)}."
     try:
         if path.exists() and not (path.is_file() and is_own_report(path.name, path.read_bytes())):
             return f"{path} exists, and is not a report that Magallanes wrote."

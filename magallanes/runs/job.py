@@ -157,7 +157,9 @@ class RunJob:
         earlier_failures = 0 if run.turns > self._arguments.turns else run.failures
         failures = earlier_failures + bool(outcome.failure)
         runs.set_failures(run.thread_id, failures)
-        if outcome.failure and failures >= self._workspace.settings.worker_tries:
+        # A confined run's sources are first read here, so what is wrong with them shows only now, and will not pass.
+        is_hopeless = run.spec.root and run.code == "bad_input" and not missing_folders(run.spec)
+        if outcome.failure and (is_hopeless or failures >= self._workspace.settings.worker_tries):
             runs.move(EventLog(db, run.thread_id, run.assignment), "dead", outcome.failure, outcome.code)
             return
         delay = min(2.0**failures, _LONGEST_DELAY) * random.uniform(0.5, 1) if outcome.back_off else 0

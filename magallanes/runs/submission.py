@@ -14,6 +14,8 @@ from magallanes.runs.workspace import Workspace
 from magallanes.search.index import Index
 from magallanes.sources.library import Library
 from magallanes.sources.ocr.reading import Ocr
+from magallanes.sources.selection import is_paid
+from magallanes.sources.services import connect
 from magallanes.storage.database import Database
 from magallanes.storage.jobs import Jobs
 from magallanes.storage.runs import Run, Runs, run_lock
@@ -30,6 +32,8 @@ def submit(
     A confined run's caller waits for an answer. So the indexing is left too, and a run that is at work is returned.
     """
     require_prices(spec.models, workspace.settings, changes.max_cost)
+    if spec.root:  # its worker has these same settings, so a missing key is refused now
+        _require_keys(spec, workspace)
     if changes.out:
         Path(changes.out).parent.mkdir(parents=True, exist_ok=True)  # a worker creates no folders
     with workspace.connect() as db:
@@ -78,6 +82,12 @@ def _save_and_queue(
             _queue_afresh(db, run.thread_id, kill)
     if not is_ready and _has_work_left(workspace, db, run):
         _queue_afresh(db, run.thread_id, kill)
+
+
+def _require_keys(spec: Spec, workspace: Workspace) -> None:
+    for name in spec.services:
+        if is_paid(name):
+            connect(name, workspace.settings)
 
 
 def _index_folders(workspace: Workspace, db: Database, named: NamedRun) -> None:

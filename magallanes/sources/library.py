@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # A snippet shows little of a page, so a service's first results are worth a read whatever theirs say.
 _TOP_RESULTS = 3
 _LEAST_TOP_RELEVANCE = 0.4
+_CAUSES = 3  # that an error gives
 _FAIR = 0.5  # of the best relevance: below this, a further passage of a document is not worth showing
 
 
@@ -101,7 +102,11 @@ class Library:
             for notice in unread.notices(outcome.skipped):
                 progress.notice(notice)
         if not (self.locations or self.selection.services):
-            raise InputError("None of the documents in the sources could be read.", code="bad_source")
+            message = "None of the documents in the sources could be read."
+            if self.selection.root:  # whoever asked saw none of the notices
+                causes = list((self.skipped_files() | self.unread_on_the_web()).items())
+                message += "".join(f" {place}: {cause}." for place, cause in causes[:_CAUSES])
+            raise InputError(message, code="bad_source")
 
     def snapshots(self) -> list[indexing.Snapshot]:
         """Each folder as it was synced, or else as it is first seen."""

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from labs.stand_ins.web_server import WebServer
-from magallanes.errors import InputError, MagallanesError
+from magallanes.errors import InputError
 from magallanes.progress import Progress
 from magallanes.runs.creation import owning
 from magallanes.service.app import Magallanes
@@ -51,7 +51,10 @@ def test_what_leaves_the_root_or_would_replace_another_file_is_refused_at_once(c
         with pytest.raises(InputError, match="outside the root"):
             confined.research.submit(request(source))
     refusals = dict.fromkeys(["../r.md", "door/r.md", "dangling.md"], "outside the root")
-    for out, cause in (refusals | {"shelf/notes/elcano.md": "not a report", ".git/config": "hidden"}).items():
+    refusals |= {"shelf/notes/elcano.md": "not a report", ".tool/rules.md": "hidden", "setup.py": "not a name"}
+    with pytest.raises(InputError, match="TAVILY_API_KEY"):
+        confined.research.submit(request("tavily"))
+    for out, cause in refusals.items():
         with pytest.raises(InputError, match=cause):
             confined.research.submit(request(out=out))
         with pytest.raises(InputError, match=cause):
@@ -104,8 +107,9 @@ def test_a_named_address_is_not_unlocked_by_its_spelling_or_by_what_it_resolves_
                 confined.research.submit(request(source))
         disguised = f"http://pages.example:{web.port}"
         page = confined.research.submit(request(f"{disguised}/wiki/Elcano"))
-        with pytest.raises(MagallanesError, match="None of the documents"):
-            service().research.resume(ResumeRequest(thread_id=page.thread_id))
+        confined.workers.empty_root()
+        dead = confined.runs.status(RunRef(thread_id=page.thread_id))
+        assert (dead.status, dead.attempt) == ("dead", 1) and "private or local" in dead.reason
         search = confined.research.submit(request(f"searxng:{disguised}"))
         assert "private or local" in service().research.resume(ResumeRequest(thread_id=search.thread_id)).reason
         assert web.requests == []
