@@ -80,7 +80,7 @@ class WatchOperations(Operations):
         give_up, stopping = time.monotonic() + seconds, self.workspace.shutdown.requested
         with self.workspace.connect() as db:
             run = self._run(db, request.thread_id)
-            while not (_is_at_rest(run) or time.monotonic() >= give_up or stopping.wait(_POLL)):
+            while not (_is_at_rest(db, run) or time.monotonic() >= give_up or stopping.wait(_POLL)):
                 run = self._run(db, run.thread_id)
             return _overview(db, run)
 
