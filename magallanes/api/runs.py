@@ -226,4 +226,4 @@ def _as_given(path: PathLike | None) -> Path:
 
 
 def _name(run: RunName) -> str:
-    return cast(str, os.fspath(run) if isinstance(run, os.PathLike) else run)
+    return os.fspath(run) if isinstance(run, os.PathLike) else run

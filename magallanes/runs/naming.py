@@ -7,7 +7,7 @@ from pathlib import Path
 from magallanes.errors import InputError
 from magallanes.storage.database import Database
 from magallanes.storage.runs import Run, Runs
-from magallanes.text import clean, clip, one_line
+from magallanes.text import clean, clip, one_line, storable
 
 _LISTED = 10  # candidates in a message
 _LARGEST_REPORT = 100_000_000  # bytes
@@ -18,8 +18,7 @@ def run_named(db: Database, name: str, working_folder: Path, root: Path | None =
     runs = Runs(db)
     if exact := runs.find(name):
         return exact
-    name = clean(name)
-    path = Path(os.path.realpath(working_folder / os.path.expanduser(name)))  # noqa: PTH111 (Path raises on ~nobody)
+    path, name = _real_path(storable(name), working_folder), clean(name)
     if root and not path.is_relative_to(root):  # not even whether it exists is told
         raise InputError(f"There is no run {name!r}.", code="unknown_run")
     candidates = (_writers(runs, path) or runs.starting_with(name)) if name else []
@@ -39,6 +38,13 @@ def _writers(runs: Runs, path: Path) -> list[Run]:
     same_place = [writing for writing in same_content or writings if writing.path == str(path)]
     thread_ids = {writing.thread_id for writing in same_place[-1:] or same_content}
     return [runs.get(thread_id) for thread_id in sorted(thread_ids)]
+
+
+def _real_path(name: str, working_folder: Path) -> Path:
+    try:
+        return (working_folder / Path(name).expanduser()).resolve()
+    except (OSError, RuntimeError):  # as for a loop of links, or a working folder that is gone
+        return working_folder / name
 
 
 def _sha256_of(path: Path) -> str | None:

@@ -10,7 +10,7 @@ from magallanes.runs import report_file
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.reports import Reports
-from magallanes.storage.runs import Run
+from magallanes.storage.runs import Run, Runs
 from magallanes.storage.spec import Spec
 from magallanes.text import counted
 
@@ -57,6 +57,7 @@ def release(log: EventLog, spec: Spec, report: Report, progress: Progress, is_re
             progress.notice(
                 "The earlier report is kept.", "earlier_report_kept", thread_id=log.thread_id, version=version - 1
             )
-    folder = Path(spec.out).parent if spec.out else Path(spec.directory)
+    file = spec.out or Runs(log.db).get(log.thread_id).report
+    folder = Path(file).parent if file else Path(spec.directory)
     if folder.is_dir() or not is_remote:
         report_file.write(log, spec, report, progress)

@@ -63,7 +63,7 @@ class RunView(BaseModel, frozen=True):
     updated: datetime
     schedule: Schedule | None  # if the workers keep its report current
     awaiting: str | None = None  # the plan or the report that waits for approval, as Markdown
-    changes: Changes | None = None  # only in the status of one run
+    changes: Changes | None = None  # a list of runs leaves these out
 
     @classmethod
     def of(cls, run: Run, awaiting: str | None = None) -> Self:
@@ -101,6 +101,11 @@ class EventView:
 
 
 def view_of(run: Run, db: Database) -> RunView:
+    """A run's view, with what its latest version changed."""
+    return _listed(run, db).model_copy(update={"changes": _latest_changes(run, db)})
+
+
+def _listed(run: Run, db: Database) -> RunView:
     """A run's view, with the text that it shows if it waits for approval."""
     log = EventLog(db, run.thread_id, run.assignment)
     steps = log.events(ApprovalStep) if run.status == "waiting" else []
@@ -110,8 +115,7 @@ def view_of(run: Run, db: Database) -> RunView:
 class RunOperations(Operations):
     def status(self, request: RunRef) -> RunView:
         with self.workspace.connect() as db:
-            run = self._run(db, request.thread_id)
-            return view_of(run, db).model_copy(update={"changes": _latest_changes(run, db)})
+            return view_of(self._run(db, request.thread_id), db)
 
     def all(self, request: ListRequest) -> list[RunView]:
         """The owner's runs, oldest first."""
@@ -120,7 +124,7 @@ class RunOperations(Operations):
             runs = [run for run in Runs(db).observed(Runs(db).all()) if request.state in (None, run.status)]
             if words := _folded(request.search).split():
                 runs = [run for run in runs if _mentions(run, words)]
-            return [view_of(run, db) for run in runs[-request.limit if request.limit else 0 :]]
+            return [_listed(run, db) for run in runs[-request.limit if request.limit else 0 :]]
 
     def count_dead(self) -> int:
         with self.workspace.connect() as db:
@@ -162,8 +166,9 @@ class RunOperations(Operations):
 
 
 def _latest_changes(run: Run, db: Database) -> Changes | None:
-    versions = Reports(db, run.thread_id).last_two()
-    if len(versions) < 2 or run.status == "cancelled":
+    reports = Reports(db, run.thread_id)
+    versions = reports.last_two() if reports.count() > 1 and run.status != "cancelled" else []
+    if len(versions) < 2:
         return None
     new, old = versions
     return Changes(

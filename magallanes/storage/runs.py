@@ -13,7 +13,7 @@ from magallanes.events import CancelRequested, FreshStart, StateChanged, Status,
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
 from magallanes.storage.spec import Spec, SpecChanges
-from magallanes.text import clean, clip, digest, one_line
+from magallanes.text import clean, clip, digest, one_line, storable
 
 DIED = "Its process died."
 EXPIRED = "Its approval did not come in time."
@@ -37,6 +37,15 @@ _SELECT = """
          WHERE kind = 'plan' AND thread_id = runs.thread_id AND json_typeof(data->'title') = 'string'
          ORDER BY id DESC LIMIT 1)
     ) AS given_title FROM runs
+"""
+_WRITINGS = """
+    SELECT thread_id, path, sha256 FROM (
+        SELECT id, thread_id, coalesce(body, data->>'path') AS path, data->>'sha256' AS sha256
+        FROM events JOIN runs USING (thread_id)
+        LEFT JOIN artifacts ON artifacts.assignment = runs.assignment AND hash = data->'path'->>'$artifact'
+        WHERE kind IN ('publish', 'export')
+        UNION ALL SELECT 0, thread_id, report, '' FROM runs  -- an erasure may have taken the log
+    ) AS writings WHERE path = %s OR sha256 = %s ORDER BY id
 """
 _LONGEST_TITLE = 120  # characters of a brief that stands in for one
 
@@ -139,12 +148,7 @@ class Runs:
 
     def writings(self, path: str, sha256: str | None) -> list[Writing]:
         """Each time that a report was written to this path, or with this content, oldest first."""
-        sql = """SELECT thread_id, coalesce(body, data->>'path') AS path, data->>'sha256' AS sha256
-                 FROM events JOIN runs USING (thread_id)
-                 LEFT JOIN artifacts ON artifacts.assignment = runs.assignment AND hash = data->'path'->>'$artifact'
-                 WHERE kind IN ('publish', 'export') AND (coalesce(body, data->>'path') = %s OR data->>'sha256' = %s)
-                 ORDER BY id"""
-        return [Writing(**row) for row in self.db.rows(sql, clean(path), sha256)]
+        return [Writing(**row) for row in self.db.rows(_WRITINGS, storable(path), sha256)]
 
     def served(self, memory_id: str) -> list[Run]:
         """The runs that were given this memory."""
