@@ -62,6 +62,7 @@ _TEMPLATES.filters |= {
     "digest": digest,
     "dollars": _dollars,
     "one_line": one_line,
+    "split_at_code": re.compile(r"`([^`\n]+)`").split,
     "split_at_marks": re.compile(r" ?\[([0-9]{1,4})\]").split,
     "when": _when,
     "with_remedy": with_remedy,

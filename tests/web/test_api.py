@@ -110,7 +110,7 @@ def test_a_run_that_nothing_will_take_up_can_be_resumed(client, db, bare_run):
     assert "Resume" in client.get("/runs/light").text
 
 
-def test_sources_and_output_stay_inside_the_root(client, work, root):
+def test_sources_and_output_stay_inside_the_root(client, root):
     shutil.copytree(root / "docs", "outside")
     (root / "link").symlink_to(Path("outside").resolve())
     for change in [{"sources": ["../outside"]}, {"sources": ["link"]}, {"out": "../r.md"}, {"out": "link/r.md"}]:
@@ -119,9 +119,8 @@ def test_sources_and_output_stay_inside_the_root(client, work, root):
     assert 'value="./link' not in client.get("/").text
 
     with WebServer({"Orvane": "The Orvane lighthouse was built by nobody."}) as web:
-        client.post("/api/runs", json=NEW | {"sources": ["docs", web.link("Orvane")]})
-        work()
-    assert web.requests == []
+        refused = client.post("/api/runs", json=NEW | {"sources": ["docs", web.link("Orvane")]})
+    assert refusal(refused) == (400, "bad_source") and web.requests == []
 
 
 def test_bad_input_is_named(client):

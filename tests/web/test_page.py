@@ -60,7 +60,7 @@ def test_a_person_takes_a_run_through_a_kill_to_its_report(tab, root, server, da
 
     server.brain = brain
     (root / "docs/ferry.md").write_text(
-        f"# Ferry\n\nThe Tessel ferry carries 240 passengers.\n\n`{MARKUP}` is its name."
+        f"# Ferry\n\nThe Tessel ferry carries 240 passengers.\n\n`{MARKUP}` is its name.\n\n```\n{MARKUP}\n```"
     )
     prices = {"MAGALLANES_PRICE_INPUT": "1", "MAGALLANES_PRICE_OUTPUT": "4"}
     box = Sandbox(database_url, Path.cwd(), server.env | prices | {"MAGALLANES_RELAY": "false"})
