@@ -78,13 +78,17 @@ def _feed(
             yield feed
 
 
-@router.get("/runs/{thread_id}/events", response_class=EventSourceResponse, dependencies=[STREAM])
+@router.get(
+    "/runs/{thread_id}/events",
+    response_class=EventSourceResponse,
+    responses={200: {"model": schemas.Event, "description": "The data of each event but `end`."}},
+    dependencies=[STREAM],
+)
 async def watch_run(feed: Annotated[Feed, Depends(_feed)], site: TheSite) -> AsyncIterator[ServerSentEvent]:
     """The run's log as server-sent events, from its start and then as it grows.
 
-    Each has an `id`, and as its data the JSON `{id, attempt, at, kind, data}`. The kinds are those of `magallanes log`,
-    such as `state`, `plan`, `section`, `call` and `result`, without a call's `input` and `output`. After a dropped
-    connection or a restart, send the last id as `Last-Event-ID`.
+    The kinds and their data are those of `magallanes log`, such as `state`, `plan`, `section` and `call`, without
+    a call's `input` and `output`. After a dropped connection or a restart, send the last id as `Last-Event-ID`.
 
     Once the run is at rest, also to wait for approval, an event named `end` holds the run, and the stream closes.
     """

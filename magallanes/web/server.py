@@ -4,6 +4,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import uvicorn
 from fastapi import FastAPI
@@ -14,6 +15,7 @@ from starlette.types import ASGIApp
 
 from magallanes import __version__
 from magallanes.errors import InputError, MagallanesError
+from magallanes.text import Json
 from magallanes.web import api, pages
 from magallanes.web.access import CHANGES_A_MINUTE, LARGEST_BODY, REQUESTS_A_MINUTE, Guard, token_for
 from magallanes.web.problems import respond
@@ -45,7 +47,23 @@ def application(site: Site) -> ASGIApp:
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
     for kind in (MagallanesError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, respond)
+    _mend_schema(app)
     return app
+
+
+def _mend_schema(app: FastAPI) -> None:
+    """FastAPI describes a stream in words that OpenAPI 3.1 lacks, and takes its errors for streams too."""
+    describe = app.openapi
+
+    @cache
+    def mended() -> Json:
+        schema = describe()
+        responses = schema["paths"]["/api/runs/{thread_id}/events"]["get"]["responses"]
+        responses["200"]["content"]["text/event-stream"].pop("itemSchema", None)
+        responses["default"] = schema["paths"]["/api/runs"]["get"]["responses"]["default"]
+        return schema
+
+    app.openapi = mended  # type: ignore[method-assign]
 
 
 def listen(host: str, port: int) -> socket.socket:
