@@ -15,6 +15,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import psycopg
 from psycopg.conninfo import make_conninfo
@@ -59,9 +60,8 @@ class Sandbox:
     def start(self, *args: object, module: str = "magallanes") -> Iterator[subprocess.Popen[bytes]]:
         """Start `python -m module` in a group of its own. If it outlasts the block, it gets a SIGKILL."""
         env = environment() | {"MAGALLANES_DATABASE_URL": self.url, "MAGALLANES_HOME": str(self.folder), **self.env}
-        command = [sys.executable, "-m", module, *map(str, args)]
         with (self.folder / "stdout").open("wb") as out, (self.folder / "stderr").open("wb") as err:
-            process = subprocess.Popen(command, cwd=self.folder, env=env, stdout=out, stderr=err, process_group=0)
+            process = spawn(module, list(map(str, args)), self.folder, env, (out, err))
         try:
             yield process
         finally:
@@ -76,7 +76,15 @@ class Sandbox:
         with self.start(*args, module=module) as process:
             process.wait()
         out, err = ((self.folder / name).read_text(errors="replace") for name in ("stdout", "stderr"))
-        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+        return subprocess.CompletedProcess(list(map(str, args)), process.returncode, out, err)
+
+
+def spawn(
+    module: str, args: list[str], folder: Path, env: dict[str, str], streams: tuple[IO[bytes], IO[bytes]]
+) -> subprocess.Popen[bytes]:
+    """Start a new interpreter, as a person's command does. The labs' tests fork a warm one in its place."""
+    command, (out, err) = [sys.executable, "-m", module, *args], streams
+    return subprocess.Popen(command, cwd=folder, env=env, stdout=out, stderr=err, process_group=0)
 
 
 def environment() -> dict[str, str]:

@@ -125,6 +125,24 @@ def cli(database_url, launcher):
 
 
 @pytest.fixture
+def start(database_url, launcher):
+    """As `cli`, but returns the process at work, in a group of its own and with pipes for its streams."""
+    processes = []
+
+    def start(*args, **env):
+        command = labs.launcher.Command(list(map(str, args)), str(Path.cwd()), os.environ | env, own_group=True)
+        processes.append(launcher.start_piped(command))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()
+        process.stdout.close()
+        process.stderr.close()
+
+
+@pytest.fixture
 def server(database_url, monkeypatch):
     """The chat-completions client talks to this. Set `server.brain` to script it."""
     with ModelServer(extractive_brain) as server:

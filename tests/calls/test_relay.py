@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -46,9 +45,9 @@ def sent_twice(server):
 class Held:
     """A run in a process of its own, with one request in flight until `release` is set."""
 
-    def __init__(self, server):
+    def __init__(self, server, start):
         self.server, self.arrived, self.release = server, threading.Event(), threading.Event()
-        self.processes = []
+        self._start = start
         server.brain = self._brain
 
     def _brain(self, body):
@@ -61,12 +60,10 @@ class Held:
         self.release.wait(60)
 
     def start(self, source=CORPUS):
-        command = [sys.executable, "-m", "magallanes", "run", BRIEF, "--source", source, "--thread-id", "t"]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self.processes.append(subprocess.Popen(command, text=True, start_new_session=True, **pipes))
+        process = self._start("run", BRIEF, "--source", source, "--thread-id", "t")
         assert self.arrived.wait(60)
-        self.relay = relay_of(self.processes[-1].pid)
-        return self.processes[-1]
+        self.relay = relay_of(process.pid)
+        return process
 
     def kill(self, process):
         os.killpg(process.pid, signal.SIGKILL)
@@ -74,15 +71,12 @@ class Held:
 
 
 @pytest.fixture
-def held(server, monkeypatch):
+def held(server, start, monkeypatch):
     monkeypatch.delenv("MAGALLANES_RELAY")
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    held = Held(server)
+    held = Held(server, start)
     yield held
     held.release.set()
-    for process in held.processes:
-        process.kill()
-        process.communicate()
 
 
 @pytest.fixture

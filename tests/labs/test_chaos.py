@@ -49,7 +49,7 @@ def test_a_kill_point_needs_a_turn(cli):
 
 
 @pytest.fixture(scope="module")
-def campaign(postgres):
+def campaign(postgres, forked):
     """Its replies are forwarded, as those of a configured model do."""
     with ModelServer(analyst_brain, api_key="sk-upstream") as upstream:
         settings = load_settings(OPENAI_BASE_URL=upstream.url, OPENAI_API_KEY=upstream.api_key)

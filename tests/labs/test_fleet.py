@@ -12,7 +12,7 @@ from labs.worker_pool import QUESTIONS, brain, worker_pool
 
 
 @pytest.mark.process
-def test_workers_outlast_a_kill_a_freeze_a_restart_and_a_failing_model():
+def test_workers_outlast_a_kill_a_freeze_a_restart_and_a_failing_model(forked):
     row = fleet.weather(runs=3, workers=2, blows=fleet.BLOWS, seed=54, latency=0.1, fault_rate=0.2)
     assert fleet.survived(row), row
     assert [row[blow] for blow in fleet.BLOWS] == [1, 1, 1]

@@ -12,7 +12,7 @@ BRIEF = """\
 """
 
 
-def test_memory_loses_the_first_section_and_notes_alone_keep_it(postgres):
+def test_memory_loses_the_first_section_and_notes_alone_keep_it(postgres, forked):
     rows, note = survival.measure(postgres, BRIEF, 5, "extractive", ["in-memory", "new-thread"])
     assert note.endswith("searches 1, reads 1, sections 1.")
     assert rows == [
@@ -21,7 +21,7 @@ def test_memory_loses_the_first_section_and_notes_alone_keep_it(postgres):
     ]
 
 
-def test_notes_cost_a_third_of_the_history_and_lose_no_answer(postgres, tmp_path):
+def test_notes_cost_a_third_of_the_history_and_lose_no_answer(postgres, forked, tmp_path):
     notes, history = rows = tradeoff.measure(postgres, [35], "extractive")
     assert notes["turns"] == history["turns"]
     assert 0 < notes["prompt_tokens"] <= history["prompt_tokens"] / 3

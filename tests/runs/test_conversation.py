@@ -3,8 +3,6 @@
 import json
 import os
 import signal
-import subprocess
-import sys
 
 import pytest
 
@@ -98,7 +96,7 @@ def test_history_keeps_recent_turns_whole_and_a_bounded_summary():
     assert [line[:12] for line in history.summary[:5]] == [it.question for it in exchanges[::-1][RECENT:][:5]]
 
 
-def test_a_killed_question_goes_on_and_the_model_sees_the_conversation(server, db, notes):
+def test_a_killed_question_goes_on_and_the_model_sees_the_conversation(server, db, notes, start):
     run = magallanes.research(BRIEF, [notes], model="mock").thread_id
     magallanes.ask(run, "Where was Elcano born?")
     seen = []
@@ -110,7 +108,7 @@ def test_a_killed_question_goes_on_and_the_model_sees_the_conversation(server, d
         return extractive_brain(body)
 
     server.brain = brain
-    process = subprocess.Popen([sys.executable, "-m", "magallanes", "ask", run, "Who kept a diary?"])
+    process = start("ask", run, "Who kept a diary?")
     assert process.wait(60) == -signal.SIGKILL
     assert "Pigafetta kept a diary." in magallanes.ask(run, "Who kept a diary?").text
     assert seen.count(seen[0]) == 1

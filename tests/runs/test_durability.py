@@ -4,8 +4,6 @@ import json
 import os
 import re
 import signal
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -40,9 +38,9 @@ def paid(server):
 
 
 @pytest.fixture
-def held(server):
+def held(server, start):
     """Starts a run and returns its process, waiting for its fourth reply, and the event that lets it go on."""
-    arrived, release, processes = threading.Event(), threading.Event(), []
+    arrived, release = threading.Event(), threading.Event()
 
     def brain(body):
         if len(paid(server)) == 4:
@@ -50,19 +48,14 @@ def held(server):
             release.wait(60)
         return extractive_brain(body)
 
-    def start(**env):
+    def hold(**env):
         server.brain = brain
-        command = [sys.executable, "-m", "magallanes", *RUN, "--concurrency", "1"]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        processes.append(subprocess.Popen(command, env=os.environ | env, text=True, **pipes))
+        process = start(*RUN, "--concurrency", 1, **env)
         assert arrived.wait(60)
-        return processes[-1], release
+        return process, release
 
-    yield start
+    yield hold
     release.set()
-    for process in processes:
-        process.kill()
-        process.wait()
 
 
 @pytest.mark.parametrize("options", [("--concurrency", 1, "--fresh"), ("--concurrency", 4)])

@@ -2,8 +2,6 @@
 
 import shutil
 import signal
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -135,7 +133,9 @@ def test_a_run_that_crashes_its_worker_dies_and_keeps_its_work(submit, work, ret
     assert db.value("SELECT count(*) FROM events WHERE kind = 'result'") == db.value("SELECT count(*) FROM ledger")
 
 
-def test_a_frozen_worker_is_replaced_then_writes_nothing_and_drains_on_sigterm(submit, work, db, server, monkeypatch):
+def test_a_frozen_worker_is_replaced_then_writes_nothing_and_drains_on_sigterm(
+    submit, work, db, server, monkeypatch, start
+):
     asked, answer = threading.Event(), threading.Event()
 
     def hang(_):
@@ -150,28 +150,24 @@ def test_a_frozen_worker_is_replaced_then_writes_nothing_and_drains_on_sigterm(s
     server.brain = hang
     submit("frozen", "gpt-4o-mini")
     monkeypatch.setenv("MAGALLANES_LEASE", "2")
-    process = subprocess.Popen([sys.executable, "-m", "magallanes", "worker"], stderr=subprocess.PIPE, text=True)
-    try:
-        assert asked.wait(60)
-        process.send_signal(signal.SIGSTOP)
-        server.brain = extractive_brain
-        work(lease=30)
-        taken_over = Runs(db).get("frozen")
-        assert (taken_over.status, taken_over.attempt) == ("done", 2)
-        events = db.column("SELECT id FROM events ORDER BY id")
+    process = start("worker")
+    assert asked.wait(60)
+    process.send_signal(signal.SIGSTOP)
+    server.brain = extractive_brain
+    work(lease=30)
+    taken_over = Runs(db).get("frozen")
+    assert (taken_over.status, taken_over.attempt) == ("done", 2)
+    events = db.column("SELECT id FROM events ORDER BY id")
 
-        asked.clear()
-        server.brain = slow
-        submit("drained", "gpt-4o-mini", brief="Where did Magellan die?")
-        process.send_signal(signal.SIGCONT)
-        assert asked.wait(60)
-        process.terminate()
-        assert any("Stopping" in line for line in process.stderr)
-        answer.set()
-        assert process.wait(60) == 0
-    finally:
-        process.kill()
-        process.communicate()
+    asked.clear()
+    server.brain = slow
+    submit("drained", "gpt-4o-mini", brief="Where did Magellan die?")
+    process.send_signal(signal.SIGCONT)
+    assert asked.wait(60)
+    process.terminate()
+    assert any("Stopping" in line for line in process.stderr)
+    answer.set()
+    assert process.wait(60) == 0
     assert Runs(db).get("frozen") == taken_over
     assert db.column("SELECT id FROM events WHERE thread_id = 'frozen' ORDER BY id") == events
     drained = Runs(db).get("drained")
