@@ -1,7 +1,6 @@
 """A confined service keeps its runs inside its root, and off private addresses, in whichever process they go on."""
 
 import socket
-import time
 
 import pytest
 
@@ -128,14 +127,13 @@ def test_another_run_is_seen_but_its_outside_sources_cannot_be_searched(confined
         confined.research.resume(ResumeRequest(thread_id=theirs, sources=["shelf"]))
 
 
-def test_a_run_is_queued_unread_and_a_worker_in_the_background_finishes_it(confined, service, db):
-    run, errors = confined.research.submit(request()), []
+def test_a_run_is_queued_unread_and_asked_for_again_is_the_same_run(confined, service, db):
+    run = confined.research.submit(request())
     assert indexed(db) == ""
     with owning(db, run.thread_id, run.thread_id):
         assert confined.research.submit(request()) == run
 
-    with service() as own, own.workers.in_background(errors.append):
-        while not errors and confined.runs.status(RunRef(thread_id=run.thread_id)).status in ("queued", "running"):
-            time.sleep(0.05)
-    assert (errors, confined.research.submit(request()).status) == ([], "done")
+    assert confined.workers.is_unattended(RunRef(thread_id=run.thread_id))
+    confined.workers.empty_root()
+    assert confined.research.submit(request()).status == "done"
     assert service().research.submit(request("root/shelf/notes")).thread_id != run.thread_id
