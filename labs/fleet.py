@@ -72,7 +72,7 @@ class Storm:
 
     def verdict(self) -> Json:
         states = self.pool.states("run-")
-        query = "SELECT thread_id, body::text FROM magallanes.all_reports ORDER BY version"
+        query = "SELECT thread_id, (body::jsonb - 'origin')::text FROM magallanes.all_reports ORDER BY version"
         reports = {name: body.replace(f'"{name}"', '"MODEL"') for name, body in self.pool.rows(query)}
         attempts = "SELECT count(*) FROM magallanes.all_runs WHERE attempt > 1"
         return {

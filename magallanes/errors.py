@@ -24,6 +24,7 @@ Code = Literal[
     "custom_model_missing",
     "bad_destination",
     "not_a_report",
+    "unverifiable",
     "unknown_price",
     # Runs
     "unknown_run",
@@ -63,6 +64,7 @@ Code = Literal[
     "web_not_reread",
     "sources_changed",
     "earlier_report_kept",
+    "format_unavailable",
     "passages_unembedded",
 ]
 
@@ -84,6 +86,10 @@ class InputError(MagallanesError):
 
     exit_code = 2
     code: Code = "bad_input"
+
+
+class FormatError(InputError):
+    """This machine lacks what a report's format needs, such as a font."""
 
 
 class BusyError(MagallanesError):

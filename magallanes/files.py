@@ -3,15 +3,24 @@
 import hashlib
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from magallanes.errors import InputError
 
-_NOT_TEXT = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub")
+# Programs open these as something that Markdown and JSON are not.
+_NOT_TEXT = re.compile(
+    r"\.(pdf|x?ps|oxps|djvu|do[ct][xm]?|o[dt][tspg]|fod[tsp]|rtf|wpd|pages|numbers|key(note)?|xl[st][xmb]?|p[po][ts][xm]?"
+    r"|epub|mobi|azw3?|fb2|msg|mht(ml)?|xml|ipynb|png|jpe?g|gif|bmp|tiff?|webp|avif|hei[cf]|svg|ico|psd"
+    r"|zip|[tr]ar|t?gz|bz2|xz|zst|7z|mp[34]|m4[av]|wav|ogg|flac|mov|avi|mkv|webm|parquet|sqlite3?|db|pkl|exe|dll|bin)"
+)
 
 
-def checked_destination(out: Path, working_folder: Path) -> Path:
-    """The absolute path of a file to write. What could not be written after hours of work is refused now."""
+def checked_destination(out: Path, working_folder: Path, also: Collection[str] = ()) -> Path:
+    """The absolute path of a file to write. What could not be written after hours of work is refused now.
+
+    It is a text file, or has one of the suffixes in `also`.
+    """
     try:
         path = (working_folder / out.expanduser()).resolve()
         is_no_file = str(out) == "-" or ((working_folder / out).exists() and not path.is_file())
@@ -19,8 +28,8 @@ def checked_destination(out: Path, working_folder: Path) -> Path:
         raise InputError(f"Cannot write there: {error}.", code="bad_destination") from None
     if is_no_file:
         raise InputError(f"{out} is not a file, such as report.md.", code="bad_destination")
-    if path.suffix.lower() in _NOT_TEXT:
-        raise InputError(f"Cannot write {path.suffix} files. Name a .md, .html or .json file; a browser prints HTML.")
+    if _NOT_TEXT.fullmatch(path.suffix.lower()) and path.suffix.lower() not in also:
+        raise InputError(f"Cannot write {path.suffix} files. Name a file that ends in {', '.join(also) or '.json'}.")
     folder = next(parent for parent in path.parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"Cannot write in {folder}.", code="bad_destination")

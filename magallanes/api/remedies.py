@@ -30,6 +30,7 @@ REMEDIES: dict[Code, str] = {
     "work_inherited": "fresh=True would start over.",
     "fresh_start_continued": "To start over again, first cancel({thread_id}).",
     "earlier_report_kept": "To write it: export({thread_id}, out, version={version})",
+    "format_unavailable": "Once that is mended: export({thread_id}, {out})",
     # Only the command can do these.
     "traces_unsent": "Send them with the command `magallanes trace` and its --send.",
     "responses_undeleted": "The command `magallanes forget --pending` asks again.",

@@ -48,7 +48,7 @@ class LimitOptions:
 
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The report, as .md, .html or .json. Default: named after its title."),
+        typer.Option(metavar="FILE", help="The report: .md, .html, .docx, .pdf, .json or .bib. Default: TITLE.md."),
     ] = None
     concurrency: Annotated[
         int | None, typer.Option(min=1, max=64, metavar="N", help="Sections researched at once. Default: 4.")

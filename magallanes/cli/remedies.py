@@ -15,6 +15,7 @@ REMEDIES: dict[Code, str] = {
     "custom_model_missing": "Continue it from Python with that model.",
     "bad_destination": "Choose another --out.",
     "not_a_report": "Name a file that `magallanes run` wrote, in UTF-8.",
+    "unverifiable": "Verify the report in another format: magallanes export {path} --out report.md",
     "unknown_price": "Or use --max-tokens in place of --max-cost.",
     "unknown_run": "`magallanes status` lists the runs.",
     "thread_taken": "Choose another --thread-id, or continue that run with: magallanes resume {thread_id}",
@@ -43,6 +44,7 @@ REMEDIES: dict[Code, str] = {
     "web_not_reread": "To read it again: magallanes refresh {thread_id}",
     "sources_changed": "To catch up: magallanes refresh {thread_id}",
     "earlier_report_kept": "To write it: magallanes export {thread_id} --version {version} --out FILE",
+    "format_unavailable": "Once that is mended: magallanes export {thread_id} --out {out}",
     "passages_unembedded": "`magallanes index` embeds them for later runs.",
 }
 # The fields of requests whose flag is not their own name.

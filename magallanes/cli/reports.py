@@ -50,7 +50,7 @@ def show(
 
 
 def verify(
-    report: Annotated[Path, typer.Argument(metavar="REPORT", help="A report in Markdown, HTML or JSON.")],
+    report: Annotated[Path, typer.Argument(metavar="REPORT", help="A report in Markdown, HTML, JSON or Word.")],
     source: Annotated[
         list[str] | None,
         typer.Option(help="A folder that holds the cited files, or the URL of a private site to allow. Repeats."),
@@ -110,7 +110,7 @@ def ask(
 
 def export(
     thread_id: ThreadId,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Its suffix chooses the format: .md, .html or .json.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The report: .md, .html, .docx, .pdf, .json or .bib.")],
     version: Version = None,
     as_json: AsJson = False,
 ) -> None:

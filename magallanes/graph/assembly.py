@@ -32,7 +32,7 @@ def whole_report(context: Context, wishes: list[str]) -> Report:
 def _finished(context: Context, report: Report) -> Report:
     report = sharing_footnotes(report, lambda: all_evidence(context).passages)
     flag_retracted(report.claims, context.library.is_retracted)
-    return report
+    return context.with_origin(report)
 
 
 def _gathered(context: Context) -> Report:

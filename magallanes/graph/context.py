@@ -42,6 +42,7 @@ class Context:
 
     tools: Callable[[], Toolbox]  # a caller may swap its own between turns
     prepare_sources: Callable[[], None]  # indexes what has changed, once in an attempt
+    with_origin: Callable[[Report], Report]
     publish: Callable[[Report], None]
 
     conversation: ConversationSoFar | None = None  # when the one section answers a question about a report

@@ -19,6 +19,7 @@ _CITATION = (
 def render(report: Report) -> str:
     numbers = report.footnotes()
     data = _fields(report, ("title", "brief", "language", "model")) | {
+        "origin": _fields(report.origin, ("day", "run", "sources")) if report.origin else None,
         "summary": [_claim(claim, numbers) for claim in report.summary],
         "sections": [_section(report, section, numbers) for section in report.sections],
         "closing": [{"title": part.title, "lines": part.lines or [part.otherwise]} for part in closing(report)],

@@ -1,6 +1,8 @@
 """Read a report's footnotes back, from what its reader sees."""
 
 import re
+import zipfile
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from markdown_it.common.utils import unescapeAll
 from pydantic import BaseModel, Field, ValidationError
 
 from magallanes.errors import InputError
+from magallanes.sources.own_reports import is_own_report
 from magallanes.sources.readers import format_of
 
 _DEFINITION = re.compile(r" {0,3}\[\^([^\[\]\s]+)\]:(.*)")
@@ -20,6 +23,8 @@ _FOOTNOTE = re.compile(
     r"(?P<source>.+?)(?:, p\. (?P<page>[0-9]{1,9}))? \(sha256 (?P<sha256>[0-9a-f]+)(?P<notes>, [^()]*)?\): "
     r"“(?P<quote>.*)”"
 )
+_WORD = {"w": "http://schemas.openxmlformats.org/wordprocessingml/2006/main"}
+_LARGEST_PART = 50_000_000  # bytes, of XML in a Word file
 _IN_A_NOTE = {
     "quote": "blockquote",
     "source": ".//*[@class='path']",
@@ -49,15 +54,24 @@ class _Found:
     footnotes: list[Footnote] = field(default_factory=list)
     incomplete: list[str] = field(default_factory=list)  # the labels of footnotes that cannot be made out
 
+    def define(self, label: str, markdown: str) -> None:
+        if parts := _FOOTNOTE.fullmatch(markdown.strip()):
+            self.footnotes.append(_stated(label, parts))
+        else:
+            self.incomplete.append(label)
+
 
 def read_footnotes(path: Path) -> tuple[list[Footnote], dict[str, str]]:
     """Return a report's footnotes and, by label, what is wrong with each citation that leads to none."""
-    parse = {".html": _html, ".htm": _html, ".json": _json}.get(path.suffix.lower(), _markdown)
+    suffix = path.suffix.lower()
+    if suffix in (".pdf", ".bib") and path.is_file():
+        raise InputError(f"Footnotes cannot be read back from a {suffix} file.", code="unverifiable", path=str(path))
+    parse = {".html": _html, ".htm": _html, ".json": _json}.get(suffix, _markdown)
     try:
-        found = parse(path.read_text(encoding="utf-8-sig"))
+        found = _word(path) if suffix == ".docx" else parse(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Name a report's file.") from None
-    except (ValueError, lxml.etree.ParserError):
+    except (ValueError, KeyError, zipfile.BadZipFile, zlib.error, lxml.etree.LxmlError):
         raise InputError(f"{path} is not a report.", code="not_a_report") from None
     defined = {footnote.label for footnote in found.footnotes}
     broken = {label: "it is cited, but has no footnote" for label in found.cited if label not in defined}
@@ -72,10 +86,8 @@ def _markdown(text: str) -> _Found:
         definition = _DEFINITION.match(line)
         if not definition:
             found.cited += [label for _, label in _MARK.findall(line) if label]  # not what is escaped, or in code
-        elif parts := _FOOTNOTE.fullmatch(definition[2].strip()):
-            found.footnotes.append(_stated(definition[1], parts))
         else:
-            found.incomplete.append(definition[1])
+            found.define(definition[1], definition[2])
     has_title_and_closing = text.lstrip().startswith("# ") and "\n\n---\n\n**" in text
     if not (found.cited or found.footnotes or found.incomplete or has_title_and_closing):
         raise ValueError("neither a citation nor the title and closing of a report")
@@ -101,6 +113,23 @@ def _source_and_place(text: str) -> tuple[str, str]:
         if re.fullmatch(r"\w+://\S+", source) or format_of(unescapeAll(source)):
             return source, text[comma.end() :]
     return text, ""
+
+
+def _word(path: Path) -> _Found:
+    """Word numbers footnotes by the order of their marks. Each says what it would in Markdown, without escapes."""
+    with zipfile.ZipFile(path) as package:
+        parts = [package.open(f"word/{part}.xml").read(_LARGEST_PART) for part in ("document", "footnotes")]
+    body, notes = (lxml.etree.fromstring(part, lxml.etree.XMLParser(resolve_entities=False)) for part in parts)
+    texts = {
+        note.xpath("string(@w:id)", namespaces=_WORD): "".join(note.xpath(".//w:t/text()", namespaces=_WORD))
+        for note in notes.xpath("w:footnote", namespaces=_WORD)
+    }
+    found = _Found()
+    for number, note_id in enumerate(body.xpath("//w:footnoteReference/@w:id", namespaces=_WORD), 1):
+        found.define(str(number), re.sub(r"[\\`&]", r"\\\g<0>", texts.get(note_id, "")))
+    if not (found.footnotes or is_own_report(path.name, path.read_bytes())):
+        raise ValueError("neither a citation nor the closing of a report")
+    return found
 
 
 class _Claim(BaseModel):

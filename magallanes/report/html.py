@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import os
-import re
 from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
@@ -12,10 +11,9 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from magallanes.report.layout import layout, words_and_code
 from magallanes.report.model import Citation, Report
-from magallanes.report.phrases import INFERENCE_MARK, byline, closing, legend, phrase, remarks
-from magallanes.report.workings import set_apart
+from magallanes.report.phrases import INFERENCE_MARK, phrase
+from magallanes.report.printed import Printed
 from magallanes.search.sentences import INLINE_CODE
 from magallanes.text import clean
 
@@ -35,22 +33,13 @@ def _page(report: Report, link: Callable[[Citation], str | None]) -> str:
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     script = files(__package__).joinpath("page.js").read_text(encoding="utf-8")
-    texts = [set_apart(claims).claims for claims in (report.summary, *(it.claims for it in report.sections))]
-    claims = [claim for text in texts for claim in text]
     page = environment.get_template("page.html").render(
         report=report,
-        texts=texts,  # the summary, and then each section
-        numbers=report.footnotes(),
-        closing=closing(report),
-        byline=byline(report),
-        first={cited: claim for claim in reversed(claims) for cited in claim.citations},
-        legend=legend(report),
+        printed=Printed.of(report),
+        marked=set(),  # the footnotes whose first mark is written
         inference_mark=INFERENCE_MARK,
-        layout=layout,
-        words_and_code=words_and_code,
         split_at_code=INLINE_CODE.split,
         phrase=partial(phrase, report),
-        remarks=partial(remarks, report),
         link=link,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -59,14 +48,11 @@ def _page(report: Report, link: Callable[[Citation], str | None]) -> str:
 
 
 def _link(roots: dict[str, str], folder: Path, citation: Citation) -> str | None:
-    """Where a citation links to: a web address, a relative path, or nowhere.
-
-    A custom source may give any label, even `javascript:`, so it gets no link.
-    """
+    """Where a citation links to: a web address, a relative path, or nowhere."""
     cited = Path(citation.source)
     containing = {label: root for root, label in roots.items() if cited.is_relative_to(label)}
-    if re.match(r"https?://", citation.source, re.IGNORECASE):
-        target = citation.source
+    if citation.url:
+        target = citation.url
     elif citation.retrieved or not containing:
         return None
     else:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 
-from magallanes.report.layout import Block, Code, Heading, Listing, Paragraph, Table, layout, words_and_code
+from magallanes.report.layout import Block, Code, Heading, Listing, Paragraph, Table, layout
 from magallanes.report.model import Citation, Claim, Report
-from magallanes.report.phrases import INFERENCE_MARK, byline, closing, legend, phrase, remarks
-from magallanes.report.workings import set_apart
+from magallanes.report.printed import Printed, Words, particulars, quotation, words_of
 from magallanes.search.sentences import INLINE_CODE
 from magallanes.text import one_line
 
@@ -21,7 +21,6 @@ _MARKUP = re.compile(
     re.VERBOSE,
 )
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#>+=|~\[-]))")
-_ENDS_A_NOTE = re.compile(r"[(),]")
 _SUFFIX_AND_COMMA = re.compile(r"(\.\w+),(?= )")  # within a file's name, it would seem to start a place
 
 
@@ -52,25 +51,21 @@ def fenced(code: str) -> str:
 
 
 def render(report: Report) -> str:
-    numbers = report.footnotes()
-
-    def marks(claim: Claim) -> str:
-        return _report_marks(report, claim, numbers)
-
-    parts = [f"# {escape(report.title)}", *_blocks(set_apart(report.summary).claims, marks)]
-    parts += [f"*{escape(line)}*" for line in legend(report)]
-    for section in report.sections:
-        parts += [f"## {escape(section.title)}", *_blocks(set_apart(section.claims).claims, marks)]
-        parts += [f"*{escape(remark)}*" for remark in remarks(report, section)]
-    parts.append("---")
-    for part in closing(report):
-        if part.lines:
-            parts += [f"**{part.title}**", "\n".join(f"- {escape_line(line)}" for line in part.lines)]
+    printed = Printed.of(report)
+    lines = [f"# {escape(report.title)}"]
+    for position, part in enumerate(printed.parts):
+        lines += [f"## {escape(part.title)}"] if position else []
+        lines += [_block(block, partial(_report_marks, printed)) for block in part.blocks]
+        lines += [f"*{escape(remark)}*" for remark in part.remarks]
+    lines.append("---")
+    for ending in printed.closing:
+        if ending.lines:
+            lines += [f"**{ending.title}**", "\n".join(f"- {escape_line(line)}" for line in ending.lines)]
         else:
-            parts.append(f"**{part.title}:** {escape(part.otherwise)}")
-    parts.append(escape(byline(report)))
-    parts += [_footnote(citation, number) for citation, number in numbers.items()]
-    return "\n\n".join(parts) + "\n"
+            lines.append(f"**{ending.title}:** {escape(ending.otherwise)}")
+    lines.append(escape(printed.credits))
+    lines += [_footnote(citation, number) for citation, number in printed.numbers.items()]
+    return "\n\n".join(lines) + "\n"
 
 
 def as_draft(claims: list[Claim], with_ids: bool = True) -> str:
@@ -82,25 +77,18 @@ def as_draft(claims: list[Claim], with_ids: bool = True) -> str:
         warning = f" (FAILED THE CHECK: {claim.problem})" if claim.check == "unsupported" else ""
         return (f" [{', '.join(parts)}]" if parts else "") + warning
 
-    disputed = [isinstance(block, Paragraph) and block.claims[0].conflict for block in layout(claims)]
-    labelled = zip(disputed, _blocks(claims, marks), strict=True)
-    return "\n\n".join(f"CONFLICT: {block}" if is_disputed else block for is_disputed, block in labelled)
+    drafted = []
+    for block in layout(claims):
+        is_disputed = isinstance(block, Paragraph) and block.claims[0].conflict
+        drafted.append(f"CONFLICT: {_block(block, marks)}" if is_disputed else _block(block, marks))
+    return "\n\n".join(drafted)
 
 
-def _report_marks(report: Report, claim: Claim, numbers: dict[Citation, int]) -> str:
-    marks = "".join(f"[^{numbers[citation]}]" for citation in claim.citations)
-    if claim.cites_retracted:
-        marks += f" **({phrase(report, 'retracted')})**"
-    if claim.check == "unsupported":
-        warning = phrase(report, "mark") + (f": {claim.problem}" if claim.problem else "")
-        return f"{marks} **({escape(warning)})**"
-    if claim.starts == "code":
-        return f"*{phrase(report, 'code')}*{marks}"
-    return INFERENCE_MARK + marks if claim.kind == "inference" else marks
-
-
-def _blocks(claims: list[Claim], marks: Marks) -> list[str]:
-    return [_block(block, marks) for block in layout(claims)]
+def _report_marks(printed: Printed, claim: Claim) -> str:
+    sentence = printed.sentence(claim)
+    caption = f"*{_words(sentence.words)}*" if claim.starts == "code" else ""
+    notes = "".join(f"[^{number}]" for number in sentence.notes)
+    return caption + sentence.mark + notes + "".join(f" **({escape(warning)})**" for warning in sentence.warnings)
 
 
 def _block(block: Block, marks: Marks) -> str:
@@ -130,10 +118,13 @@ def _items(listing: Listing, marks: Marks, indent: str) -> Iterator[str]:
 def _text(claims: list[Claim], marks: Marks) -> str:
     sentences = []
     for claim in claims:
-        pieces = words_and_code(claim.model_copy(update={"text": one_line(claim.text)}))
-        text = "".join(_code(piece) if is_code else _escape_markup(piece) for piece, is_code in pieces)
+        text = _words(words_of(claim))
         sentences.append(f"**{text}**{marks(claim)}" if claim.strong else text + marks(claim))
     return " ".join(sentences)
+
+
+def _words(words: list[Words]) -> str:
+    return "".join(_code(text) if is_code else _escape_markup(text) for text, is_code in words)
 
 
 def _code(words: str) -> str:
@@ -157,9 +148,5 @@ def _escape_start(escaped: str) -> str:
 
 
 def _footnote(citation: Citation, number: int) -> str:
-    read = [f"read {citation.retrieved[:10]}"] if citation.retrieved else []
-    table = [f"under “{escape(_ENDS_A_NOTE.sub('', citation.table))}”"] if citation.table else []
-    notes = ", ".join([f"sha256 {citation.sha256}", *read, *citation.cautions, *table])
-    source = _SUFFIX_AND_COMMA.sub(r"\1\\,", escape_line(citation.source)) + escape(citation.location)
-    quote = _code(one_line(citation.quote)) if citation.kind == "code" else escape_prose(citation.quote)
-    return f"[^{number}]: {source} ({notes}): “{quote}”"
+    source = _SUFFIX_AND_COMMA.sub(r"\1\\,", escape_line(citation.source))
+    return f"[^{number}]: {source}{_escape_markup(particulars(citation))}: “{_words(quotation(citation))}”"

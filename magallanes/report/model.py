@@ -41,6 +41,11 @@ class Citation(BaseModel):
         return self.passage.partition("#")[0]
 
     @property
+    def url(self) -> str:
+        """Its address, if it is on the web. A custom source may give any label, even `javascript:`."""
+        return self.source if self.source.lower().startswith(("http://", "https://")) else ""
+
+    @property
     def location(self) -> str:
         """What follows the source's name, such as ", slide 3" or ", p. 12"."""
         return (f", {self.place}" if self.place else "") + (f", p. {self.page}" if self.page else "")
@@ -104,6 +109,14 @@ class Section(BaseModel):
         return [citation for claim in self.supported for citation in claim.citations]
 
 
+class Origin(BaseModel):
+    """Where a report comes from. A kill, another thread id and another machine change nothing in it."""
+
+    day: str  # on which the work began, in UTC
+    run: str  # the run's fingerprint
+    sources: list[str]  # as the person gave them
+
+
 class Report(BaseModel):
     title: str
     brief: str
@@ -115,6 +128,7 @@ class Report(BaseModel):
     sections: list[Section]
     partial: bool = False  # the run paused before it was finished
     unread: dict[str, str] = {}  # the files, pages and services that were not read, each with the cause
+    origin: Origin | None = None  # early reports have none
 
     @property
     def claims(self) -> list[Claim]:

@@ -3,21 +3,25 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from magallanes.report.bibliography import cited_documents
 from magallanes.report.model import Claim, Report, Section
 from magallanes.report.workings import set_apart
 from magallanes.settings import EXTRACTIVE
-from magallanes.sources.papers import id_in
 from magallanes.sources.unread import by_cause
 
 INFERENCE_MARK = "†"
 
 _UNREAD_NAMED = 20  # for each cause; the report's JSON has them all
+_SOURCES_NAMED = 8
 _PHRASES = {
     "en": {
         "no evidence": "No evidence for this was found in the sources.",
         "no evidence so far": "No evidence for this was found in what could be read. See “Not read”.",
         "unread": "Not read",
-        "papers": "Papers cited",
+        "references": "References",
+        "note": "Note {}.",
+        "notes": "Notes {}.",
+        "origin": "Magallanes began this report on {}, in the run with fingerprint {}. Sources given: {}.",
         "and more": "{} and {} more",
         "unwritten": "This section has not been written yet.",
         "partial": "This report is partial: the run paused before it was finished.",
@@ -52,14 +56,17 @@ _PHRASES = {
         "by both": "Written by {}, except that the extractive model stood in for {} of the {} sections.",
         "summary by": "Only the summary is by {}. The extractive model stood in for the rest.",
         "contents": "Contents",
-        "sources": "Sources",
+        "sources": "Notes",
         "back": "Back to the text",
     },
     "es": {
         "no evidence": "No se encontró evidencia sobre esto en las fuentes.",
         "no evidence so far": "No se encontró evidencia sobre esto en lo que se pudo leer. Véase «Sin leer».",
         "unread": "Sin leer",
-        "papers": "Artículos citados",
+        "references": "Referencias",
+        "note": "Nota {}.",
+        "notes": "Notas {}.",
+        "origin": "Magallanes empezó este informe el {}, en la ejecución con huella {}. Fuentes dadas: {}.",
         "and more": "{} y {} más",
         "unwritten": "Esta sección aún no se ha escrito.",
         "partial": "Este informe es parcial: la ejecución se pausó antes de terminar.",
@@ -94,7 +101,7 @@ _PHRASES = {
         "by both": "Escrito por {}, salvo que el modelo «extractive» lo sustituyó en {} de las {} secciones.",
         "summary by": "Solo el resumen es de {}. El modelo «extractive» lo sustituyó en el resto.",
         "contents": "Contenido",
-        "sources": "Fuentes",
+        "sources": "Notas",
         "back": "Volver al texto",
     },
 }
@@ -148,33 +155,26 @@ def closing(report: Report) -> list[Ending]:
     ]
     if report.unread:
         parts.append(Ending(phrase(report, "unread"), _unread(report), ""))
-    if papers := _papers(report):
-        parts.append(Ending(phrase(report, "papers"), papers, ""))
+    if references := _references(report):
+        parts.append(Ending(phrase(report, "references"), references, ""))
     return parts
 
 
-def _papers(report: Report) -> list[str]:
-    """A reference for each cited paper, with the numbers of its footnotes, which give only an address."""
-    numbers: dict[str, list[int]] = {}
-    for cited, number in report.footnotes().items():
-        if cited.doi or cited.abstract_only or cited.retracted or id_in(cited.source):
-            parts = [cited.authors, cited.date, cited.title, cited.doi and f"doi:{cited.doi}"]
-            cautions = f" ({', '.join(cited.cautions)})" if cited.cautions else ""
-            numbers.setdefault(". ".join(part.removesuffix(".") for part in parts if part) + cautions, []).append(
-                number
-            )
-    return [f"{reference} [{', '.join(map(str, listed))}]" for reference, listed in numbers.items()]
+def _references(report: Report) -> list[str]:
+    return [
+        f"{cited.entry} {phrase(report, 'notes' if cited.notes[1:] else 'note', cited.note_ranges)}"
+        for cited in cited_documents(report)
+    ]
 
 
 def _unread(report: Report) -> list[str]:
     """One line a cause, so that a thousand photographs do not bury an encrypted PDF."""
-    lines = []
-    for cause, names in by_cause(report.unread).items():
-        named = ", ".join(names[:_UNREAD_NAMED])
-        if len(names) > _UNREAD_NAMED:
-            named = phrase(report, "and more", named, len(names) - _UNREAD_NAMED)
-        lines.append(f"{named} — {cause}")
-    return lines
+    return [f"{_first(report, names, _UNREAD_NAMED)} — {cause}" for cause, names in by_cause(report.unread).items()]
+
+
+def _first(report: Report, names: list[str], limit: int) -> str:
+    named = ", ".join(names[:limit])
+    return phrase(report, "and more", named, len(names) - limit) if names[limit:] else named
 
 
 def _comparison(report: Report) -> str:
@@ -219,6 +219,14 @@ def _checks(report: Report) -> str:
     if removed := report.removed + sum(section.removed for section in report.sections):
         said.append(phrase(report, "removed", removed))
     return " ".join(said) or phrase(report, "nothing to check")
+
+
+def provenance(report: Report) -> str:
+    """The line that says when the report was made, by which run and from which sources."""
+    if not report.origin:
+        return ""
+    sources = _first(report, report.origin.sources, _SOURCES_NAMED)
+    return phrase(report, "origin", report.origin.day, report.origin.run, sources)
 
 
 def byline(report: Report) -> str:

@@ -1,4 +1,4 @@
-"""The run that a person means: by its id, by a file of its report, or by the start of its id."""
+"""The run that a person means: by its id, a file of its report, the start of its id, or its fingerprint."""
 
 import hashlib
 import os
@@ -21,7 +21,7 @@ def run_named(db: Database, name: str, working_folder: Path, root: Path | None =
     path, name = _real_path(storable(name), working_folder), clean(name)
     if root and not path.is_relative_to(root):  # not even whether it exists is told
         raise InputError(f"There is no run {name!r}.", code="unknown_run")
-    candidates = (_writers(runs, path) or runs.starting_with(name)) if name else []
+    candidates = (_writers(runs, path) or runs.starting_with(name) or runs.with_fingerprint(name)) if name else []
     if not candidates:
         message = f"None of your runs wrote {name}." if os.path.isfile(path) else f"There is no run {name!r}."  # noqa: PTH113
         raise InputError(message, code="unknown_run")

@@ -1,11 +1,13 @@
 """A report's versions: storing a new one, and getting one back."""
 
+from datetime import UTC
 from pathlib import Path
 
 from magallanes.errors import InputError
+from magallanes.events import StateChanged
 from magallanes.progress import Progress
 from magallanes.report.changes import changed_claims
-from magallanes.report.model import Report
+from magallanes.report.model import Origin, Report
 from magallanes.runs import report_file
 from magallanes.storage.database import Database
 from magallanes.storage.events import EventLog
@@ -18,6 +20,19 @@ from magallanes.text import counted
 def latest(db: Database, thread_id: str) -> Report | None:
     body = Reports(db, thread_id).get()
     return Report(**body) if body else None
+
+
+def with_origin(log: EventLog, run: Run, report: Report) -> Report:
+    """Say in a report where it comes from. One that has not changed keeps what it said, and so stays the same."""
+    earlier = latest(log.db, run.thread_id)
+    if earlier and earlier == report.model_copy(update={"origin": earlier.origin}):
+        return earlier
+    moves = log.entries(StateChanged)
+    last_done = max((move.id for move in moves if move.event.status == "done"), default=0)
+    began = next((move.at for move in moves if move.id > last_done), run.created)
+    sources = [log.db.mask(source) for source in run.spec.sources_as_given]
+    origin = Origin(day=began.astimezone(UTC).date().isoformat(), run=run.spec.fingerprint, sources=sources)
+    return report.model_copy(update={"origin": origin})
 
 
 def stored(db: Database, run: Run, version: int | None) -> tuple[int, Report]:

@@ -4,13 +4,14 @@ import base64
 import hashlib
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Self
 
-from magallanes.errors import MagallanesError
+from magallanes.errors import FormatError, MagallanesError
 from magallanes.events import Published, Undone
 from magallanes.files import is_inside, keep_copy, write_atomically
 from magallanes.progress import Progress
@@ -22,6 +23,8 @@ from magallanes.storage.failures import NO_ROOM, DiskFullError
 from magallanes.storage.reports import Reports
 from magallanes.storage.runs import Runs
 from magallanes.storage.spec import Spec
+
+_Render = Callable[[Path], bytes]
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def write(log: EventLog, spec: Spec, report: Report, progress: Progress) -> None
     render = cache(lambda path: formats.render(report, path, spec.folders))
     written = [_Content(Path(event.path), event.sha256) for event in log.events(Published)]
     try:
-        path = _named_path(spec, progress) or _free_path(written, spec, formats.file_stem(report), render)
+        path = _chosen_path(written, spec, formats.file_stem(report), render, progress, log.thread_id)
         data = render(path)
         content, before = _Content.of(path, data), path.read_bytes() if path.exists() else None
         if report.partial and before and _Content.of(path, before) not in written:
@@ -69,12 +72,12 @@ def write(log: EventLog, spec: Spec, report: Report, progress: Progress) -> None
 
 def export(log: EventLog, spec: Spec, report: Report, path: Path, progress: Progress) -> None:
     """Write a report to a file that is not the run's. A copy is kept of anything there that could not be made again."""
-    versions = (Report(**stored.body) for stored in Reports(log.db, log.thread_id).all())
+    data = formats.render(report, path, spec.folders)
     try:
         before = path.read_bytes() if path.exists() else None
-        if before and all(formats.render(version, path, spec.folders) != before for version in versions):
+        if before and before != data and before not in _renderings(log, spec, path):
             _keep(path, before, progress)
-        write_atomically(path, formats.render(report, path, spec.folders))
+        write_atomically(path, data)
     except OSError as error:
         raise MagallanesError(f"Cannot write the report: {error}.", code="bad_destination") from None
 
@@ -106,6 +109,13 @@ def retract(log: EventLog, published: Published) -> str:
     return f"Restored {path}."
 
 
+def _renderings(log: EventLog, spec: Spec, path: Path) -> Iterator[bytes]:
+    """Each version of the run's report in the format of `path`, the latest first."""
+    for stored in reversed(Reports(log.db, log.thread_id).all()):
+        with suppress(FormatError):
+            yield formats.render(Report(**stored.body), path, spec.folders)
+
+
 def _spare_edits(written: list[_Content], path: Path, before: bytes | None, progress: Progress) -> None:
     """Keep a copy of anything in the file that the run did not write, and tell of an edited file that stays behind."""
     last = written[-1].path if written else path
@@ -119,6 +129,23 @@ def _keep(path: Path, content: bytes, progress: Progress) -> None:
     progress.notice(f"{path.name} held your edits or other text. That is kept as {keep_copy(path, content)}")
 
 
+def _chosen_path(
+    written: list[_Content], spec: Spec, stem: str, render: _Render, progress: Progress, thread_id: str
+) -> Path:
+    """The report's file. If its format cannot be made here, that is Markdown beside it: the work is done, after all."""
+    latest = written[-1].path if written else Path(spec.directory, f"{stem}.md")
+    wanted = _named_path(spec, progress)
+    try:
+        path = wanted or _free_path([latest], Path(spec.directory, stem + latest.suffix), written, spec.root, render)
+        render(path)
+    except FormatError as error:
+        wanted = wanted or latest
+        path = _free_path([], wanted.with_suffix(".md"), written, spec.root, render)
+        notice = f"{error}\nThe report is in {path} instead."
+        progress.notice(notice, "format_unavailable", thread_id=thread_id, out=str(wanted))
+    return path
+
+
 def _named_path(spec: Spec, progress: Progress) -> Path | None:
     """The file that was asked for, unless the run is confined and may no longer write there."""
     if spec.out and (cause := why_not_writable(Path(spec.out), spec.root)):
@@ -127,28 +154,17 @@ def _named_path(spec: Spec, progress: Progress) -> Path | None:
     return Path(spec.out) if spec.out else None
 
 
-def _free_path(written: list[_Content], spec: Spec, stem: str, render: Callable[[Path], bytes]) -> Path:
-    """The first candidate that does not exist, or that holds just what the run wrote or would write."""
-    directory = Path(spec.directory)
-    if spec.root and not is_inside(directory, spec.root):
-        raise OSError(f"{directory} has become a link")
+def _free_path(earlier: list[Path], name: Path, written: list[_Content], root: Path | None, render: _Render) -> Path:
+    """The first that does not exist, or holds just what the run wrote or would write: of `earlier`, or like `name`."""
+    if root and not is_inside(name.parent, root):
+        raise OSError(f"{name.parent} has become a link")
 
     def is_free(path: Path) -> bool:
-        if spec.root and not is_inside(path, spec.root):
+        if root and not is_inside(path, root):
             return False
         if not os.path.lexists(path):
             return True
         return path.is_file() and _Content.on_disk(path) in [*written, _Content.of(path, render(path))]
 
-    return next(filter(is_free, _candidates(written, directory, stem)))
-
-
-def _candidates(written: list[_Content], directory: Path, stem: str) -> Iterator[Path]:
-    """The run's latest file, and then names made from the title."""
-    suffix = ".md"
-    if written:
-        suffix = written[-1].path.suffix
-        yield written[-1].path
-    yield directory / f"{stem}{suffix}"
-    for number in count(2):
-        yield directory / f"{stem}-{number}{suffix}"
+    numbered = (name.with_stem(f"{name.stem}-{number}") for number in count(2))
+    return next(filter(is_free, chain(earlier, [name], numbered)))

@@ -4,6 +4,7 @@ import os
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from datetime import UTC
+from functools import partial
 
 from magallanes.calls.ledger import Ledger
 from magallanes.calls.relay import Relay, RelaySetup
@@ -59,6 +60,7 @@ def build_context(
         models=ModelCalls(models, ledger, progress),
         tools=lambda: {**built_in, **options.tools()},
         prepare_sources=sources.prepare,
+        with_origin=partial(publishing.with_origin, log, run),
         publish=publish,
     )
 

@@ -1,5 +1,6 @@
 """What every operation starts from: settings, an owner, a working folder, a database, and a way to reach the person."""
 
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -60,9 +61,9 @@ class Workspace:
             raise InputError(f"{name} is outside the root, {self.root}.")
         return self.folder / name
 
-    def destination(self, out: Path) -> Path:
-        """A file that the caller named to be written."""
-        path = checked_destination(out, self.folder)
+    def destination(self, out: Path, suffixes: Collection[str] = ()) -> Path:
+        """A file that the caller named to be written, as text or in the format of one of these suffixes."""
+        path = checked_destination(out, self.folder, suffixes)
         require_writable(path, self.root)
         return path
 

@@ -10,7 +10,7 @@ from pydantic import Field, StrictStr
 from magallanes.errors import InputError
 from magallanes.events import CopyExported, Status
 from magallanes.report import markdown
-from magallanes.report.formats import MEDIA_TYPES, Format, file_stem, render
+from magallanes.report.formats import MEDIA_TYPES, SUFFIXES, Format, file_stem, render
 from magallanes.report.verify import FootnoteCheck, verify
 from magallanes.runs import report_file
 from magallanes.runs.publishing import stored
@@ -74,7 +74,7 @@ class ReportOperations(Operations):
 
     def export(self, request: ExportRequest) -> Exported:
         """Write a version of a run's report, by default the latest. The run and its own file stay as they are."""
-        path = self.workspace.destination(request.out)
+        path = self.workspace.destination(request.out, SUFFIXES)
         with self.workspace.connect() as db:
             run = self._run(db, request.thread_id)
             version, report = stored(db, run, request.version)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from magallanes.models.langchain_model import LangChainModel
 from magallanes.models.prices import require_prices
+from magallanes.report import formats
 from magallanes.report.answer import Answer
 from magallanes.runs import queue
 from magallanes.runs.approval import Decision, decide, present
@@ -148,16 +149,18 @@ class ResearchOperations(Operations):
         """A run that is continued keeps its approval, its fast model and no memory, also if they are not repeated."""
         memory = None if request.memory else False
         choices = {"approve": request.approve, "fast_model": request.fast_model, "memory": memory}
-        return self._changes(request.limits).model_copy(update=choices)
+        return self._changes(request.limits, request.brief).model_copy(update=choices)
 
     def _changes_to(self, thread_id: str, limits: Limits) -> SpecChanges:
         if limits.out:
             self._check(thread_id, require_started_under)
         return self._changes(limits)
 
-    def _changes(self, limits: Limits) -> SpecChanges:
-        out = str(self.workspace.destination(limits.out)) if limits.out else None
-        return SpecChanges(out=out, **limits.model_dump(exclude={"out"}))
+    def _changes(self, limits: Limits, brief: str = "") -> SpecChanges:
+        out = self.workspace.destination(limits.out, formats.SUFFIXES) if limits.out else None
+        if out:
+            formats.rehearse(out, brief)
+        return SpecChanges(out=str(out) if out else None, **limits.model_dump(exclude={"out"}))
 
     def _view(self, run: Run) -> RunView:
         if run.status != "waiting":

@@ -10,8 +10,8 @@ from magallanes.search.passages import Document
 from magallanes.sources.folder import Folder, cannot_open
 from magallanes.sources.ocr.reading import NO_ABILITIES, Ocr, Reading
 from magallanes.sources.ocr.store import PageStore
-from magallanes.sources.own_reports import OWN_REPORT, is_own_report
-from magallanes.sources.readers import UnreadableError, check, content_id, format_of, read
+from magallanes.sources.own_reports import OWN_REPORT, is_own_bibliography, is_own_report, is_printed_report
+from magallanes.sources.readers import UNSUPPORTED, UnreadableError, check, content_id, format_of, read
 from magallanes.sources.unread import ONLY_A_PICTURE, may_pass
 from magallanes.text import clean
 
@@ -102,6 +102,8 @@ class _Sync:
     def run(self, progress: Progress) -> Indexed:
         files = self._list_files()
         for done, (path, (file, problem)) in enumerate(files.items(), 1):
+            if problem == UNSUPPORTED and is_own_bibliography(file):
+                problem = OWN_REPORT
             row = _FileRow(path, "", problem=problem) if problem else self._examine(path, file)
             if may_pass(row.problem):
                 row = replace(row, stamp="")
@@ -162,6 +164,8 @@ class _Sync:
         if file != self._folder.root and is_own_report(file.name, data):
             raise UnreadableError(OWN_REPORT)
         document = self._new_document(file.name, data, doc)
+        if document and file != self._folder.root and is_printed_report(file.name, document):
+            raise UnreadableError(OWN_REPORT)
         if document:
             self._documents.append(document)
             self._passages += len(document.passages)

@@ -146,6 +146,11 @@ class Runs:
     def starting_with(self, prefix: str) -> list[Run]:
         return self._select("starts_with(thread_id, %s) ORDER BY created", prefix)
 
+    def with_fingerprint(self, fingerprint: str) -> list[Run]:
+        """The runs that a report names in this way."""
+        reports = "SELECT thread_id FROM reports WHERE body->'origin'->>'run' = %s"
+        return self._select(f"thread_id IN ({reports}) ORDER BY created", fingerprint)
+
     def writings(self, path: str, sha256: str | None) -> list[Writing]:
         """Each time that a report was written to this path, or with this content, oldest first."""
         return [Writing(**row) for row in self.db.rows(_WRITINGS, storable(path), sha256)]

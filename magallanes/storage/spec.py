@@ -45,6 +45,15 @@ class Spec(BaseModel, frozen=True):
     def sources(self) -> list[str]:
         return sorted(self.folders) + self.urls + self.services
 
+    @property
+    def sources_as_given(self) -> list[str]:
+        return sorted(self.folders.values()) + self.urls + self.services
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of what was asked for, by which a report names its run. No person, thread or machine is in it."""
+        return digest(self.brief, self.sources_as_given, self.model, self.depth, self.words, length=10)
+
     def assignment(self, owner: str) -> str:
         """The hash of the person, brief, sources and model, and of any root, depth and length that were set.
 

@@ -40,7 +40,7 @@ def main(database_url, monkeypatch, capsys):
         (("run", "--brief-file", "missing", "--source", CORPUS), "--brief-file"),
         (("run", "Elcano", "--source", CORPUS, "--out", "empty"), "not a file"),
         (("run", "Elcano", "--source", CORPUS, "--thread-id", "a/b"), "thread id"),
-        (("run", "Elcano", "--source", CORPUS, "--out", "report.pdf"), ".html"),
+        (("run", "Elcano", "--source", CORPUS, "--out", "report.xlsx"), ".html"),
         (("run", "Elcano", "--source", CORPUS, "--out", "-"), "not a file"),
         (("run", "Elcano", "--source", CORPUS, "--timeout", "5ms"), "duration"),
         (("run", CORPUS / "fleet.md", "--source", CORPUS), "--brief-file"),

@@ -162,7 +162,7 @@ RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).use(footn
 
 
 def rendered(text):
-    """The tags and the words of a report that has this text in every place."""
+    """The tags and the words of a report that has this text in every place. A reference's stops vary with it."""
     citation = Citation(passage=A, source=text, title=text, place=text, quote=text, sha256=A[:12])
     claims = [
         Claim(text=text, citations=[citation], check="rules", conflict=True),
@@ -170,7 +170,7 @@ def rendered(text):
     ]
     section = Section(title=text, claims=claims, gaps=[text], written_by=text, see=text)
     page = RENDERER.render(render(Report(title=text, brief=text, language="en", model=text, sections=[section])))
-    return re.findall("<[^>]*>", page), html.unescape(re.sub("<[^>]*>", "", page))
+    return re.findall("<[^>]*>", page), re.sub(r".* Note 1\.\n", "", html.unescape(re.sub("<[^>]*>", "", page)))
 
 
 @settings(max_examples=400, derandomize=True, deadline=None, database=None)
