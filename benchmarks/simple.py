@@ -4,10 +4,10 @@ import re
 import time
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
 
-import bm25s
 import Stemmer
 
 from benchmarks.keyless import Quotation, Written
@@ -25,6 +25,8 @@ class Passages:
     """The passages of a file or a folder, as our readers cut them, under stemmed BM25."""
 
     def __init__(self, source: Path) -> None:
+        import bm25s  # only here, so that Magallanes can be measured without it
+
         self._quotations: list[Quotation] = []
         self._texts: list[str] = []  # with their titles and headings
         languages: Counter[str] = Counter()
@@ -35,9 +37,10 @@ class Passages:
                 self._quotations.append(Quotation(file.name, passage.page, passage.text))
                 self._texts.append(f"{document.title}. {passage.heading} {passage.text}")
         [(language, _)] = languages.most_common(1)
-        self._options = {"stopwords": language, "stemmer": Stemmer.Stemmer(language), "show_progress": False}
+        stemmer = Stemmer.Stemmer(language)
+        self._tokenize = partial(bm25s.tokenize, stopwords=language, stemmer=stemmer, show_progress=False)
         self._bm25 = bm25s.BM25()
-        self._bm25.index(bm25s.tokenize(self._texts, **self._options), show_progress=False)
+        self._bm25.index(self._tokenize(self._texts), show_progress=False)
 
     def best(self, brief: str) -> Written:
         """BM25's best passages, whole, in the order of the multilingual cross-encoder."""
@@ -74,7 +77,7 @@ class Passages:
 
     def _search(self, query: str, count: int, reranker: encoders.Reranker) -> dict[int, float]:
         """The positions of BM25's best passages, with the reranker's scores and in its order."""
-        [terms] = bm25s.tokenize(query, return_ids=False, **self._options)
+        [terms] = self._tokenize(query, return_ids=False)
         positions = (-self._bm25.get_scores(terms or [""])).argsort(kind="stable")[:count].tolist()
         scores = reranker.score(query, [self._texts[position] for position in positions])
         return dict(sorted(zip(positions, scores, strict=True), key=lambda pair: -pair[1]))
