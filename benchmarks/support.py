@@ -1,10 +1,9 @@
 """How well the keyless check tells supported claims from others: python -m benchmarks.support --data DIR
 
-DIR holds wice/claims.jsonl, and xquad/en and xquad/es with the same articles in each language.
+DIR holds ragtruth/claims.jsonl, wice/claims.jsonl, and xquad/en and xquad/es with the same articles in each language.
 """
 
 import argparse
-import json
 import random
 import re
 from collections import defaultdict
@@ -15,12 +14,12 @@ from statistics import mean
 
 from sentencex import segment
 
+from benchmarks import entailment
 from magallanes.checking.checker import LocalRanker
-from magallanes.checking.rules import ENOUGH, check
+from magallanes.checking.rules import check
+from magallanes.progress import Progress
 from magallanes.search.ranking import Ranker
-from magallanes.search.terms import terms
 
-THRESHOLDS = [step / 20 for step in range(6, 19)]
 MONTHS = {
     "en": "January February March April June July August September October November December",
     "es": "enero febrero marzo abril junio julio agosto septiembre octubre noviembre diciembre",
@@ -45,35 +44,6 @@ ABOUT_A_PLACE = [
     ("The bank closed its offices in {} after the merger.", "El banco cerró sus oficinas en {} tras la fusión."),
     ("Most of the cargo went to {}.", "Aunque el puerto seguía en obras, la mayor parte de la carga fue a {} por mar."),
 ]
-
-
-def balanced(guesses: list[bool], truths: list[bool], rows: list[int]) -> float:
-    return mean(mean(guesses[at] == side for at in rows if truths[at] == side) for side in (True, False))
-
-
-def cross_validated(guesses: dict[float, list[bool]], truths: list[bool]) -> float:
-    """Five folds, five times over. Each fold is scored with the threshold that was best on the other four."""
-    scores = []
-    for seed in range(5):
-        rows = random.Random(seed).sample(range(len(truths)), len(truths))
-        for fold in (rows[start::5] for start in range(5)):
-            rest = sorted(set(rows) - set(fold))
-            best = max(guesses.values(), key=lambda it: balanced(it, truths, rest))
-            scores.append(balanced(best, truths, fold))
-    return mean(scores)
-
-
-def wice(data: Path, ranker: Ranker) -> None:
-    rows = [json.loads(line) for line in (data / "wice/claims.jsonl").read_text().splitlines()]
-    truths, everything = [row["label"] == "supported" for row in rows], list(range(len(rows)))
-    pairs = [(set(terms(row["claim"], "en")), set(terms(" ".join(row["evidence"]), "en"))) for row in rows]
-    overlap = {at: [len(ours & theirs) >= at * len(ours) for ours, theirs in pairs] for at in THRESHOLDS}
-    ours = {at: [check(row["claim"], row["evidence"], ranker, at).supported for row in rows] for at in THRESHOLDS}
-    passed = [mean(it for it, truth in zip(ours[ENOUGH], truths, strict=True) if truth == side) for side in (1, 0)]
-    print(f"WiCE, {len(rows)} claims, balanced accuracy")
-    print(f"  as shipped {balanced(ours[ENOUGH], truths, everything):.3f}", end=" ")
-    print(f"(passes {passed[0]:.0%} of supported claims and {passed[1]:.0%} of the others)")
-    print(f"  cross-validated {cross_validated(ours, truths):.3f}; word overlap {cross_validated(overlap, truths):.3f}")
 
 
 def paragraphs(file: Path) -> list[str]:
@@ -121,7 +91,7 @@ def altered(data: Path, ranker: Ranker, articles: slice) -> None:
                         claim = FRAMES[ours].format(re.sub(r" \([^)]*\)", "", claim).rstrip("."))
                         claim = re.sub(r"(?<=\d)[, ](?=\d{3}\b)", ".", claim)
                     for kind, text in (("faithful", claim), *alterations(claim, ours, source + evidence, names, rng)):
-                        flagged[kind].append(not check(text, evidence, ranker).supported)
+                        flagged[kind].append(not check(text, evidence, ranker, "decide").supported)
         print(f"  {ours} from {theirs}:", *shares(flagged))
 
 
@@ -131,7 +101,8 @@ def places(ranker: Ranker) -> None:
     for sentences, ours, theirs in product(ABOUT_A_PLACE, PLACES, PLACES):
         for side in (0, 1):
             claim, evidence = sentences[side].format(ours[side]), sentences[1 - side].format(theirs[1 - side])
-            flagged["faithful" if ours == theirs else "name"].append(not check(claim, evidence, ranker).supported)
+            kind = "faithful" if ours == theirs else "name"
+            flagged[kind].append(not check(claim, evidence, ranker, "decide").supported)
     print("One place for another, English and Spanish:", *shares(flagged))
 
 
@@ -142,11 +113,16 @@ def shares(flagged: dict[str, list[bool]]) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--keywords", action="store_true", help="use no model")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--keywords", action="store_true", help="use no model")
+    mode.add_argument("--fit", action="store_true", help="fit the check's weights and write them into the package")
     parser.add_argument("--tuning", action="store_true", help="the half of the articles that the rules were made on")
     options = parser.parse_args()
-    ranker = Ranker() if options.keywords else LocalRanker()
-    wice(options.data, ranker)
+    ranker = Ranker() if options.keywords else LocalRanker(Progress())
+    if options.fit:
+        entailment.fit(options.data, ranker)
+        return
+    entailment.measure(options.data, ranker, has_models=not options.keywords)
     altered(options.data, ranker, slice(0 if options.tuning else 1, None, 2))
     places(ranker)
 

@@ -9,16 +9,9 @@ from magallanes.search.terms import stem
 
 _NEGATIONS = """not no never neither nor none nobody nothing cannot without unable failed fails nunca jamas ni ningun
     ninguno ninguna nadie nada tampoco sin nicht kein keine nie pas jamais nao"""
-# Each group is two opposite poles.
-_OPPOSITES = """rose rise risen increase grew grow grown raise gain / fell fall fallen decrease decline drop reduce,
-    more higher larger greater above / less fewer lower smaller below, highest largest most maximum / lowest smallest
-    least minimum, before earlier / after later, won win / lost lose, approve accept allow / reject ban forbid prohibit,
-    north northern / south southern, east eastern / west western, best better / worst worse, profit / loss,
-    bought buy / sold sell, import / export, open / close, faster / slower, always / rarely seldom, safe / unsafe,
-    aumentó subió creció incrementó / disminuyó bajó cayó redujo, más mayor máximo / menos menor mínimo,
-    antes / después, ganó / perdió, aprobó aceptó permitió / rechazó prohibió, norte / sur, mejor / peor,
-    hire / fire dismiss, compró / vendió, contrató / despidió, km kilometre kilometer kilómetros / mile millas,
-    euro / dollar dólares, metre meter metros / feet pies"""
+_SPELLINGS = """km/kilometres/kilometers/kilometros miles/millas metres/meters/metros feet/ft/pies
+    euros/eur dollars/dolares/usd"""
+_UNITS = {spelling: unit for unit in _SPELLINGS.split() for spelling in unit.split("/")}
 _SYMMETRIC = "and or nor with versus vs y e o u ni con"
 _DENIED = "the sentence and the passage differ by a negation"
 _REACH = 3  # words after a negation that it may deny
@@ -28,15 +21,29 @@ _LONGEST_REPLACEMENT = 2  # tokens
 
 
 def conflict(claim: str, sentence: str, language: str) -> str | None:
-    """What `claim` changes in a sentence of its own language, if that changes the meaning."""
+    """The name or figure that `claim` moves or replaces in a sentence of its own language."""
     ours, theirs = tokenize(claim), tokenize(sentence)
-    if _denies(ours, theirs, language) or _denies(theirs, ours, language):
-        return _DENIED
-    return (
-        _opposite_word(ours, theirs, language)
-        or _swapped_names(ours, theirs, language)
-        or _replaced_fact(ours, theirs, language)
-    )
+    return _swapped_names(ours, theirs, language) or _replaced_fact(ours, theirs, language)
+
+
+def negation(claim: str, sentence: str, language: str) -> str | None:
+    """The reason to refuse a claim that adds a negation to a sentence of its own language, or drops one."""
+    ours, theirs = tokenize(claim), tokenize(sentence)
+    return _DENIED if _denies(ours, theirs, language) or _denies(theirs, ours, language) else None
+
+
+def replaced_word(claim: str, sentence: str, language: str) -> tuple[str, str] | None:
+    """A word of a sentence, and the claim's one new word if that stands in its place: rose and fell."""
+    ours, theirs = tokenize(claim), tokenize(sentence)
+    new = _words_apart(ours, theirs, language)
+    if len(new) != 1:
+        return None
+    [said] = new
+    for read in _words_apart(theirs, ours, language):
+        before, after = (_key(ours, said + step) == _key(theirs, read + step) for step in (-1, 1))
+        if before and (after or said == len(ours) - 1):
+            return theirs[read].text, ours[said].text
+    return None
 
 
 def mistranslation(claim: str, sentence: str) -> str | None:
@@ -58,6 +65,16 @@ def changed_figure(ours: list[Figure], theirs: list[Figure]) -> str | None:
         for read in _unmatched(theirs, ours):
             if read.kind == said.kind:
                 return instead(read.text, said.text)
+    return None
+
+
+def changed_unit(ours: list[Figure], theirs: list[Figure]) -> str | None:
+    """A figure that the evidence gives only in another unit. The entailment model takes miles for km."""
+    for said in ours:
+        units = [read.next_word for read in theirs if read.values & said.values]
+        meanings = {_UNITS.get(unit) for unit in units}
+        if said.next_word in _UNITS and meanings and meanings.isdisjoint({None, _UNITS[said.next_word]}):
+            return instead(units[0], said.next_word)
     return None
 
 
@@ -93,15 +110,19 @@ def _denies(one: list[Token], other: list[Token], language: str) -> bool:
     return False
 
 
-def _opposite_word(ours: list[Token], theirs: list[Token], language: str) -> str | None:
-    """A word whose opposite the passage has instead: rose for fell."""
-    said, read = ({stem(token.text.lower(), language): token.text for token in tokens} for tokens in (ours, theirs))
-    for group in _OPPOSITES.split(","):
-        poles = [{stem(word, language) for word in pole.split()} for pole in group.split("/")]
-        for one, other in (poles, poles[::-1]):
-            if one & said.keys() and other & read.keys() and not (one & read.keys() or other & said.keys()):
-                return instead(read[min(other & read.keys())], said[min(one & said.keys())])
-    return None
+def _words_apart(one: list[Token], other: list[Token], language: str) -> list[int]:
+    """The positions of the words that carry meaning, are no names or figures, and that `other` lacks."""
+    stems = {stem(token.text.lower(), language) for token in other}
+    stopwords = STOPWORDS.get(language, ())
+    return [
+        at
+        for at, word in enumerate(token.text for token in one[:_MOST_ALIGNED])
+        if word.islower() and not (word in stopwords or stem(word, language) in stems or figure_values(word, language))
+    ]
+
+
+def _key(tokens: list[Token], position: int) -> str:
+    return tokens[position].key if 0 <= position < len(tokens) else ""
 
 
 def _swapped_names(ours: list[Token], theirs: list[Token], language: str) -> str | None:

@@ -5,7 +5,7 @@ from itertools import product
 
 import regex
 
-from magallanes.checking.comparison import RESTATED, TRANSLATION, Comparison
+from magallanes.checking.comparison import LIKELY, RESTATED, TRANSLATION, Comparison
 from magallanes.checking.contradictions import instead
 from magallanes.checking.facts import TITLES, Token, names, opens_sentence, spelled, tokenize
 from magallanes.search.language import STOPWORDS
@@ -60,12 +60,20 @@ def _is_missing(pair: Comparison, name: list[Token]) -> bool:
     if not absent or _abbreviation_matches(pair, name):
         return False
     only_opening_word = opens_sentence(name[0]) and absent == name[:1]
-    if only_opening_word and not (_other_name_in_place(pair, name, absent) or _replaces_unused_name(pair, name)):
-        return False  # an ordinary word, with a capital because it comes first
+    if only_opening_word and not _opens_with_a_name(pair, name):
+        return False
     if pair.translated:
         return not all(_has_translation(pair, token) for token in absent)
     is_fuller_form = len(absent) < len(name) and not _other_name_in_place(pair, name, absent)
     return not is_fuller_form
+
+
+def _opens_with_a_name(pair: Comparison, name: list[Token]) -> bool:
+    """Whether a first word is a name, and not an ordinary word that has a capital because it comes first."""
+    if pair.claim.startswith(f"{name[0].text}, ") and not regex.match(r"\w+, ", pair.nearest):
+        return False  # Therefore, …
+    stands_like_one = _other_name_in_place(pair, name, name[:1]) or _replaces_unused_name(pair, name)
+    return stands_like_one and pair.entailment < LIKELY
 
 
 def _names_in_nearest(pair: Comparison) -> list[list[Token]]:

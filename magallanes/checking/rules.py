@@ -1,21 +1,35 @@
-"""Whether a text supports a claim, decided without a key: facts must agree, and then wording or meaning."""
+"""Whether a text supports a claim, decided without a key: facts must agree, and then the rest is weighed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from magallanes.checking.columns import may_be_misread, wrong_column
-from magallanes.checking.comparison import NEARLY_ALL, RESTATED, TRANSLATION, Comparison
-from magallanes.checking.contradictions import changed_figure, conflict, mistranslation
+from magallanes.checking.comparison import LIKELY, NEARLY_ALL, RESTATED, TRANSLATION, Comparison
+from magallanes.checking.contradictions import (
+    changed_figure,
+    changed_unit,
+    conflict,
+    instead,
+    mistranslation,
+    negation,
+    replaced_word,
+)
 from magallanes.checking.facts import Figure, figures, names, tokenize
 from magallanes.checking.name_rules import changed_first_name, missing_name, new_name
 from magallanes.checking.restating import figures_or_columns, may_restate
 from magallanes.checking.units import as_meant
-from magallanes.search.language import detect
+from magallanes.search.language import STOPWORDS, detect
 from magallanes.search.ranking import Ranker
 from magallanes.text import clean, one_line
 
-ENOUGH = 0.45  # the share of a claim's words that its evidence must exceed
-_ENOUGH_IF_SHORT = 0.5  # the least that this share may be for a short claim
+# The entailment model's part. Where it only assists a judge, a claim that passes on its wording passes still.
+Use = Literal["none", "assist", "decide"]
+
+_SURE = 0.95  # the probability at which the entailment model's word is taken
+_SYNONYM = 0.85  # the cosine at which one word may stand for another. Opposites come close to it.
+_ENOUGH = 0.45  # the share of a claim's words that its evidence must exceed
+_ENOUGH_IF_SHORT = 0.5  # this share for a short claim
 _NAMED = 5  # figures in a reason
 _SHORT = 6  # the most words in a short claim
 _MOST_MISSING = 7  # words of a claim that its evidence may lack, however long it is
@@ -33,24 +47,39 @@ class Support:
     reason: str = ""
 
 
-def check(claim: str, evidence: str | Sequence[str], ranker: Ranker | None = None, enough: float = ENOUGH) -> Support:
+def check(claim: str, evidence: str | Sequence[str], ranker: Ranker | None = None, use: Use = "none") -> Support:
     """Apply the rules in order, from the surest to the least sure. The first that applies decides."""
     claim = one_line(clean(claim))
     text = clean(evidence if isinstance(evidence, str) else "\n".join(evidence))
     if not (tokenize(claim) and text.strip()):
         return Support(False, reason="there is nothing to compare")
-    pair = Comparison(claim, text, ranker or Ranker())
-    if any(claim.rstrip(".") == sentence.rstrip(".") for sentence in pair.sentences):
+    pair = Comparison(claim, text, ranker or Ranker(), may_infer=use != "none")
+    return decided_by_rules(pair) or _weighed(pair, use)
+
+
+def decided_by_rules(pair: Comparison) -> Support | None:
+    """The verdict on a quotation, and on a claim with a wrong figure, a wrong name or a contradiction."""
+    if any(pair.claim.rstrip(".") == sentence.rstrip(".") for sentence in pair.sentences):
         return Support(True)
     missing = _missing_figures(pair)
     if reason := _wrong_figure(pair, missing) or changed_first_name(pair):
         return Support(False, reason=reason)
-    if reason := _unsaid(missing) if missing else missing_name(pair) or _contradiction(pair):
+    if reason := _unsaid(missing) if missing else missing_name(pair) or _contradiction(pair) or _changed_sense(pair):
         return Support(False, doubtful=True, reason=reason)
-    if _shares_wording(pair, enough) or _shares_meaning(pair):
-        adds_words = pair.overlap(text) < 1 or pair.overlap(pair.nearest) < NEARLY_ALL
-        return Support(True, doubtful=adds_words or may_be_misread(claim, pair.nearest))
-    return Support(False, doubtful=True, reason="the passage does not say this, or says only part of it")
+    return None
+
+
+def _weighed(pair: Comparison, use: Use) -> Support:
+    """The verdict on a claim that no rule objects to."""
+    is_supported = pair.signals is not None and pair.signals.favour_support()
+    if not is_supported and (pair.signals is None or use == "assist"):
+        is_supported = _shares_wording(pair) or _shares_meaning(pair)
+    if not is_supported:
+        return Support(False, doubtful=True, reason="the passage does not say this, or says only part of it")
+    is_in_own_words = pair.overlap(pair.text) == 1 and pair.overlap(pair.nearest) >= NEARLY_ALL
+    # The model alone is trusted only on what one sentence says, as it passes claims that join two wrongly.
+    is_certain = is_in_own_words or (pair.entailment > _SURE and pair.overlap(pair.nearest) >= _FROM_ONE_SENTENCE)
+    return Support(True, doubtful=not is_certain or may_be_misread(pair.claim, pair.nearest))
 
 
 def novelty(sentence: str, known: Sequence[str], ranker: Ranker, with_names: bool = True) -> str | None:
@@ -86,8 +115,9 @@ def _wrong_figure(pair: Comparison, missing: list[Figure]) -> str | None:
 def _may_follow(figure: Figure, given: list[Figure], pair: Comparison) -> bool:
     if not figure.is_count:
         return any(may_restate(figure, source) for source in given)
-    is_counted_there = figure.next_word.isalpha() and figure.next_word in {it.next_word for it in given if it.asserted}
-    return not (is_counted_there or _contradiction(pair))
+    counted = figure.next_word
+    is_a_thing = counted.isalpha() and counted not in STOPWORDS.get(pair.language, ())
+    return not (is_a_thing and any(source.asserted and source.next_word == counted for source in given))
 
 
 def _unsaid(missing: list[Figure]) -> str:
@@ -95,7 +125,9 @@ def _unsaid(missing: list[Figure]) -> str:
 
 
 def _contradiction(pair: Comparison) -> str | None:
-    """The reason to refuse a claim that restates a sentence and changes its meaning."""
+    """The reason to refuse a claim that moves a sentence's figures or names, or negates it in translation."""
+    if reason := changed_unit(pair.figures, as_meant(pair.text, pair.their_language)):
+        return reason
     if pair.translated:
         closest = pair.closest
         if closest.cosine >= _SAME_STATEMENT:
@@ -114,14 +146,50 @@ def _contradiction(pair: Comparison) -> str | None:
     return reasons[0] if all(reasons) else None  # one sentence that agrees is enough
 
 
+def _changed_sense(pair: Comparison) -> str | None:
+    """The reason to refuse a claim that restates a sentence with a negation or a word that makes it say otherwise."""
+    best_overlap = pair.overlap(pair.nearest)
+    if pair.translated or best_overlap < RESTATED:
+        return None
+    reasons = [
+        _negation(pair, sentence) or _changed_word(pair, sentence) or _denied(pair, sentence)
+        for sentence in pair.sentences
+        if pair.overlap(sentence) == best_overlap
+    ]
+    return reasons[0] if all(reasons) else None
+
+
+def _negation(pair: Comparison, sentence: str) -> str | None:
+    """The model may clear a paraphrase. In a copy of a long sentence it overlooks a "not"."""
+    is_cleared = pair.overlap(sentence) < NEARLY_ALL and pair.entailment >= LIKELY
+    return None if is_cleared else negation(pair.claim, sentence, pair.language)
+
+
+def _changed_word(pair: Comparison, sentence: str) -> str | None:
+    """A word in the place of another, unless the entailment model, or else the embedder, knows it for a synonym."""
+    replaced = replaced_word(pair.claim, sentence, pair.language)
+    if not replaced:
+        return None
+    read, said = replaced
+    is_synonym = pair.entailment > _SURE if pair.inference else pair.most_similar(said, [read]).cosine >= _SYNONYM
+    return None if is_synonym else instead(read, said)
+
+
+def _denied(pair: Comparison, sentence: str) -> str | None:
+    """The model's word counts only if it is the same with the other sentences and without them."""
+    inferences = (pair.infer_from(premise) for premise in (pair.premise, [sentence]))
+    is_denied = all(inference and inference.contradicts > _SURE for inference in inferences)
+    return "the passage says otherwise" if is_denied else None
+
+
 def _changed_figure(pair: Comparison, sentence: str) -> str | None:
     return changed_figure(pair.figures, as_meant(sentence, pair.their_language))
 
 
-def _shares_wording(pair: Comparison, enough: float) -> bool:
+def _shares_wording(pair: Comparison) -> bool:
     """Whether the evidence holds enough of the claim's words."""
     share, size = pair.overlap(pair.text), len(pair.terms)
-    needed = max(enough, _ENOUGH_IF_SHORT) if size <= _SHORT else enough
+    needed = _ENOUGH_IF_SHORT if size <= _SHORT else _ENOUGH
     return share > needed and round(size * (1 - share)) <= _MOST_MISSING
 
 

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, field
 
-from magallanes.checking.rules import Support, check
+from magallanes.checking.rules import Support, Use, check
 from magallanes.report.model import Citation
 from magallanes.search.apparatus import NAMES, is_beside_the_point
 from magallanes.search.language import detect
 from magallanes.search.passages import sentences
 from magallanes.search.ranking import Ranker
-from magallanes.search.sentences import without_ticks
+from magallanes.search.sentences import LIST_MARKER, without_ticks
 from magallanes.search.terms import terms
 from magallanes.sources.results import Reading, file_name
 from magallanes.text import one_line
@@ -31,6 +31,7 @@ class Evidence:
 
     passages: dict[str, Citation]
     ranker: Ranker
+    entailment: Use = "none"
     _examined: dict[tuple[str, ...], Examination] = field(default_factory=dict)
 
     @classmethod
@@ -67,7 +68,7 @@ class Evidence:
         return next((passage for passage in self.passages.values() if wanted in _spaced(passage.quote)), None)
 
     def examine(self, claim: str, passages: list[Citation]) -> Examination:
-        """Check a claim without a model, and quote as much of each passage as it rests on."""
+        """Check a claim without a judge, and quote as much of each passage as it rests on."""
         key = (claim, *(passage.passage for passage in passages))
         if key not in self._examined:
             self._examined[key] = self._examine(claim, passages)
@@ -85,9 +86,9 @@ class Evidence:
             return Examination(quotes, whole, Support(False, doubtful=passages[0].kind == "notice", reason=reason))
         if evidence != passages:
             return self._examine(claim, evidence)
-        support = check(claim, [in_context(quote, claim) for quote in quotes], self.ranker)
+        support = check(claim, [in_context(quote, claim) for quote in quotes], self.ranker, self.entailment)
         if quotes != passages and (support.doubtful or not support.supported):
-            quotes, support = passages, check(claim, whole, self.ranker)
+            quotes, support = passages, check(claim, whole, self.ranker, self.entailment)
         return Examination(quotes, whole, support)
 
     def _narrow(self, claim: str, passage: Citation) -> Citation:
@@ -132,9 +133,11 @@ def _is_evidence(passage: Citation, claim: str) -> bool:
     return passage.kind == "authors" or not is_beside_the_point(passage.kind, claim)
 
 
-def _spellings(text: str) -> tuple[str, str]:
-    """A text on one line, with and without the backticks around its code."""
-    return one_line(text), one_line(without_ticks(text))
+def _spellings(text: str) -> list[str]:
+    """A text on one line, with and without the backticks around its code, and the number of its item."""
+    marker = LIST_MARKER.match(text)
+    texts = [text, text[marker.end() :]] if marker else [text]
+    return [one_line(spelling) for whole in texts for spelling in (whole, without_ticks(whole))]
 
 
 def _spaced(code: str) -> str:

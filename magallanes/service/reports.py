@@ -105,4 +105,4 @@ class ReportOperations(Operations):
         """Whether evidence supports a claim, by the keyless check. It needs no database."""
         from magallanes.checking.checker import supports  # the other operations skip loading the check
 
-        return supports(request.claim, request.evidence, self.workspace.settings)
+        return supports(request.claim, request.evidence, self.workspace.settings, self.workspace.progress)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
@@ -66,7 +66,9 @@ class DraftChecker:
     def __init__(
         self, evidence: Evidence, background: list[str], judge: Judge | None, before: CheckedDraft, is_last_try: bool
     ) -> None:
-        self._evidence, self._background, self._judge = evidence, background, judge
+        # A writer with no judge only quotes, so its run never needs the entailment model.
+        self._evidence = replace(evidence, entailment="assist") if judge else evidence
+        self._background, self._judge = background, judge
         self._before, self._is_last_try = before, is_last_try
         self._cases: dict[str, list[Case]] = {}
         self.rulings = dict(before.rulings)

@@ -47,6 +47,7 @@ def test_a_faithful_sentence_passes(claim):
         ("Zentra acquired Belmar in 2010.", "Zentra"),
         ("Tesco opened the dam on 3 March 1998.", "Tesco"),
         ("The dam cost 2.5 million dollars.", "euros"),
+        ("Ana Ruiz demolished the Tavira dam.", "opened"),
         ("Output fell by 12% in 2004.", "rose"),
         ("The dam supplies drinking water.", "negation"),
         ("Ana Ruiz never opened the Tavira dam.", "negation"),
@@ -104,6 +105,30 @@ def test_a_claim_is_checked_across_languages(monkeypatch):
     assert magallanes.supports(claim, evidence)
     for old, new in (("NATO", "OPEC"), ("European", "Kentucky"), ("United", "Roosevelt")):
         assert not magallanes.supports(claim.replace(old, new), evidence), new
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "Fourth, the charter draws on two earlier bylaws.",
+        "The harbour charter draws on two other bylaws.",
+        "The harbour charter draws on two of the bylaws.",
+        "En cuarto lugar, la carta se basa en dos ordenanzas.",
+    ],
+)
+def test_a_number_that_the_writer_may_have_counted_is_no_wrong_figure(claim):
+    support = check(claim, "The harbour charter draws on Bylaw 311 and Bylaw 340. It repeals 60 of the old rules.")
+    assert support.supported or support.doubtful
+
+
+def test_a_count_of_what_the_evidence_counts_is_a_figure():
+    support = check("The port has two cranes.", "The port has nine cranes.")
+    assert (support.supported, support.doubtful) == (False, False)
+
+
+def test_a_claim_may_say_that_its_evidence_says_it():
+    for claim in ("According to the text, output rose by 12% in 2004.", "The passage says that output rose by 12%."):
+        assert check(claim, DAM) == Support(True)
 
 
 def test_bad_input():

@@ -206,5 +206,10 @@ def test_a_quotation_is_as_wide_as_its_sentence_needs():
     )
 
 
+@pytest.mark.parametrize("marker", ["• ", "2. ", "(b) "])
+def test_a_sentence_is_quoted_without_the_marker_of_its_item(marker):
+    assert examine(TRUE, f"{marker}{TRUE} {CARGO}").verbatim
+
+
 def test_words_cut_from_a_denial_are_not_a_quotation():
     assert not examine("Elcano led the mutiny.", "It is not true that Elcano led the mutiny.").verbatim
