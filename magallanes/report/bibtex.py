@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from pathlib import PurePath
 from urllib.parse import quote
 
 from magallanes.report.bibliography import Reference, cited_documents
@@ -78,7 +79,7 @@ def _key(reference: Reference) -> str:
     """Such as "ruiz2021tides"."""
     first_author = reference.authors.removesuffix(" et al.").partition(",")[0]
     family_name = re.findall(r"[a-z]+", fold(first_author).lower())[-1:]
-    word = re.findall(r"[a-z]{4,}", fold(f"{reference.title} {reference.source}").lower())[:1]
+    word = re.findall(r"[a-z]{4,}", fold(f"{reference.title} {PurePath(reference.source).stem}").lower())[:1]
     return "".join([*family_name, *re.findall(r"^[0-9]{4}", reference.date), *word])[:60] or "source"
 
 

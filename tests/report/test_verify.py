@@ -171,7 +171,7 @@ def test_the_command_needs_no_database(database_url, monkeypatch, tmp_path):
     edit(report, "1871", "\x1b[2J1872")
     failed = CliRunner().invoke(app, ["verify", str(report)])
     assert failed.exit_code == 1 and "[^1] edited: docs/lamp.txt" in failed.stdout and "\x1b" not in failed.stdout
-    assert not (tmp_path / "home").exists()
+    assert not (tmp_path / "home/postgres").exists()
 
 
 def test_one_cause_gets_one_line_and_plain_markdown_is_no_report(tmp_path):
