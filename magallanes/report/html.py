@@ -17,6 +17,10 @@ from magallanes.report.printed import Printed
 from magallanes.search.sentences import INLINE_CODE
 from magallanes.text import clean
 
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
+
 
 def render(report: Report, roots: dict[str, str], folder: Path) -> str:
     """Render the page. Its links to local sources are relative to `folder`, where it will be kept."""
@@ -29,11 +33,8 @@ def article(report: Report, link: Callable[[Citation], str]) -> str:
 
 
 def _page(report: Report, link: Callable[[Citation], str | None]) -> str:
-    environment = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
     script = files(__package__).joinpath("page.js").read_text(encoding="utf-8")
-    page = environment.get_template("page.html").render(
+    page = _TEMPLATES.get_template("page.html").render(
         report=report,
         printed=Printed.of(report),
         marked=set(),  # the footnotes whose first mark is written
