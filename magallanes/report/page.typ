@@ -72,6 +72,7 @@
   let body = in-language(said, isolated(said, within-rtl, words(said.words) + said.mark))
   if said.strong { body = strong(body) }
   if said.kind == none { highlight(fill: wash, body) } else if said.mark != "" { highlight(fill: tint, body) } else { body }
+  if within-rtl { sym.rlm } // or a closing figure, its full stop and the note's number would run together as one figure
   if said.notes != () { sym.wj + text(accent, said.notes.map(mark).join(super(",") + sym.wj)) }
   for flag in said.warnings { " " + text(.85em, warning, weight: "bold", isolated((rtl: false), within-rtl, "(" + flag + ")")) }
 }

@@ -49,10 +49,8 @@ class _Writer:
         self._numbering = document.part.numbering_part.element
         self._is_landscape = False
 
-    def line(self, text: str, style: str) -> WordParagraph:
-        paragraph = self._paragraph(style, is_right_to_left(text))
-        add_words(paragraph, [Words(one_line(text))])
-        return paragraph
+    def line(self, text: str, style: str) -> None:
+        add_words(self._paragraph(style, is_right_to_left(text)), [Words(one_line(text))])
 
     def part(self, part: Part) -> None:
         self._turn_page(paper.is_landscape(part))
@@ -71,7 +69,9 @@ class _Writer:
                 self.line(ending.title, "ClosingHeading")
                 bullets = self._new_list(None, depth=0)
                 for line in ending.lines:
-                    _enlist(self.line(line, "ClosingText"), bullets, depth=0)
+                    paragraph = self._paragraph("ClosingText")  # from left to right, whatever a title's script
+                    add_words(paragraph, [Words(one_line(line))])
+                    _enlist(paragraph, bullets, depth=0)
             else:
                 paragraph = self._paragraph("ClosingText")
                 add_words(paragraph, [Words(f"{ending.title}: ")], Look(bold=True))
