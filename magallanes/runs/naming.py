@@ -13,31 +13,39 @@ _LISTED = 10  # candidates in a message
 _LARGEST_REPORT = 100_000_000  # bytes
 
 
-def run_named(db: Database, name: str, working_folder: Path, root: Path | None = None) -> Run:
-    """The owner's one run of this name. An exact id wins over a file, and a file over a prefix."""
+def run_named(db: Database, name: str, working_folder: Path, root: Path | None = None, exactly: bool = False) -> Run:
+    """The owner's one run of this name. An exact id wins over a file, and a file over a prefix.
+
+    What destroys work asks `exactly`: for a whole id, or a file that only one run wrote. Any other name may come to
+    mean a second run once the first is erased, and then repeating the command would erase that one too.
+    """
     runs = Runs(db)
     if exact := runs.find(name):
         return exact
     path, name = _real_path(storable(name), working_folder), clean(name)
     if root and not path.is_relative_to(root):  # not even whether it exists is told
         raise InputError(f"There is no run {name!r}.", code="unknown_run")
-    candidates = (_writers(runs, path) or runs.starting_with(name) or runs.with_fingerprint(name)) if name else []
+    writers = _writers(runs, path, all_of_them=exactly)
+    candidates = (writers or runs.starting_with(name) or runs.with_fingerprint(name)) if name else []
     if not candidates:
         message = f"None of your runs wrote {name}." if os.path.isfile(path) else f"There is no run {name!r}."  # noqa: PTH113
         raise InputError(message, code="unknown_run")
     if len(candidates) > 1:
         raise InputError(_choice(name, candidates), code="ambiguous_run")
+    if exactly and not writers:
+        message = f"There is no run {name!r}. If you mean {candidates[0].thread_id}, give that whole id."
+        raise InputError(message, code="ambiguous_run")
     return candidates[0]
 
 
-def _writers(runs: Runs, path: Path) -> list[Run]:
+def _writers(runs: Runs, path: Path, all_of_them: bool) -> list[Run]:
     """The runs that a file comes from. Its content says most, since it may have been moved, copied or written over."""
     sha256 = _sha256_of(path)
     writings = runs.writings(str(path), sha256)
     same_content = [writing for writing in writings if writing.sha256 == sha256]
     same_place = [writing for writing in same_content or writings if writing.path == str(path)]
-    thread_ids = {writing.thread_id for writing in same_place[-1:] or same_content}
-    return [runs.get(thread_id) for thread_id in sorted(thread_ids)]
+    meant = writings if all_of_them else same_place[-1:] or same_content
+    return [runs.get(thread_id) for thread_id in sorted({writing.thread_id for writing in meant})]
 
 
 def _real_path(name: str, working_folder: Path) -> Path:

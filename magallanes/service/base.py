@@ -63,9 +63,9 @@ Limit = Annotated[int, Field(ge=1, le=1000, description="The number of hits is f
 class Operations:
     workspace: Workspace
 
-    def _run(self, db: Database, name: str) -> Run:
+    def _run(self, db: Database, name: str, exactly: bool = False) -> Run:
         """The run that a request names, as it really is. Every operation on a run finds it through this."""
-        [run] = Runs(db).observed([run_named(db, name, self.workspace.folder, self.workspace.root)])
+        [run] = Runs(db).observed([run_named(db, name, self.workspace.folder, self.workspace.root, exactly)])
         return run
 
     def _thread_id(self, name: str) -> str:

@@ -157,6 +157,8 @@ class RunOperations(Operations):
         """Stop a run wherever it is working, and return once its report file and its memory writes are undone."""
         with self.workspace.connect() as db:
             run = self._run(db, request.thread_id)
+            if run.report:  # which would be taken back
+                run = self._run(db, request.thread_id, exactly=True)
             require_report_inside(run, self.workspace.root)
             Runs(db).request_cancel(EventLog(db, run.thread_id, run.assignment))
 

@@ -68,6 +68,19 @@ def test_a_run_is_found_by_words_and_named_by_a_prefix_or_a_file(runs, monkeypat
             magallanes.status(name)
 
 
+def test_a_repeated_erasure_cannot_reach_a_second_run(runs):
+    def forget(name):
+        return CliRunner().invoke(app, ["forget", "--run", name, "--yes"]).exception
+
+    assert "fits 2 runs" in str(forget("out/report.md"))
+    assert forget("port") is None
+    assert "If you mean port-master" in str(forget("port"))
+    with pytest.raises(InputError, match="whole id"):
+        magallanes.cancel("port")
+    assert magallanes.status("port").status == "done"
+    assert forget("out/report.md") is None and not magallanes.list_runs()
+
+
 def test_a_terminal_gets_numbered_citations_within_its_width_and_no_control_character(
     db, bare_run, capsys, monkeypatch
 ):

@@ -100,7 +100,7 @@ def test_a_dead_workers_refresh_is_made_again_and_a_spent_budget_waits_for_a_per
 def test_the_schedule_goes_with_its_run(app, db, ending):
     keep_current(app)
     if ending == "forget":
-        app.erasure.forget(ForgetRequest(what="run", id="du"))
+        app.erasure.forget(ForgetRequest(what="run", id="dues"))
     else:
         app.erasure.prune(PruneRequest(older_than=timedelta(0)))
     assert count_jobs(db) == 0
