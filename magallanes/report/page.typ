@@ -85,11 +85,14 @@
   if it.start == none { list(..items) } else { enum(start: it.start, numbering: if it.rtl { ".1" } else { "1." }, ..items) }
 }))
 
+// A table's notes hang from its end. From its cells, Typst would set many of them pages before their rows.
 #let tabular(it) = {
+  let pointing(said) = said + (notes: said.notes.map(((number, _)) => (number, false)))
   let cells(row) = it.columns.enumerate().map(((at, column)) => if at < row.len() {
-    breakable(column.letters, prose(row.at(at), it))
+    breakable(column.letters, prose((sentences: row.at(at).sentences.map(pointing)), it))
   })
-  scripted(it, block(width: 100%, above: 1.2em, below: 1.2em, text(it.size * 1pt, table(
+  let notes = it.rows.flatten().map(cell => cell.sentences.map(said => said.notes)).flatten().chunks(2)
+  scripted(it, block(width: 100%, above: 1.2em, below: 0pt, text(it.size * 1pt, table(
     columns: it.columns.map(column => column.width * 1pt),
     align: it.columns.map(column => if column.has_figures { end } else { start }),
     inset: (x: .45em, y: .45em),
@@ -98,6 +101,7 @@
     table.header(..cells(it.rows.first()).map(cell => strong([#cell]))),
     ..it.rows.slice(1).map(cells).flatten(),
   ))))
+  block(above: 0pt, below: 1.2em, place(hide(notes.filter(((_, first)) => first).map(mark).join())))
 }
 
 #let remark(body) = text(9.5pt, faint, body)

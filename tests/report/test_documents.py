@@ -135,7 +135,15 @@ def test_a_wide_table_turns_its_pages():
     assert [page.get_width() > page.get_height() for page in pypdfium2.PdfDocument(pages)] == [False, True, False]
 
 
+def test_no_note_in_a_pdf_comes_before_its_row():
+    rows = [fact(cited(quote=f"Log {row}. " + "It was lit. " * 70), text=f"Row {row}.") for row in range(20)]
+    cells = [row.model_copy(update={"starts": "row"}) for row in rows]
+    text = pdf_text(rendered(report_of(Claim(text="Lamp", kind="connective", starts="table"), *cells), "pdf"))
+    assert all(text.index(f"Row {row}.") < text.index(f"Log {row}.") for row in range(20))
+
+
 def test_a_sign_without_a_font_is_spelt_out_and_a_letter_is_refused():
+    assert "4879" in pdf_text(rendered(report_of(fact(cited(), text="נבנה בשנת 4879.")), "pdf"))  # built in
     assert "Lit [U+F0B7] at dusk." in pdf_text(rendered(report_of(fact(cited(), text="Lit \uf0b7 at dusk.")), "pdf"))
     with pytest.raises(InputError, match=r"letters 灯 塔.*fonts-noto-cjk"):
         rendered(report_of(fact(cited(quote="灯塔"))), "pdf")
