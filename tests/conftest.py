@@ -11,6 +11,7 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
+import labs.harness
 import labs.launcher
 from labs import CORPUS
 from labs.harness import SETTING_PREFIXES
@@ -112,6 +113,18 @@ def bare_run():
 def launcher():
     with labs.launcher.launcher() as started:
         yield started
+
+
+@pytest.fixture(scope="module")
+def forked(launcher):
+    """A sandbox's processes are forked from one that has done the imports, which take longer than their work."""
+
+    def spawn(module, args, folder, env, streams):
+        return launcher.start(labs.launcher.Command(args, str(folder), env, module=module, own_group=True), *streams)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(labs.harness, "spawn", spawn)
+        yield
 
 
 @pytest.fixture

@@ -35,7 +35,8 @@ def tab():
 
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        tab, faults = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(), []
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab, faults = browser.new_page(reduced_motion="reduce"), []  # animations are costly without a GPU
         tab.on("pageerror", faults.append)
         tab.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
         tab.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
@@ -43,7 +44,7 @@ def tab():
     assert faults == []
 
 
-def test_a_person_takes_a_run_through_a_kill_to_its_report(tab, root, server, database_url, db):
+def test_a_person_takes_a_run_through_a_kill_to_its_report(tab, root, server, database_url, db, forked):
     from playwright.sync_api import expect
 
     from labs.screenshot import served
