@@ -18,6 +18,7 @@ from magallanes.web import remedies as web
 PACKAGE = Path(magallanes.__file__).parent
 # These pass flags to other programs.
 NOT_OURS = [PACKAGE / name for name in ("storage/server", "storage/conda.py", "sources/ocr/tesseract.py")]
+NOT_OURS.append(PACKAGE / "report/formats.py")  # and this one names the installer's
 FLAG_OR_COMMAND = re.compile(r"(?<![\w!<-])--[a-z]{3}|(?:`|: )magallanes [a-z]")
 
 
