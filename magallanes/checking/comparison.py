@@ -88,6 +88,11 @@ class Comparison:
         return self._terms_by_text[text]
 
     @cached_property
+    def is_prose(self) -> bool:
+        """Whether the nearest sentence is no row of a table."""
+        return not any(field.labels for field in Row.parse(self.nearest).fields[1:])
+
+    @cached_property
     def closest(self) -> Similar:
         """The sentence that is nearest to the claim in meaning."""
         most = _EMBEDDED_IF_TRANSLATED if self.translated else _EMBEDDED
@@ -110,8 +115,7 @@ class Comparison:
 
     def infer_from(self, premise: list[str]) -> "Inference | None":
         """What the entailment model makes of the claim. It reads English prose, and no rows."""
-        is_row = any(field.labels for field in Row.parse(self.nearest).fields[1:])
-        can_read = self.language == self.their_language == "en" and not is_row
+        can_read = self.language == self.their_language == "en" and self.is_prose
         return self._ranker.inference(" ".join(premise), self.claim) if self._may_infer and can_read else None
 
     @cached_property

@@ -1,7 +1,10 @@
 """Claims that reuse a sentence's words and still say something else."""
 
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
+
+import regex
 
 from magallanes.checking.facts import Figure, Token, figure_values, names, opens_sentence, spelled, tokenize
 from magallanes.search.language import STOPWORDS
@@ -13,11 +16,23 @@ _SPELLINGS = """km/kilometres/kilometers/kilometros miles/millas metres/meters/m
     euros/eur dollars/dolares/usd"""
 _UNITS = {spelling: unit for unit in _SPELLINGS.split() for spelling in unit.split("/")}
 _SYMMETRIC = "and or nor with versus vs y e o u ni con"
+_PASSIVE = regex.compile(r"(?:(?:is|are|was|were|has been|have been|had been) )?(.+ed) by")
 _DENIED = "the sentence and the passage differ by a negation"
 _REACH = 3  # words after a negation that it may deny
 _MOST_ALIGNED = 300  # tokens of each side
 _LEAST_CONTEXT = 4  # equal tokens around a replacement
 _LONGEST_REPLACEMENT = 2  # tokens
+_PHRASE = 2  # tokens on each side of a replaced word. In a whole sentence, one word hardly moves the meaning.
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """A sentence's word and the claim's word in its place, alone and among the claim's words around it."""
+
+    read: str
+    said: str
+    phrase_read: str
+    phrase_said: str
 
 
 def conflict(claim: str, sentence: str, language: str) -> str | None:
@@ -32,18 +47,44 @@ def negation(claim: str, sentence: str, language: str) -> str | None:
     return _DENIED if _denies(ours, theirs, language) or _denies(theirs, ours, language) else None
 
 
-def replaced_word(claim: str, sentence: str, language: str) -> tuple[str, str] | None:
+def replaced_word(claim: str, sentence: str, language: str) -> Replacement | None:
     """A word of a sentence, and the claim's one new word if that stands in its place: rose and fell."""
     ours, theirs = tokenize(claim), tokenize(sentence)
     new = _words_apart(ours, theirs, language)
     if len(new) != 1:
         return None
     [said] = new
+    stopwords = STOPWORDS.get(language, frozenset())
     for read in _words_apart(theirs, ours, language):
-        before, after = (_key(ours, said + step) == _key(theirs, read + step) for step in (-1, 1))
-        if before and (after or said == len(ours) - 1):
-            return theirs[read].text, ours[said].text
+        before, after = ({_key(ours, said + step), _key(theirs, read + step)} for step in (-1, 1))
+        if len(before) == 1 and (len(after) == 1 or after <= stopwords or said == len(ours) - 1):
+            left, right = ours[max(said - _PHRASE, 0) : said], ours[said + 1 : said + 1 + _PHRASE]
+            phrases = (spelled([*left, word, *right]) for word in (theirs[read], ours[said]))
+            return Replacement(theirs[read].text, ours[said].text, *phrases)
     return None
+
+
+def exchanges_words(claim: str, sentence: str, language: str) -> bool:
+    """Whether two words of a sentence have changed sides around a third, as when the doer becomes the done-to.
+
+    A phrase that only moves to the front or the end does not do that.
+    """
+    ours, theirs = (_unrepeated_stems(tokenize(text), language) for text in (claim, sentence))
+    places = [theirs.index(word) for word in ours if word in theirs]
+    return any(max(places[:at]) > places[at] > min(places[at + 1 :]) for at in range(1, len(places) - 1))
+
+
+def changes_voice(claim: str, sentence: str) -> bool:
+    """Whether only one of the two says by whom a thing was done, so that their order of words proves nothing."""
+    ours, theirs = (any(token.key in ("by", "por") for token in tokenize(text)) for text in (claim, sentence))
+    return ours != theirs
+
+
+def _unrepeated_stems(tokens: list[Token], language: str) -> list[str]:
+    """The stems that carry meaning and come once, in order. Figures have rules of their own."""
+    words = [token.text.lower() for token in tokens[:_MOST_ALIGNED] if token.text.isalpha()]
+    stems = [stem(word, language) for word in words if word not in STOPWORDS.get(language, ())]
+    return [word for word in stems if stems.count(word) == 1]
 
 
 def mistranslation(claim: str, sentence: str) -> str | None:
@@ -135,13 +176,15 @@ def _swapped_names(ours: list[Token], theirs: list[Token], language: str) -> str
 
 
 def _relations(tokens: list[Token], language: str) -> set[tuple[str, str, str]]:
-    """Each name, the next one, and the words between them."""
+    """Each name, the next one, and the words between them. An English passive is turned round."""
     places = {id(token): at for at, token in enumerate(tokens)}
     found = set()
     for first, second in pairwise(names(tokens, language)):
         between = [token.key for token in tokens[places[id(first[-1])] + 1 : places[id(second[0])]]]
         if between and between[0] not in _SYMMETRIC.split() and set(between) - STOPWORDS.get(language, frozenset()):
-            found.add((first[-1].key, " ".join(between), second[-1].key))
+            one, relation, other = first[-1].key, " ".join(between), second[-1].key
+            passive = _PASSIVE.fullmatch(relation)
+            found.add((other, passive[1], one) if passive else (one, relation, other))
     return found
 
 

@@ -9,7 +9,9 @@ from magallanes.checking.comparison import LIKELY, NEARLY_ALL, RESTATED, TRANSLA
 from magallanes.checking.contradictions import (
     changed_figure,
     changed_unit,
+    changes_voice,
     conflict,
+    exchanges_words,
     instead,
     mistranslation,
     negation,
@@ -27,7 +29,7 @@ from magallanes.text import clean, one_line
 Use = Literal["none", "assist", "decide"]
 
 _SURE = 0.95  # the probability at which the entailment model's word is taken
-_SYNONYM = 0.85  # the cosine at which one word may stand for another. Opposites come close to it.
+_SYNONYM = 0.9  # the cosine at which two phrases that differ by a word mean the same
 _ENOUGH = 0.45  # the share of a claim's words that its evidence must exceed
 _ENOUGH_IF_SHORT = 0.5  # this share for a short claim
 _NAMED = 5  # figures in a reason
@@ -79,7 +81,13 @@ def _weighed(pair: Comparison, use: Use) -> Support:
     is_in_own_words = pair.overlap(pair.text) == 1 and pair.overlap(pair.nearest) >= NEARLY_ALL
     # The model alone is trusted only on what one sentence says, as it passes claims that join two wrongly.
     is_certain = is_in_own_words or (pair.entailment > _SURE and pair.overlap(pair.nearest) >= _FROM_ONE_SENTENCE)
-    return Support(True, doubtful=not is_certain or may_be_misread(pair.claim, pair.nearest))
+    return Support(True, doubtful=not is_certain or may_be_misread(pair.claim, pair.nearest) or _may_swap_roles(pair))
+
+
+def _may_swap_roles(pair: Comparison) -> bool:
+    """Neither shared words nor the entailment model can be trusted on who did what to whom."""
+    claim, sentence = pair.claim, pair.nearest
+    return pair.is_prose and (exchanges_words(claim, sentence, pair.language) or changes_voice(claim, sentence))
 
 
 def novelty(sentence: str, known: Sequence[str], ranker: Ranker, with_names: bool = True) -> str | None:
@@ -152,7 +160,10 @@ def _changed_sense(pair: Comparison) -> str | None:
     if pair.translated or best_overlap < RESTATED:
         return None
     reasons = [
-        _negation(pair, sentence) or _changed_word(pair, sentence) or _denied(pair, sentence)
+        _negation(pair, sentence)
+        or _changed_word(pair, sentence)
+        or _swapped(pair, sentence)
+        or _denied(pair, sentence)
         for sentence in pair.sentences
         if pair.overlap(sentence) == best_overlap
     ]
@@ -170,9 +181,18 @@ def _changed_word(pair: Comparison, sentence: str) -> str | None:
     replaced = replaced_word(pair.claim, sentence, pair.language)
     if not replaced:
         return None
-    read, said = replaced
-    is_synonym = pair.entailment > _SURE if pair.inference else pair.most_similar(said, [read]).cosine >= _SYNONYM
-    return None if is_synonym else instead(read, said)
+    if pair.inference:
+        is_synonym = pair.entailment > _SURE
+    else:
+        is_synonym = pair.most_similar(replaced.phrase_said, [replaced.phrase_read]).cosine >= _SYNONYM
+    return None if is_synonym else instead(replaced.read, replaced.said)
+
+
+def _swapped(pair: Comparison, sentence: str) -> str | None:
+    """A sentence's own words with two of them exchanged, unless the entailment model finds that it still follows."""
+    is_exchanged = pair.overlap(sentence) >= NEARLY_ALL and exchanges_words(pair.claim, sentence, pair.language)
+    is_refused = is_exchanged and pair.inference and pair.entailment < LIKELY
+    return "the passage has these words the other way round" if is_refused else None
 
 
 def _denied(pair: Comparison, sentence: str) -> str | None:

@@ -57,10 +57,18 @@ def test_meaning_decides_where_words_mislead(claim, is_supported):
     assert magallanes.supports(claim, MILL) is is_supported
 
 
+def test_exchanged_words_are_refused_unless_the_claim_still_follows():
+    evidence = "Patients who took the drug recovered faster than those who received a placebo."
+    assert not magallanes.supports("Patients on the placebo recovered faster than those on the drug.", evidence)
+    assert magallanes.supports("The auditor was dismissed by the board.", "The board dismissed the auditor.")
+
+
 def test_a_replaced_word_is_caught_in_a_language_that_the_model_cannot_read():
     evidence = "La empresa compró la fábrica de papel en 1911."
     assert magallanes.supports(evidence.replace("compró", "adquirió"), evidence)
     assert not magallanes.supports(evidence.replace("compró", "derribó"), evidence)
+    assert not magallanes.supports(evidence.replace("compró la", "vendió su"), evidence)
+    assert magallanes.supports("Las ventas crecieron durante la guerra.", "Las ventas aumentaron durante la guerra.")
 
 
 def test_beside_a_judge_the_model_refuses_nothing_for_mere_doubt():

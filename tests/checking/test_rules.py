@@ -52,6 +52,7 @@ def test_a_faithful_sentence_passes(claim):
         ("The dam supplies drinking water.", "negation"),
         ("Ana Ruiz never opened the Tavira dam.", "negation"),
         ("Belmar acquired Norvik in 2010.", "other way round"),
+        ("Norvik was acquired by Belmar in 2010.", "other way round"),
         ("The dam ruined the local fishing trade.", "does not say this"),
     ],
 )
@@ -129,6 +130,13 @@ def test_a_count_of_what_the_evidence_counts_is_a_figure():
 def test_a_claim_may_say_that_its_evidence_says_it():
     for claim in ("According to the text, output rose by 12% in 2004.", "The passage says that output rose by 12%."):
         assert check(claim, DAM) == Support(True)
+
+
+def test_a_sentence_that_may_swap_roles_is_left_to_the_judge():
+    evidence = "The board dismissed the auditor in 2016."
+    assert check("In 2016 the board dismissed the auditor.", evidence) == Support(True)
+    assert check("The auditor dismissed the board in 2016.", evidence).doubtful
+    assert check("The board was dismissed by the auditor in 2016.", evidence).doubtful
 
 
 def test_bad_input():
