@@ -53,14 +53,16 @@ class Study:
         pairs = [Comparison(row.claim, row.evidence, ranker, may_infer=True) for row in claims]
         weighed = [None if decided_by_rules(pair) else pair.signals for pair in pairs]
         self._is_weighed = np.array([signals is not None for signals in weighed])
-        self._signals = np.array([astuple(signals or Signals(0, 0, 0)) for signals in weighed])
+        self.signals = np.array([astuple(signals or Signals(0, 0, 0)) for signals in weighed])
+        entailments = [signals.entailment if signals else 0 for signals in weighed]
+        self._simple_signals = np.column_stack([self._overlaps, entailments, np.ones(len(claims))])
 
-    def weights(self, known: Flags) -> NDArray[np.float64]:
+    def weights(self, signals: NDArray[np.float64], known: Flags) -> NDArray[np.float64]:
         """Logistic regression by Newton's method. Each label of each set counts as much as any other."""
         groups = [rows & (self.truths == side) for rows in self.sets for side in (True, False)]
         rows = known & self._is_weighed
         importance = sum(group / group.sum() for group in groups)[rows]
-        signals, weights = self._signals[rows], np.zeros(self._signals.shape[1])
+        signals, weights = signals[rows], np.zeros(signals.shape[1])
         for _ in range(20):
             predicted = 1 / (1 + np.exp(-signals @ weights))
             curvature = (signals.T * importance * predicted * (1 - predicted)) @ signals
@@ -68,10 +70,17 @@ class Study:
         return weights
 
     def by_the_check(self, known: Flags) -> Flags:
-        return np.where(self._is_weighed, self._signals @ self.weights(known) > 0, self.shipped)
+        return self._by_regression(self.signals, known)
+
+    def by_overlap_and_model(self, known: Flags) -> Flags:
+        """The simple method: the rules, and then word overlap beside the model, with weights for each set."""
+        return np.any([rows & self._by_regression(self._simple_signals, known & rows) for rows in self.sets], axis=0)
+
+    def _by_regression(self, signals: NDArray[np.float64], known: Flags) -> Flags:
+        return np.where(self._is_weighed, signals @ self.weights(signals, known) > 0, self.shipped)
 
     def by_overlap(self, known: Flags) -> Flags:
-        """The simple method. It has a threshold for each set, where the check has the same weights for both."""
+        """Word overlap alone. It has a threshold for each set, where the check has the same weights for both."""
         verdicts = np.zeros_like(known)
         for rows in self.sets:
             best = max(THRESHOLDS, key=lambda least: self.balanced(self._overlaps >= least, known & rows))
@@ -111,6 +120,7 @@ def measure(data: Path, ranker: Ranker, has_models: bool) -> None:
     study.show("word overlap, cross-validated", study.cross_validated(study.by_overlap))
     study.show("the check as shipped", study.shipped)
     if has_models:
+        study.show("simple method, cross-validated", study.cross_validated(study.by_overlap_and_model))
         study.show("the check, cross-validated", study.cross_validated(study.by_the_check))
         for name, use in (("without the model", "none"), ("in a run", "assist")):
             verdicts = [check(row.claim, row.evidence, ranker, use) for row in claims]
@@ -120,6 +130,6 @@ def measure(data: Path, ranker: Ranker, has_models: bool) -> None:
 
 def fit(data: Path, ranker: Ranker) -> None:
     study = Study(load(data), ranker)
-    weights = Signals(*study.weights(np.ones_like(study.truths)).round(2).tolist())
+    weights = Signals(*study.weights(study.signals, np.ones_like(study.truths)).round(2).tolist())
     WEIGHTS.write_text(json.dumps(asdict(weights)) + "\n")
     print(f"Wrote {weights} to {WEIGHTS}")

@@ -24,7 +24,8 @@ MONTHS = {
     "en": "January February March April June July August September October November December",
     "es": "enero febrero marzo abril junio julio agosto septiembre octubre noviembre diciembre",
 }
-FRAMES = {"en": "{}, according to the article.", "es": "{}, según el artículo."}
+# The check would drop "according to the article", and be left with a copy.
+FRAMES = {"en": "{}, according to this account.", "es": "{}, según este relato."}
 VERBS = {"en": (r"\b(is|was|are|were) (?!not)", r"\1 not "), "es": (r"(?<!no) (es|fue|son|era) ", r" no \1 ")}
 NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{3,}\b")
 # Model-written. The rules were made on other places and sentences.
