@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from magallanes.checking.comparison import Comparison
 from magallanes.checking.entailment import WEIGHTS, Signals
-from magallanes.checking.rules import check, decided_by_rules
+from magallanes.checking.rules import Use, check, decided_by_rules
 from magallanes.search.ranking import Ranker
 from magallanes.search.terms import terms
 from magallanes.text import clean, one_line
@@ -61,7 +61,7 @@ class Study:
         """Logistic regression by Newton's method. Each label of each set counts as much as any other."""
         groups = [rows & (self.truths == side) for rows in self.sets for side in (True, False)]
         rows = known & self._is_weighed
-        importance = sum(group / group.sum() for group in groups)[rows]
+        importance = np.sum([group / group.sum() for group in groups], axis=0)[rows]
         signals, weights = signals[rows], np.zeros(signals.shape[1])
         for _ in range(20):
             predicted = 1 / (1 + np.exp(-signals @ weights))
@@ -74,7 +74,8 @@ class Study:
 
     def by_overlap_and_model(self, known: Flags) -> Flags:
         """The simple method: the rules, and then word overlap beside the model, with weights for each set."""
-        return np.any([rows & self._by_regression(self._simple_signals, known & rows) for rows in self.sets], axis=0)
+        verdicts = [self._by_regression(self._simple_signals, known & rows) for rows in self.sets]
+        return np.select(self.sets, verdicts, False)
 
     def _by_regression(self, signals: NDArray[np.float64], known: Flags) -> Flags:
         return np.where(self._is_weighed, signals @ self.weights(signals, known) > 0, self.shipped)
@@ -97,7 +98,7 @@ class Study:
         return passes / FOLDS
 
     def balanced(self, passes: NDArray[np.generic], rows: Flags) -> float:
-        return (passes[rows & self.truths].mean() + 1 - passes[rows & ~self.truths].mean()) / 2
+        return float(passes[rows & self.truths].mean() + 1 - passes[rows & ~self.truths].mean()) / 2
 
     def show(self, name: str, passes: NDArray[np.generic]) -> None:
         cells = [
@@ -122,7 +123,8 @@ def measure(data: Path, ranker: Ranker, has_models: bool) -> None:
     if has_models:
         study.show("simple method, cross-validated", study.cross_validated(study.by_overlap_and_model))
         study.show("the check, cross-validated", study.cross_validated(study.by_the_check))
-        for name, use in (("without the model", "none"), ("in a run", "assist")):
+        uses: dict[str, Use] = {"without the model": "none", "in a run": "assist"}
+        for name, use in uses.items():
             verdicts = [check(row.claim, row.evidence, ranker, use) for row in claims]
             study.show(name, np.array([verdict.supported for verdict in verdicts]))
             study.show("  passed with no judge", np.array([it.supported and not it.doubtful for it in verdicts]))
