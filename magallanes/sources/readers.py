@@ -78,7 +78,7 @@ _IMAGES = {
 }
 
 FORMATS = [
-    Format("pdf:parse", (".pdf",), ("application/pdf",), is_text=False, largest_mb=500, edition=3),
+    Format("pdf:parse", (".pdf",), ("application/pdf",), is_text=False, largest_mb=500, edition=4),
     _office(".docx .docm .dotx", f"{_OFFICE}.wordprocessingml.document", edition=3),
     _office(".doc .odt .rtf .epub", "msword", f"{_OPEN}.text", "rtf", "epub+zip"),
     _office(".pptx .pptm .ppsx .ppt .pps .odp", f"{_OFFICE}.presentationml.presentation", "vnd.ms-powerpoint"),
@@ -87,11 +87,11 @@ FORMATS = [
     *(Format("image:parse", tuple(suffixes.split()), (f"image/{kind}",), False) for kind, suffixes in _IMAGES.items()),
     Format("image:parse", (".tiff", ".tif"), ("image/tiff",), is_text=False, largest_mb=500),
     Format("html:parse", (".html", ".htm", ".xhtml"), ("text/html", "application/xhtml+xml"), edition=4),
-    Format("markdown:parse", (".md", ".markdown"), ("text/markdown",), edition=4),
+    Format("markdown:parse", (".md", ".markdown"), ("text/markdown",), edition=5),
     Format("plain:parse", (".txt",), edition=4),
     Format("records:parse_csv", (".csv", ".tsv"), ("text/csv",), edition=4),
     Format("records:parse_json_lines", (".jsonl", ".ndjson"), edition=4),
-    Format("rst:parse", (".rst", ".rest"), ("text/x-rst",), is_apart=True, largest_mb=10),
+    Format("rst:parse", (".rst", ".rest"), ("text/x-rst",), is_apart=True, largest_mb=10, edition=2),
     Format("tex.document:parse", (".tex", ".latex"), ("application/x-tex", "text/x-tex"), is_apart=True, largest_mb=10),
     Format("notebook:parse", (".ipynb",), ("application/x-ipynb+json",), is_apart=True, largest_mb=200),
     Format("data:parse_json", (".json", ".jsonc"), ("application/json",), is_apart=True),

@@ -108,6 +108,16 @@ def test_tags_that_are_never_closed(tag):
     assert lines("a.html", page)[-2:] == ["Line 2499.", "a: 1; b: 2"]
 
 
+def test_a_heading_loses_its_picture_and_a_box_needs_no_type():
+    text = '# Guide\n\n## Sails ![icon](a.png){: style="height:8px"}\n\n??? "More"\n\n    Hoist them.\n'
+    assert [(passage.heading, passage.kind) for passage in passages("a.md", text)] == [("Sails", "paragraph")]
+
+
+def test_the_marks_of_notes_leave_no_stray_commas():
+    text = "It was agreed [1]_, [2]_. In May, [Ruiz]_ it began.\n\n.. [1] One.\n.. [2] Two.\n.. [Ruiz] Three.\n"
+    assert passages("a.rst", text)[0].text.startswith("It was agreed. In May, it began.")
+
+
 def test_boxes_in_markdown_hold_text_and_not_code():
     text = '??? question "Is it deep?"\n\n    ### Is it deep?\n\n    **Yes**.\n\n    === "Shell"\n\n        ```\n'
     text += "        sound\n        !!! twice\n        ```\n\n:::tip\nGo slowly.\n:::\n"

@@ -45,6 +45,15 @@ def test_a_second_period_replaces_the_first():
     assert lines(*rows)[1] == "Sales; 2020 › North: 3; 2020 › South: 4"
 
 
+def test_a_year_on_a_line_of_its_own_heads_its_rows_past_a_total():
+    rows = ["|North|South", "2021||", "Total sales|1|2", "Profit|3|4", "2020||", "Profit|5|6"]
+    assert [line.partition(";")[0] for line in lines(*rows, header_rows=1)] == [
+        "2021 › Total sales",
+        "2021 › Profit",
+        "2020 › Profit",
+    ]
+
+
 def test_a_figure_between_two_years_gets_neither():
     assert lines("|2021|2020", ["Sales", Cell("7", 2)]) == ["Sales; 7", "2021; 2020"]
 

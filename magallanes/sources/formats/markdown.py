@@ -27,10 +27,12 @@ _CODE_OR_HTML = re.compile(
 _NOTE = re.compile(r"^\[\^[^\s\]]+\]: *", re.MULTILINE)
 _HTML_TABLE = "table-in-html"  # the language of the fence that carries one through the parser
 # The boxes and tabs of MkDocs indent what they hold, and those of Docusaurus and Pandoc stand between colons.
-_BOX = re.compile(r'(?:(?:!!!|\?\?\?\+?) *+(?P<type>[\w-]++)[\w -]*+|===[+!]? +(?="))(?:"(?P<title>.*)")? *')
+_BOX = re.compile(
+    r'(?:(?:!!!|\?\?\?\+?) *+(?P<type>[\w-]++)[\w -]*+|(?:!!!|\?\?\?\+?|===[+!]?) +(?="))(?:"(?P<title>.*)")? *'
+)
 _COLONS = re.compile(r":{3,}+ *+(?:\{[^{}]*\}|[\w-]++)? *+\[?(.*?)\]?")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
-_ANCHOR = re.compile(r"\{:? ?#[^{}]*\}$")
+_ATTRIBUTES = re.compile(r"\{(?::| ?#)[^{}]*\}")  # of a heading, or of a picture in it
 
 
 def parse(text: str) -> Parsed:
@@ -117,7 +119,8 @@ def _add(tokens: list[Token], outline: Outline, title: str) -> None:
         elif before and before.type in ("th_open", "td_open"):
             rows[-1].append(Cell(text, header=before.type == "th_open"))
         elif before and before.type == "heading_open":
-            text = _ANCHOR.sub("", text).replace("`", "").strip()
+            words = _inline([child for child in token.children or [] if child.type != "image"]).strip() or text
+            text = _ATTRIBUTES.sub("", words).replace("`", "").strip()
             outline.heading(text, int(before.tag[1]), top=before.tag == "h1" and title in ("", text))
         elif text and markers:
             outline.item(text, markers[-1])

@@ -42,7 +42,8 @@ _ADMONITIONS = {"note", "warning", "tip", "hint", "important", "caution", "dange
 _OPTION = re.compile(r":[\w -]+:(?: |$)")
 _HEADERS = re.compile(r"(?:[A-Z][\w-]*:(?: .*)?\n(?: +\S.*\n)*){3,}\n")  # as at the top of a PEP
 _ERROR = 3  # among the levels of docutils' messages
-_SKIPPED = (nodes.Invisible, nodes.system_message, nodes.label, nodes.footnote_reference, nodes.raw)
+_NOTE_MARKS = (nodes.footnote_reference, nodes.citation_reference)
+_SKIPPED = (nodes.Invisible, nodes.system_message, nodes.label, nodes.raw, *_NOTE_MARKS)
 
 
 def parse(text: str) -> Parsed:
@@ -202,4 +203,14 @@ def _text(node: Any) -> str:
         return as_code(one_line(node.astext()))
     if isinstance(node, nodes.Text):
         return str(node.astext())
-    return ("" if isinstance(node, nodes.TextElement) else " ").join(map(_text, node.children))
+    if not isinstance(node, nodes.TextElement):
+        return " ".join(map(_text, node.children))
+    text, last_mark = "", None
+    for child in node.children:
+        if not isinstance(child, _NOTE_MARKS):
+            text += _text(child)
+            continue
+        is_in_a_row = last_mark is not None and not text[last_mark:].strip(", \n")
+        text = text[:last_mark] if is_in_a_row else text.rstrip()
+        last_mark = len(text)
+    return text

@@ -22,6 +22,7 @@ _SAMPLE = 50  # rows that decide the header
 _OPENS_FIGURE = re.compile(r"\(?(?:[A-Z]{0,3}[$€£¥₹₩]|\()\(?")
 _CLOSES_FIGURE = re.compile(r"\)?\s?%\)?|\)|\)?\s?(?:pts?|bps)\.?")
 _TOTAL = re.compile(r"(?i)(sub-?)?total|net cash|summe|gesamt")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _BULLETS = "•◦▪‣●■·"
 _LONGEST_SECTION = 120  # characters
 
@@ -128,8 +129,10 @@ class _Body:
         first = row.slots[0]
         if len(row.slots) > 1 or not self._header.rows or first.inherited or len(first.text) > _LONGEST_SECTION:
             return False
-        if first.start >= self._header.first_value or is_figure(first.text):
+        if first.start >= self._header.first_value:
             return False
+        if is_figure(first.text):
+            return self._header.is_of_statement and bool(_YEAR.fullmatch(first.text))
         is_marked = first.header or first.text.endswith(":") or first.end > self._header.first_value
         return is_marked or self._header.is_of_statement
 
@@ -145,7 +148,7 @@ class _Body:
         elif self._section:
             fields.insert(0, Field((), STEP.join(self._section)))
         if _TOTAL.match(label):
-            self._section = []
+            self._section = [name for name in self._section if _YEAR.fullmatch(name)]  # which lasts until the next
             self._ended.update(name for name in fields[0].labels if label.casefold() == f"total {name.casefold()}")
         return str(Row(tuple(fields), self._units if has_figures else ""))
 
