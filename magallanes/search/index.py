@@ -11,6 +11,7 @@ from magallanes.search.fusion import Candidate, fuse
 from magallanes.search.keywords import Keywords, Match, write_segment
 from magallanes.search.passages import Details, Document, Passage
 from magallanes.search.ranking import Ranker, likeness
+from magallanes.search.rows import STEP
 from magallanes.search.vectors import Key, Vectors, fingerprint, labelled
 from magallanes.settings import Settings
 from magallanes.storage.database import Database
@@ -21,6 +22,8 @@ _MOST_SMALL_SEGMENTS = 16  # beyond this, they are merged into one
 _INSERTED_AT_ONCE = 10_000  # passages; no other thread runs while a statement is packed, not even the heartbeat
 _CANDIDATES = 50  # by keywords, and as many by meaning
 _EMBEDDED_ON_DEMAND = 20  # of the keywords' candidates, where a collection is not embedded whole
+_HEADINGS_COMPARED, _FIRST_DOCS = 300, 20  # there, with the query, starting with the documents that keywords find
+_NEAREST_HEADINGS, _UNDER_A_HEADING = 3, 2  # and whose first passages become candidates
 _PIN_LOCKS = 64  # collections share these, since a run may name more files than Postgres has locks
 
 
@@ -145,11 +148,14 @@ class Index:
 
     def matches(self, collections: list[str], query: str, limit: int) -> list[Match]:
         """The best passages by keywords alone, with their scores."""
+        return self.keywords(collections).search(query, limit)
+
+    def keywords(self, collections: list[str]) -> Keywords:
         segments = self._segments(collections)
         keywords = self._keywords  # another thread may replace it
         if keywords.segments != segments:
             keywords = self._keywords = Keywords(self.db, segments)
-        return keywords.search(query, limit)
+        return keywords
 
     def _segments(self, collections: list[str]) -> dict[int, frozenset[str]]:
         """The segments to search, each with the documents to leave out."""
@@ -174,13 +180,18 @@ class Index:
         matches = self.matches(collections, query, depth)
         docs = self._pinned_docs(collections)
         nearest = vectors.nearest(embedded_whole, query, depth, docs) if embedded_whole else []
+        if len(embedded_whole) != len(collections):
+            nearest += self._under_nearest_headings(collections, query, matches)
         hits = self._load_passages(collections, matches, nearest)
         texts = [labelled(hit.title, hit.passage) for hit in hits]
 
         # Which passages get a cosine depends on their rank alone, never on which vectors happen to be stored.
         measured = list(range(len(hits)))
         if len(embedded_whole) != len(collections):
-            del measured[_EMBEDDED_ON_DEMAND : len(matches)]
+            del measured[min(_EMBEDDED_ON_DEMAND, max(limit * 2 // 5, 4)) : len(matches)]
+            measured += [
+                at for at in range(len(matches)) if at not in measured and (hits[at].doc, hits[at].number) in nearest
+            ]
         cosines = dict(zip(measured, vectors.affinities(query, [texts[at] for at in measured]), strict=True))
 
         matched = {(match.doc, match.number): match for match in matches}
@@ -191,6 +202,31 @@ class Index:
             replace(hits[at], relevance=max(hits[at].relevance, likeness(cosines.get(at, 0))))
             for at in fuse(query, candidates, self.ranker)
         ]
+
+    def _under_nearest_headings(self, collections: list[str], query: str, matches: list[Match]) -> list[Key]:
+        """The first passages under those headings of the leading documents that mean most nearly what the query does.
+
+        Headings are few and short, so "workforce" finds "Employees" in a folder that is too large to embed.
+        """
+        semantics = self.ranker.semantics
+        if not (semantics and semantics.aligner):  # an endpoint would be paid for them at every search
+            return []
+        docs = list(dict.fromkeys([*(match.doc for match in matches), *self._first_docs(collections)]))
+        sql = """SELECT doc, heading, (array_agg(DISTINCT number))[:%s] AS numbers FROM passages
+                 WHERE collection = ANY(%s) AND doc = ANY(%s) AND heading <> ''
+                   AND kind IN ('paragraph', 'list', 'table')
+                 GROUP BY doc, heading ORDER BY array_position(%s, doc), min(number) LIMIT %s"""
+        rows = self.db.rows(sql, _UNDER_A_HEADING, collections, docs, docs, _HEADINGS_COMPARED)
+        cosines = self.ranker.similarity(query, [row["heading"].rpartition(STEP)[2] for row in rows]) if rows else []
+        best = sorted(zip(cosines or [], rows, strict=True), key=lambda scored: -scored[0])[:_NEAREST_HEADINGS]
+        return [(row["doc"], number) for _, row in best for number in row["numbers"]]
+
+    def _first_docs(self, collections: list[str]) -> list[str]:
+        """A few documents, for a query that has no word of any."""
+        if (pinned := self._pinned_docs(collections)) is not None:
+            return sorted(pinned)[:_FIRST_DOCS]
+        sql = "SELECT doc FROM documents WHERE collection = ANY(%s) ORDER BY doc LIMIT %s"
+        return [row["doc"] for row in self.db.rows(sql, collections, _FIRST_DOCS)]
 
     def _load_passages(self, collections: list[str], matches: list[Match], others: list[Key]) -> list[RankedPassage]:
         """The passages of the matches and then of the `others`, each once, with its coverage as its relevance."""

@@ -109,6 +109,13 @@ class Keywords:
         docs = [self.docs[doc] for doc in self._doc[best].tolist()]
         return list(map(Match, docs, self._number[best].tolist(), scores[best].tolist(), _coverage(asked, best)))
 
+    def spread(self, query: str) -> dict[str, float]:
+        """For each of a query's words, the share of the documents that hold it."""
+        spelt = dict.fromkeys(words(query, detect(query, self._languages)))
+        documents = max(len(self.docs) - sum(map(len, self.segments.values())), 1)
+        asked = zip(spelt, self._words_of(query), strict=False)
+        return {spelling: len(np.unique(self._doc[word.places])) / documents for spelling, word in asked}
+
     def _words_of(self, query: str) -> list[_Word]:
         """The query's distinct words, with their postings.
 

@@ -131,6 +131,14 @@ def test_a_large_folder_is_searched_as_the_run_began_however_far_indexing_got(db
     assert len(opened(db, "small", "later run").search(["c"], "cloves", 100)) == 100
 
 
+def test_in_a_folder_too_large_to_embed_a_heading_is_found_by_its_meaning(db, monkeypatch):
+    monkeypatch.setattr(semantics, "SMALL_LOCALLY", 0)
+    index = opened(db, "local")
+    headings = ["Properties", "Lawsuits", "Employees", "Dividends", "Weather"]
+    index.add("c", [Document("a", "", "en", [Passage(f"There were {at + 2}.", it) for at, it in enumerate(headings)])])
+    assert index.search(["c"], "workforce", 1)[0].passage.heading == "Employees"
+
+
 def test_a_model_that_cannot_be_fetched_means_one_notice_and_keywords_to_the_end(db, monkeypatch, tmp_path):
     with monkeypatch.context() as offline:
         (tmp_path / "file").touch()
