@@ -12,6 +12,7 @@ from magallanes.checking.rules import Support, novelty
 from magallanes.checking.units import scales_in
 from magallanes.models.forms import Ruling
 from magallanes.report.citations import Evidence, Examination, in_context
+from magallanes.report.copies import Cell, copied_row, is_copied_label
 from magallanes.report.drafts import Sentence
 from magallanes.report.layout import EMPTY_CELL, units
 from magallanes.report.model import Citation, Claim, Kind
@@ -21,7 +22,7 @@ from magallanes.tools.arithmetic_check import examine, unworked
 
 _UNCITED = "it must cite the passages that it rests on"
 _NOT_QUOTED = "code must be copied exactly from one passage"
-_LONGEST_LABEL = 3  # words, if no judge has seen it
+_LONGEST_LABEL = 3  # words beside its numbers, if no judge has seen it
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Place:
     is_label: bool = False  # a subheading, or the head of a row or a column
     labels: str = ""  # what a judge must know of it, such as a cell's row and column
     neighbour_cites: list[str] = field(default_factory=list)  # of the nearest cited sentence in its paragraph or row
+    cell: Cell | None = None  # below a table's header
 
 
 @dataclass(frozen=True)
@@ -77,11 +79,12 @@ class Case:
         """Rules alone can vouch for a cited fact, and for a short label."""
         if self.sentence.kind == "fact" and self.examination:
             support = self.examination.support
-            return self.passed("fact", "rules") if support.supported else self.failed(support.reason)
+            check = "quoted" if self.examination.verbatim else "rules"
+            return self.passed("fact", check) if support.supported else self.failed(support.reason)
         if self.sentence.kind == "inference":
             return self.failed("no judge confirmed that it follows from the passages")
-        is_short_label = self.place.is_label and len(self.sentence.text.split()) <= _LONGEST_LABEL
-        if is_short_label and "connective" not in self.objections:
+        words = [word for word in self.sentence.text.split() if not word.isdecimal()]
+        if self.place.is_label and len(words) <= _LONGEST_LABEL and "connective" not in self.objections:
             return self.passed("connective", "rules")
         return self.failed(_UNCITED)
 
@@ -116,7 +119,17 @@ class Examiner:
             return replace(case, settled=case.passed("connective", "rules"))
         if not passages and sentence.kind != "connective":
             return replace(case, settled=case.failed(_UNCITED))
-        return self._weighed(case)
+        return self._copied(case) or self._weighed(case)
+
+    def _copied(self, case: Case) -> Case | None:
+        """Settle a label that is taken from the sources or the brief, and a cell that is its source's own."""
+        sentence, place = case.sentence, case.place
+        if place.is_label and sentence.kind == "connective":
+            is_copied = is_copied_label(sentence.text, self._all_cited + self._background)
+            return replace(case, settled=case.passed("connective", "rules")) if is_copied else None
+        if place.cell and sentence.kind == "fact" and (row := copied_row(sentence.text, place.cell, case.passages)):
+            return replace(case, settled=replace(case, passages=[row]).passed("fact", "quoted"))
+        return None
 
     def _weighed(self, case: Case) -> Case:
         """Settle a plain fact, and a sentence that can be of no kind. Leave the rest to a judge."""
@@ -187,9 +200,10 @@ def _places(sentences: list[Sentence]) -> Iterator[Place]:
         for column, unit in enumerate(group):
             is_label = starts in ("heading", "table") or (starts == "row" and column == 0)
             labels = f"row: {texts[0]}; column: {header[column]}{corner}" if starts == "row" and column else ""
+            cell = Cell(texts[0], header[column] if column else None, header[0]) if starts == "row" else None
             for sentence in unit:
                 near = unit if any(other.cites for other in unit) else everything
-                yield Place(is_label, labels, [] if is_label else _neighbour_cites(sentence, near))
+                yield Place(is_label, labels, [] if is_label else _neighbour_cites(sentence, near), cell)
 
 
 def _rows_and_units(sentences: list[Sentence]) -> list[list[list[Sentence]]]:
