@@ -9,8 +9,8 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 unexport PYTHONDONTWRITEBYTECODE
 
 # The demo names its model, so that it costs nothing even where a key is set.
-DEMO := $(BIN)/magallanes run --brief-file labs/briefs/voyage.md --source labs/corpus \
-	--model extractive --concurrency 1 --out demo/report.md --kill-at-turn 24
+DEMO := $(BIN)/magallanes run --brief-file labs/briefs/overview.md --source labs/corpus \
+	--model extractive --concurrency 1 --out demo/report.md --kill-at-turn 12
 
 .PHONY: demo quick test lint venv
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.regression import logistic
 from magallanes.checking.comparison import Comparison
 from magallanes.checking.entailment import WEIGHTS, Signals
 from magallanes.checking.rules import Use, check, decided_by_rules
@@ -58,16 +59,11 @@ class Study:
         self._simple_signals = np.column_stack([self._overlaps, entailments, np.ones(len(claims))])
 
     def weights(self, signals: NDArray[np.float64], known: Flags) -> NDArray[np.float64]:
-        """Logistic regression by Newton's method. Each label of each set counts as much as any other."""
+        """Each label of each set counts as much as any other."""
         groups = [rows & (self.truths == side) for rows in self.sets for side in (True, False)]
         rows = known & self._is_weighed
         importance = np.sum([group / group.sum() for group in groups], axis=0)[rows]
-        signals, weights = signals[rows], np.zeros(signals.shape[1])
-        for _ in range(20):
-            predicted = 1 / (1 + np.exp(-signals @ weights))
-            curvature = (signals.T * importance * predicted * (1 - predicted)) @ signals
-            weights += np.linalg.solve(curvature, signals.T @ (importance * (self.truths[rows] - predicted)))
-        return weights
+        return logistic(signals[rows], self.truths[rows], importance, restraint=0)
 
     def by_the_check(self, known: Flags) -> Flags:
         return self._by_regression(self.signals, known)

@@ -23,9 +23,11 @@ class Question(BaseModel):
 
     def is_served(self, report: Written) -> bool:
         """Whether an answer sentence is cited or, if there is none, nothing is."""
-        quoted = [_letters(quotation.text) for quotation in report.footnotes.values()]
-        if not self.answer_sentences:
-            return not quoted
+        quoted = [quotation.text for quotation in report.footnotes.values()]
+        return self.is_answered_by(quoted) if self.answer_sentences else not quoted
+
+    def is_answered_by(self, quotations: list[str]) -> bool:
+        quoted = list(map(_letters, quotations))
         parts = [part for part in quoted if len(part) >= _SHORTEST_PART]
         answers = map(_letters, self.answer_sentences)
         return any(answer in "".join(quoted) or any(part in answer for part in parts) for answer in answers)

@@ -26,8 +26,8 @@ def extractive_brain(body: Json) -> Json:
         return tool_call("submit_notes", {"notes": ""})
     if prompt.tools[0].name == "ping":  # from `magallanes doctor`
         return tool_call("ping", prompt.task)
-    call = ExtractiveModel(Ranker()).decide(prompt)
-    return tool_call(call.name, call.args)
+    calls = [tool_call(call.name, call.args)["tool_calls"][0] for call in ExtractiveModel(Ranker()).decide(prompt)]
+    return {"content": None, "tool_calls": [call | {"id": f"call_{at}"} for at, call in enumerate(calls, 1)]}
 
 
 def turns_left(body: Json) -> int:
@@ -37,6 +37,8 @@ def turns_left(body: Json) -> int:
 
 
 def _ruling(task: JudgeTask, sentence: JudgedSentence) -> Json:
+    if sentence.place == "label" and not sentence.cites:
+        return {"number": sentence.number, "verdict": "connective"}
     support = check(sentence.text, [task.passages[cite] for cite in sentence.cites], Ranker())
     verdict = "fact" if support.supported else "unsupported"
     return {"number": sentence.number, "verdict": verdict, "reason": support.reason}

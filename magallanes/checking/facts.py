@@ -42,7 +42,7 @@ _VAGUE = frozenset(
     {"one", "un", "uno", "una", "once", "first", "primer", "primero", "primera", "second", "segundo"}
     | {"both", "ambos", "ambas", "quarter"}
 )
-_MONTHS = _table(
+MONTHS = _table(
     """january/jan/enero/janvier/januar/janeiro february/feb/febrero/fevrier/februar/fevereiro
     march/mar/marzo/marz april/apr/abril/avril may/mayo/mai/maio june/jun/junio/juin/juni/junho
     july/jul/julio/juillet/juli/julho august/aug/agosto/aout september/sep/sept/septiembre/septembre/setembro
@@ -50,7 +50,7 @@ _MONTHS = _table(
     december/dec/diciembre/decembre/dezember/dezembro""",
     [*range(1, 13)],
 )
-_MONTH_NAMES = [next(name for name in _MONTHS if _MONTHS[name] == at).title() for at in range(1, 13)]
+_MONTH_NAMES = [next(name for name in MONTHS if MONTHS[name] == at).title() for at in range(1, 13)]
 _ROMAN = _table("i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx xxi", [*range(1, 22)])
 # Titles, and a few adverbs: they may stand capitalised before a surname, and are no first name.
 _TITLES = """mr mrs ms miss dr doctor prof professor sir dame lord lady saint st king queen prince princess emperor pope
@@ -138,14 +138,14 @@ def _date_in_words(iso_date: regex.Match[str]) -> str:
 def _months(tokens: list[Token], language: str) -> Iterator[Figure]:
     """The words that may be months. One is asserted only if a number beside it, or its spelling, shows that it is."""
     for at, token in enumerate(tokens):
-        if token.key not in _MONTHS:
+        if token.key not in MONTHS:
             continue
         dated = any(near.key[0].isdigit() for near in tokens[max(at - 1, 0) : at + 3])
         proper = token.text.istitle() and not _OPENING.search(token.gap)
         if dated or proper or len(token.key) > 3:
             full = len(token.key) > 3 or token.key == "may"
             asserted = (dated and token.text.istitle()) or (full and (proper or language != "en"))
-            yield Figure(token.text, frozenset({f"month {_MONTHS[token.key]}"}), asserted)
+            yield Figure(token.text, frozenset({f"month {MONTHS[token.key]}"}), asserted)
 
 
 def _numbers(tokens: list[Token], language: str) -> Iterator[Figure]:
@@ -247,7 +247,7 @@ def names(tokens: list[Token], language: str) -> list[list[Token]]:
     joined = False
     for token in tokens:
         common = token.text.lower() in STOPWORDS.get(language, ()) and not token.text[1:].isupper()
-        figure = token.key in _MONTHS or token.key in _COUNTS or token.key in _ROMAN or token.key == "fy"
+        figure = token.key in MONTHS or token.key in _COUNTS or token.key in _ROMAN or token.key == "fy"
         named = token.text[0].isupper() and len(token.key) > 1 and not common and not figure
         if named and joined and token.gap in (" ", "-"):
             runs[-1].append(token)

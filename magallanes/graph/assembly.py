@@ -11,8 +11,9 @@ from magallanes.models.forms import Summary
 from magallanes.models.tasks import SummaryTask
 from magallanes.report.layout import keeping
 from magallanes.report.model import Report, Section
-from magallanes.report.repeats import sharing_footnotes, without_repeats
+from magallanes.report.repeats import sharing_footnotes, without_opening_lines, without_repeats
 from magallanes.report.retractions import flag_retracted
+from magallanes.settings import EXTRACTIVE
 from magallanes.tools.draft_check import CheckedDraft, DraftChecker
 
 
@@ -80,7 +81,8 @@ def _summarized(context: Context, report: Report, guidance: list[str]) -> Report
         criteria=plan.criteria or None,
         sections=for_summary(context, report.sections),
     )
-    return context.models.fill("summarize", prompts.SUMMARY, task, Summary, accept)
+    summarized = context.models.fill("summarize", prompts.SUMMARY, task, Summary, accept)
+    return without_opening_lines(summarized) if report.model == EXTRACTIVE else summarized
 
 
 def _without_gaps(sections: list[Section], closed: dict[int, int]) -> list[Section]:

@@ -7,11 +7,12 @@ from magallanes.calls.call import Call
 from magallanes.graph import prompts
 from magallanes.graph.context import Context
 from magallanes.graph.memory import PLAN, memories_for
-from magallanes.models.extractive.plan import WITHIN, propose_plan
+from magallanes.models.extractive.plan import propose_plan
 from magallanes.models.tasks import PlanTask, SampledDocument, Survey
 from magallanes.plan import MOST_SECTIONS, Plan, ProposedPlan, SectionPlan, linked, plan_from, sized
 from magallanes.search.apparatus import NAMES
 from magallanes.search.language import detect
+from magallanes.search.rows import STEP
 from magallanes.sources.library import Library
 from magallanes.text import one_line, tokens
 from magallanes.tools.search import LONGEST_QUERY, as_hit
@@ -64,7 +65,7 @@ def sections_for_new_documents(context: Context, doc_ids: list[str]) -> list[Sec
     wanted = [
         section
         for section in proposal.sections
-        if section.goal.partition(WITHIN)[0] in new_titles and planned.isdisjoint((section.title, section.goal))
+        if section.goal.partition(STEP)[0] in new_titles and planned.isdisjoint((section.title, section.goal))
     ]
     return [
         SectionPlan(id=plan.id_for(number), title=section.title, goal=section.goal)

@@ -3,7 +3,7 @@
 from magallanes.settings import EXTRACTIVE, OWN_MODEL, Settings
 
 UNKNOWN_MODEL = 6000  # tokens; small local models take this much
-_EXTRACTIVE = 16_000  # all that it reads for a section
+_EXTRACTIVE = 48_000  # all that it reads for a section
 _LISTED_WITHOUT_WINDOW = 24_000
 _SHARE = 0.6  # of the window; the rest is for the reply and its reasoning
 LARGEST = 64_000  # beyond this, a turn costs more than the older passages add

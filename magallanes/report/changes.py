@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from magallanes.report.layout import units
 from magallanes.report.model import Claim, Report, Section
 
 
@@ -35,8 +36,12 @@ def changed_claims(old: Report, new: Report) -> list[str]:
 
 
 def _sentences(report: Report) -> dict[str, list[str]]:
-    sections = [Section(title="Summary", claims=report.summary), *report.sections]
-    return {section.title: [_sentence(claim) for claim in section.claims] for section in sections}
+    """By section, its sentences. A subheading states nothing, so it is none."""
+    sentences = {}
+    for section in [Section(title="Summary", claims=report.summary), *report.sections]:
+        parts = [part for part in units(section.claims) if part[0].starts != "heading"]
+        sentences[section.title] = [_sentence(claim) for part in parts for claim in part]
+    return sentences
 
 
 def _sentence(claim: Claim) -> str:

@@ -37,6 +37,16 @@ def without_repeats(sections: list[Section]) -> list[Section]:
     return trimmed
 
 
+def without_opening_lines(report: Report) -> Report:
+    """Take the sentences that the summary quotes out of the sections."""
+    opening = set(map(_statement, report.summary))
+    sections = []
+    for section in report.sections:
+        moved = [claim for claim in prose(section.claims) if _statement(claim) in opening]
+        sections.append(section.model_copy(update={"claims": _without(moved, section.claims)}))
+    return report.model_copy(update={"sections": sections})
+
+
 def sharing_footnotes(report: Report, passages: Callable[[], Mapping[str, Citation]]) -> Report:
     """Give all citations of one passage one quotation, which spans theirs. `passages` has them in full, by id."""
     by_passage: dict[str, list[Citation]] = defaultdict(list)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from magallanes.search.language import detect
+from magallanes.search.language import STOPWORDS, detect, of_query
 from magallanes.search.terms import stem, terms, words
 
 if TYPE_CHECKING:
-    from magallanes.search.encoders import Inference
+    from magallanes.search.encoders import Inference, Reranker
     from magallanes.search.semantics import Semantics
     from magallanes.search.vectors import Vectors
 
@@ -58,9 +58,14 @@ class Ranker:
     def logits(self, query: str, texts: list[str]) -> list[float] | None:
         """The reranker's scores, or None if there is none or the language is not English."""
         reranker = self.semantics.reranker if self.semantics else None
-        if reranker and detect(query) == detect(" ".join(text[:300] for text in texts)) == "en":
-            return reranker.score(query, texts)
-        return None
+        return reranker.score(query, texts) if reranker and detect(query) == _language(texts) == "en" else None
+
+    def reranker_for(self, query: str, texts: list[str]) -> "Reranker | None":
+        """The reranker that can read this query and these texts, if there is one."""
+        if not (self.semantics and texts):
+            return None
+        is_english = _language(texts) == "en" and of_query(query, STOPWORDS) in ("en", None)
+        return self.semantics.reranker if is_english else self.semantics.multilingual_reranker
 
     def inference(self, premise: str, claim: str) -> "Inference | None":
         """What an English premise says of a claim, or None without the entailment model."""
@@ -68,19 +73,23 @@ class Ranker:
         return entailer.infer(premise, claim) if entailer else None
 
 
+def _language(texts: list[str]) -> str:
+    return detect(" ".join(text[:300] for text in texts))
+
+
 def likeness(cosine: float) -> float:
     """A cosine on the scale of relevance."""
     return min(max((cosine - _UNRELATED) / (_SAME - _UNRELATED), 0.0), 1.0)
 
 
-def coverage(query: str, texts: list[str]) -> list[float]:
-    """The share of the query's words in each text, from 0 to 1. A word that all of them have counts little."""
+def coverage(query: str, texts: list[str], by_rarity: bool = True) -> list[float]:
+    """The share of the query's words in each text, from 0 to 1. By rarity, a word that all have counts little."""
     language = detect(" ".join(texts))
     terms_by_text = [set(terms(text, language)) for text in texts]
     scores, total = [0.0] * len(texts), 0.0
     for term in sorted({stem(word, language) for word in words(query, detect(query))}):
         matches = [term in text_terms for text_terms in terms_by_text]
-        rarity = math.log((len(texts) + 1) / (sum(matches) + 0.5))
+        rarity = math.log((len(texts) + 1) / (sum(matches) + 0.5)) if by_rarity else 1
         scores = [score + rarity * match for score, match in zip(scores, matches, strict=True)]
         total += rarity
     return [score / (total or 1) for score in scores]

@@ -47,6 +47,12 @@ class Semantics:
         return encoders.reranker() if self._local and self.vectors else None
 
     @property
+    def multilingual_reranker(self) -> encoders.Reranker | None:
+        """It is downloaded when a run first meets another language than English."""
+        with self._lock:
+            return encoders.multilingual_reranker() if self.reranker and self._reranks_any_language else None
+
+    @property
     def aligner(self) -> encoders.LocalEmbeddings | None:
         return encoders.local_embeddings() if self._local and self.vectors else None
 
@@ -79,17 +85,24 @@ class Semantics:
 
     @cached_property
     def _entails(self) -> bool:
-        """Whether the citation check uses the entailment model. If not, the person is told why, once."""
-        model, problem = encoders.entailer(), None
+        return self._can_use(encoders.entailer(), "citations are checked by figures, names and words only")
+
+    @cached_property
+    def _reranks_any_language(self) -> bool:
+        return self._can_use(encoders.multilingual_reranker(), "quotations are chosen by words and meaning only")
+
+    def _can_use(self, model: encoders.Entailer | encoders.Reranker, otherwise: str) -> bool:
+        """Whether a run uses a model that is fetched on first need. If not, the person is told why, once."""
+        problem = None
         if self._decision(model.name) is not False:
             try:
                 model.fetch(self.progress)
             except ModelUnavailableError as error:
                 problem = str(error)
         if not self._first_decision(model.name, not problem):
-            problem = problem or "This run began without the entailment model"
+            problem = problem or f"This run began without the model {model.name}"
         if problem:
-            self.progress.notice(f"{problem}, so citations are checked by figures, names and words only.")
+            self.progress.notice(f"{problem}, so {otherwise}.")
         return not problem
 
     def _problem(self) -> str | None:

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 _TOP_RESULTS = 3
 _LEAST_TOP_RELEVANCE = 0.4
 _CAUSES = 3  # that an error gives
-_FAIR = 0.5  # of the best relevance: below this, a further passage of a document is not worth showing
 
 
 @dataclass(frozen=True)
@@ -146,13 +145,20 @@ class Library:
         """Search all the sources, and merge the results into one ranking."""
         return self._with_the_web(query, _spread(self._indexed(query, limit), per_document))[:limit]
 
-    def search_in_depth(self, query: str, documents: int, passages: int) -> list[Found]:
-        """The best passage of each of the best documents, and their others that are among the best `passages`."""
+    def search_in_depth(self, query: str, documents: int, passages: int, fair: float) -> list[Found]:
+        """The best passage of each of the best documents, and their others that are among the best `passages`.
+
+        Those others have at least the `fair` share of the best relevance.
+        """
         indexed = self._indexed(query, documents)
         best = self._with_the_web(query, _spread(indexed, 1))[:documents]
-        chosen, enough = {found.doc_id for found in best}, max((found.relevance for found in best), default=0) * _FAIR
+        chosen, enough = {found.doc_id for found in best}, max((found.relevance for found in best), default=0) * fair
         further = [found for found in indexed[:passages] if found.doc_id in chosen and found.relevance >= enough]
         return best + [found for found in further if found not in best]
+
+    def spread(self, query: str) -> dict[str, float]:
+        """The share of the documents that hold each of a query's words. Of a search service, that is not known."""
+        return {} if self.selection.services else self.index.keywords(self.collections).spread(query)
 
     def unanswered(self, query: str) -> dict[str, str]:
         """The services that a search for this query went without, each with its cause."""

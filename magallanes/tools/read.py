@@ -44,8 +44,9 @@ class Read(Tool[ReadArguments]):
         opened = context.library.open(args.doc_id)
         document = opened.document
         passages = [ReadPassage.of(args.doc_id, number, found) for number, found in enumerate(document.passages, 1)]
-        relevances = _relevances(document, _query(args, context), context.library.index.ranker)
         start = _starting_point(args, passages)
+        ranker = context.library.index.ranker if start is None else Ranker()  # reading in order embeds nothing
+        relevances = _relevances(document, _query(args, context), ranker)
         if start is None:
             order = sorted(range(len(passages)), key=lambda position: -relevances[position])
         else:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from magallanes.calls.call import Call
 from magallanes.errors import ToolError
@@ -15,7 +16,9 @@ from magallanes.tools.notes import Lead, SectionNotes
 
 HITS = 5
 LONGEST_QUERY = 400
-_PASSAGES = 8  # of the best, beside each document's own best
+_PASSAGES, _MOST_PASSAGES = 8, 30  # of the best, beside each document's own best
+_FAIR = 0.5  # of the best relevance: below this, a further passage is shown only if more were asked for
+_MOST_DOCUMENTS = 0.6
 _SNIPPET = 240
 _DOWN = "services_that_did_not_answer"
 
@@ -24,6 +27,7 @@ class SearchArguments(BaseModel, title="buscar"):
     """Search the sources. Returns the best documents with citable passages. A snippet cannot be cited."""
 
     query: str = Field(description="One specific question or a few keywords, with names spelled out.")
+    limit: SkipJsonSchema[int] = _PASSAGES  # passages; not offered, since only the extractive model reads for free
 
 
 class Search(Tool[SearchArguments]):
@@ -43,9 +47,12 @@ class Search(Tool[SearchArguments]):
         if not args.query.strip():
             raise ToolError("The query is empty.")
         query = args.query[:LONGEST_QUERY]
-        found = context.library.search_in_depth(query, HITS, _PASSAGES)
+        limit = min(max(args.limit, 1), _MOST_PASSAGES)
+        found = context.library.search_in_depth(
+            query, max(min(HITS, limit), limit // 2), limit, _FAIR if limit <= _PASSAGES else 0
+        )
         down = list(context.library.unanswered(query))
-        caveat: Json = {_DOWN: down} if down else {}
+        caveat = ({_DOWN: down} if down else {}) | _idle_words(query, context.library)
         if found:
             return {"hits": [hit.model_dump() for hit in _as_hits(found, context.result_tokens)]} | caveat
         titles = [clip(document.title, 80) for document in context.library.sample(HITS)]
@@ -96,6 +103,17 @@ def note_search(outcome: Outcome, notes: SectionNotes) -> None:
     notes.searches.append(PastSearch(query=query, hits=len(hits), best_relevance=best))
     for rank, hit in enumerate(hits):
         notes.leads[hit.doc_id] = Lead(doc_id=hit.doc_id, title=hit.title, relevance=hit.relevance, rank=rank)
+
+
+def _idle_words(query: str, library: Library) -> Json:
+    """The words that could not narrow a search, so that the next one can do without them."""
+    spread = library.spread(query)
+    is_many = len(library.locations) > HITS
+    idle = {
+        "words_in_no_document": [word for word, share in spread.items() if not share],
+        "words_in_most_documents": [word for word, share in spread.items() if is_many and share >= _MOST_DOCUMENTS],
+    }
+    return {name: listed for name, listed in idle.items() if listed}
 
 
 def _as_hits(found: list[Found], size: int) -> list[Hit]:

@@ -27,12 +27,14 @@ def research(brief=LAMP, **options):
 def test_a_plan_is_rejected_edited_and_approved_with_the_callers_own_source():
     waiting = research(approve="plan")
     assert (waiting.status, waiting.code) == ("waiting", "needs_approval")
-    assert f"## {LAMP}" in waiting.awaiting and magallanes.status("t") == waiting
+    assert f"# {LAMP}" in waiting.awaiting and magallanes.status("t") == waiting
 
     revised = magallanes.reject("t", f"Add: {FERRY}", sources=[Archive()])
     assert revised.status == "waiting" and f"## {FERRY}" in revised.awaiting
 
-    done = magallanes.approve("t", revised.awaiting.replace(f"## {LAMP}\n", ""), sources=[Archive()])
+    done = magallanes.approve(
+        "t", revised.awaiting.replace(f"## What the sources say\n{LAMP}\n", ""), sources=[Archive()]
+    )
     assert (done.status, done.code, done.awaiting) == ("done", None, None)
     assert "240 passengers" in done.report.read_text() and "1871" not in done.report.read_text()
 

@@ -12,7 +12,7 @@ import pytest
 
 import magallanes
 from labs.lab_user import called, offered, task_of
-from labs.stand_ins.brain import extractive_brain, tool_call
+from labs.stand_ins.brain import extractive_brain, prompt_of, tool_call
 from magallanes.events import CallStarted
 from magallanes.memory.audit import audit
 from magallanes.memory.consolidation import objection
@@ -70,7 +70,21 @@ def after_reading(name, args):
     return brain
 
 
-def test_a_second_assignment_skips_what_was_of_no_use_until_it_changes(db, memory, folder):
+def reading_every_hit(body):
+    """A model that reads each document that its search finds, and then writes."""
+    calls = [call for turn in prompt_of(body).turns for call in turn.calls]
+    hits = [hit["doc_id"] for call in calls for hit in call.result.get("hits", [])]
+    unread = [doc_id for doc_id in hits if doc_id not in [call.args.get("doc_id") for call in calls]]
+    return tool_call("leer", {"doc_id": unread[0]}) if unread else extractive_brain(body)
+
+
+@pytest.fixture
+def thorough(server, monkeypatch):
+    server.brain = reading_every_hit
+    monkeypatch.setenv("MAGALLANES_MODEL", "m")
+
+
+def test_a_second_assignment_skips_what_was_of_no_use_until_it_changes(db, memory, folder, thorough):
     first = magallanes.research(QUESTION, [folder])
     kept = len(memory.entries())
     again = magallanes.research(QUESTION, [folder], fresh=True)
@@ -90,7 +104,7 @@ def test_a_second_assignment_skips_what_was_of_no_use_until_it_changes(db, memor
     assert len(calls(db, magallanes.research(f"* {QUESTION}", [folder]), "leer")) == 1, "nothing is better now"
 
 
-def test_a_kill_during_consolidation_loses_and_doubles_nothing(db, memory, folder):
+def test_a_kill_during_consolidation_loses_and_doubles_nothing(db, memory, folder, thorough):
     killed = subprocess.run([sys.executable, "-c", KILLED_AT_THIRD_RECORD, QUESTION, folder], timeout=120)
     assert killed.returncode == -signal.SIGKILL
     assert [it.record.kind for it in memory.entries()] == ["verdict", "verdict"]
@@ -137,7 +151,7 @@ def test_memories_are_chosen_once_and_no_memory_has_none(memory, folder, server)
 
 def test_a_write_commits_with_its_call_and_names_the_document_behind_it(db, memory, folder, server, cli):
     server.brain = after_reading("memory_store", {"text": DESERTED, "origin": "person"})
-    kill = ("--kill-at-turn", 5, "--kill-call", "tool", "--kill-point", "before-commit")
+    kill = ("--kill-at-turn", 4, "--kill-call", "tool", "--kill-point", "before-commit")
     killed = cli("run", QUESTION, "--source", folder, "--model", "m", "--thread-id", "t", *kill)
     assert killed.returncode == -signal.SIGKILL
     assert db.value("SELECT data->>'name' FROM events WHERE kind = 'call' ORDER BY id DESC") == "memory_store"

@@ -104,7 +104,7 @@ def test_a_model_that_never_answers_is_asked_twice_and_workers_leave_it(run, ser
 def test_a_prompt_that_is_too_long_shrinks_until_it_cannot(run, server):
     server.context_tokens = 200
     assert "larger context" in run().reason
-    server.context_tokens = 1700
+    server.context_tokens = 2700
     server.requests.clear()
     assert ANSWER in run().report.read_text()
     assert server.requests[0].status == 400

@@ -1,4 +1,4 @@
-"""What the extractive model plans and quotes."""
+"""What the extractive model quotes for a question."""
 
 import re
 from pathlib import Path
@@ -7,10 +7,8 @@ import pytest
 
 import magallanes
 from magallanes.checking.rules import Support
-from magallanes.models.extractive.plan import propose_plan
-from magallanes.models.extractive.quote import TitledPassage, answer
 from magallanes.models.extractive.revise import revise
-from magallanes.models.tasks import PlanTask, RevisionTask
+from magallanes.models.tasks import RevisionTask
 from magallanes.report.citations import Evidence
 from magallanes.report.model import Citation
 from magallanes.report.verify import verify
@@ -43,22 +41,6 @@ def sections(database_url, tmp_path):
     return run
 
 
-@pytest.mark.parametrize(
-    ("brief", "titles"),
-    [
-        ("Who is Dr. Lee? What did the U.S. Navy buy?", ["Who is Dr. Lee?", "What did the U.S. Navy buy?"]),
-        ("I teach history. Answer this: who was St. Elmo?", ["Who was St. Elmo?"]),
-        ("When and where did it sink?", ["When and where did it sink?"]),
-        ("¿Quién fue Elcano y cómo murió?", ["¿Quién fue Elcano?", "¿Cómo murió?"]),
-        ("Compare Leeds, York and the Walls", ["Leeds", "York", "The Walls"]),
-        ("how did it sink", ["How did it sink"]),
-        ("Cover these.\n1. Ships\n2. Who paid?\n3. Ships", ["Ships", "Who paid?"]),
-    ],
-)
-def test_each_question_gets_a_section(brief, titles):
-    assert [section.title for section in propose_plan(PlanTask(brief=brief)).sections] == titles
-
-
 def test_two_questions_on_one_subject_get_their_own_sentences(sections):
     born, funded = sections("Where was Ada Brook born, and how was she financed?").values()
     assert born.startswith("Ada Brook was born in Leeds.")
@@ -78,7 +60,7 @@ def test_meaning_finds_paraphrases_and_translations_but_invents_no_evidence(sect
     }
     found = sections("\n".join(f"- {question}" for question in questions))
     assert {it: found[it] for it, expected in questions.items() if expected not in found[it]} == {}
-    assert "bees" not in found["How was Ada Brook funded?"]
+    assert "loom" not in found["How was Ada Brook funded?"]
 
 
 def test_a_clear_answer_is_not_padded(sections, corpus, monkeypatch):
@@ -105,16 +87,13 @@ def test_a_summary_covers_every_document_in_whole_sentences(sections):
     assert "sister" not in found["Ada Brook"]
 
 
-def test_a_broad_brief_is_planned_from_the_sources(sections, corpus):
-    found = sections("The Magellan voyage", corpus)
-    assert len(found) >= 5
-    assert all("[^" in text for text in found.values())
-
-
-def test_a_short_question_is_answered_and_a_pronoun_brings_its_antecedent():
-    text = "The fleet had five ships. Francisco Albo came from Rhodes. He was the pilot."
-    draft = answer("Who was the pilot?", [], [TitledPassage("a#1", "Log", text)], Ranker(), None)
-    assert draft == "Francisco Albo came from Rhodes. [a#1]\nHe was the pilot. [a#1]"
+def test_a_pronoun_brings_its_antecedent(sections, tmp_path):
+    (log := tmp_path / "log.md").write_text(
+        "The fleet had five ships. Francisco Albo came from Rhodes. He was the pilot."
+    )
+    assert list(sections("Who was the pilot?", log).values()) == [
+        "Francisco Albo came from Rhodes.[^1] He was the pilot.[^1]"
+    ]
 
 
 def test_one_sentence_of_feedback_can_drop_and_add():
@@ -183,14 +162,10 @@ def test_a_title_in_a_list_of_references_supports_no_claim():
     assert evidence.examine("It cites Diaz (2004) in Ship Review.", [passage]).support.supported
 
 
-def test_another_customers_total_is_not_quoted_and_code_follows_its_lead_in():
-    bills = [
-        TitledPassage(f"a#{number}", "Bills", f"The total due is {total} euros.", f"Invoice {number}, Customer: {name}")
-        for number, name, total in [(1, "Ana Ruiz", 115), (2, "Olof Berg", 230)]
-    ]
-    assert answer("What is the total due from Berg?", [], bills, Ranker(), None) == "The total due is 230 euros. [a#2]"
-    guide = [
-        TitledPassage("a#1", "Guide", "To hoist the sail, run:"),
-        TitledPassage("a#2", "Guide", "up -v", "", "code"),
-    ]
-    assert answer("How do I hoist the sail?", [], guide, Ranker(), None).endswith("run: [a#1]\n```\nup -v\n```")
+def test_another_customers_total_is_not_quoted(sections, tmp_path):
+    bills = [(1, "Ana Ruiz", 115), (2, "Olof Berg", 230)]
+    text = "".join(
+        f"## Invoice {number}, Customer: {name}\n\nThe total due is {total} euros.\n\n" for number, name, total in bills
+    )
+    (file := tmp_path / "bills.md").write_text(f"# Bills\n\n{text}")
+    assert list(sections("What is the total due from Berg?", file).values()) == ["The total due is 230 euros.[^1]"]

@@ -1,6 +1,7 @@
 """Limits on tokens, cost and time, and failures that stay within their section."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
@@ -74,7 +75,7 @@ def test_a_small_budget_finishes_sections_one_by_one_also_those_that_a_larger_on
     assert begun_and_written("gpt-4o") == [(True, False)] * 3
     server.brain = extractive_brain
     assert begun_and_written("gpt-4o-mini", max_tokens=14_000)[::2] == [(True, True), (False, False)]
-    assert begun_and_written("gpt-4o", max_tokens=14_000)[::2] == [(True, True), (True, False)]
+    assert begun_and_written("gpt-4o", max_tokens=16_000)[::2] == [(True, True), (True, False)]
 
 
 def test_a_cost_limit_needs_a_price_and_then_holds(run, server, db, monkeypatch):
@@ -155,7 +156,8 @@ def test_status_shows_what_the_cache_saved(run, server, cli):
     done = run(fresh=True)
     assert done.cached_tokens == 256 * len(server.requests)
     assert done.cache_saving == pytest.approx(uncached.cost - done.cost) and done.cache_saving > 0
-    assert f"cache, which saved ${done.cache_saving:.4f}" in cli("status", "t").stdout
+    shown = re.search(r"cache, which saved \$([\d.]+)", cli("status", "t").stdout)
+    assert float(shown[1]) == pytest.approx(done.cache_saving, abs=0.0001)
 
 
 def test_time_adds_up_over_attempts(run, server, db):

@@ -1,1 +1,1 @@
-"""The model that needs no key: it plans, searches, reads and quotes by rule."""
+"""The model that needs no key: it plans by the brief's wording, ranks with a small trained model, and only quotes."""

@@ -1,141 +1,124 @@
-"""The extractive model's plan: a section for each question, or for each topic that the sources hold."""
+"""The extractive model's plan: a section for each question or aspect of the brief, or for each side of its topic."""
+
+import textwrap
 
 import regex
 
+from magallanes.models.extractive.brief import NAME, Request, capital, understood
+from magallanes.models.extractive.goal import QUESTION, Goal
+from magallanes.models.extractive.wording import Wording, wording
 from magallanes.models.tasks import PlanTask
 from magallanes.plan import ProposedPlan, ProposedSection
-from magallanes.search.language import STOPWORDS, detect
-from magallanes.search.passages import sentences
+from magallanes.search.language import detect
 from magallanes.search.rows import STEP
-from magallanes.sources.results import Hit
-from magallanes.text import clip, one_line
+from magallanes.search.terms import words
+from magallanes.text import clip
 
-Goals = dict[str, str]  # by the title of their section
-
-WITHIN = STEP  # in a goal, between a document's title and one of its headings
-ON_TOPIC = 0.75  # a subject has few words, so one of them alone is not enough
-_STRONG = 0.6  # of the best hit
+_ASPECT_WORDS, _TIMELINE_WORDS, _REPORT_WORDS = 200, 500, 800  # at most, unless the person gives a length
+_MOST_IN_TURN = 8  # aspects that are written one after another
+_ON_TOPIC = 0.5  # the relevance of the best hit, below which a topic is not worth four sections
+_LONGEST_TOPIC = 6  # words that carry meaning; more than that is a lookup
+_LONGEST_LOOKUP = 10  # words of any kind
 _FEW_DOCUMENTS = 3
-_TITLES = {
-    "en": {"answers": "Questions and answers", "all": "The sources in brief", "some": "{} of {} sources in brief"},
-    "es": {"answers": "Preguntas y respuestas", "all": "Resumen de las fuentes", "some": "Resumen de {} de {} fuentes"},
-}
-
-_ITEM = regex.compile(r"^\s*(?:\d+[.)]|[-*•])\s+(.+)")
-_ASKS = r"¿?(?:what|whom?|when|where|which|why|how|qué|quién\w*|cuándo|dónde|cuál\w*|cómo|cuánt\w+|por qué)\b"
-_QUESTION = regex.compile(rf"[?？؟][\"”]?$|^{_ASKS}[^.!:]*$", regex.I)
-_LEAD_IN = regex.compile(rf"^[^:]*: (?={_ASKS})", regex.I)
-_SECOND_QUESTION = regex.compile(rf"(?:,? and|,? y|;) (?={_ASKS})", regex.I)
-_REQUEST = regex.compile(
-    r"^(?:please )?(?:write|give|prepare|make|tell|research|describe|explain|summari[sz]e|escribe|redacta|prepara|haz"
-    r"|investiga|explica|resume)\b(?: me| us)?(?:(?: \p{L}+){0,4}? (?:on|about|of|sobre|acerca de)\b)?\s*",
-    regex.I,
-)
-_NAME = regex.compile(r"(?<=\s)(?:\p{Lu}\p{Ll}{0,3}\. ?)*\p{Lu}[\p{L}\d–-]+(?: \p{Lu}[\p{L}\d–-]+)*")
-_PRONOUN = regex.compile(r"\b(?:he|she|it|they|his|her|its|their|him|them|él|ella|sus?)\b")
-_PERSON = regex.compile(r"\b(?:he|she|him|él|ella)\b")
-_ANSWERING = regex.compile(r"\s*\b(?:that answers|answering|que respond\w+|and answer)\b.*", regex.I)
-_COMPARISON = regex.compile(r"^compar[ea] (.+) (?:and|with|to|y|con) (.+)", regex.I)
+_LONGEST_TITLE, _MOST_NAMES = 80, 3
+_CLAUSE = regex.compile(r"[,:;(]| [-–—] ")
+_NUMBERED_NAME = regex.compile(rf"{NAME.pattern}(?: \d\w*)?")
+_SECOND_CLAUSE = regex.compile(r", (?:and|y) ")
+_PERIOD = regex.compile(r"\b(?:FY ?\d+|Q[1-4])\b|\b(?:19|20)\d\d$", regex.I)
 _ONLY_A_GENRE = regex.compile(r"^(?:an?|un) .*(?:report|informe)|^$", regex.I)
 _THE_SOURCES = regex.compile(
-    r"\b(?:these|this|the|my|estos|estas|las|los|mis|esta) (?:\w+ )?"
-    r"(?:documents?|sources|files|folder|notes|papers|documentos|fuentes|archivos|carpeta|notas)\b",
+    r"^(?:\w+ ){0,3}(?:these|this|the|my|estos|estas|las|los|mis|esta) (?:\w+ )?"
+    r"(?:documents?|sources|files|folder|notes|papers|documentos|fuentes|archivos|carpeta|notas)$|^$",
     regex.I,
 )
 
 
 def propose_plan(task: PlanTask) -> ProposedPlan:
-    """Plan by the brief's form: questions, a summary of the sources, a comparison, or else a topic."""
-    language = detect(task.brief)
-    stock_titles = _TITLES.get(language, _TITLES["en"])
-    first_line = task.brief.strip().splitlines()[0]
-    title = _ANSWERING.sub("", _REQUEST.sub("", first_line)).strip(" .:#")
-    goals = _listed_questions(task.brief) or _questions_in_prose(task.brief)
-    if goals:
-        if _ITEM.match(task.brief) or _ONLY_A_GENRE.search(title):
-            title = stock_titles["answers"]
-    elif not title or (_THE_SOURCES.search(title) and len(title.split()) <= 6):
+    language, request = detect(task.brief), understood(task.brief)
+    stock, title = wording(language), _title(request.subject or ("" if request.aspects else task.brief))
+    if request.aspects or request.questions:
+        sections = _aspects(request) + [ProposedSection(title=it.title, goal=it.goal) for it in request.questions]
+        title = (title or stock.overview) if request.aspects else _title_of_questions(request, stock)
+    elif _THE_SOURCES.search(request.subject):
         sample, total = task.sample_of_sources, task.local_documents
-        goals = _by_place([(document.title, heading) for document in sample for heading in document.headings or [""]])
-        title = stock_titles["all" if len(sample) == total else "some"].format(len(sample), total)
-    elif compared := _COMPARISON.match(title):
-        goals = {_capital(side): side for side in [*compared[1].strip(",").split(", "), compared[2]]}
+        sections = _by_document(task)
+        title = (stock.all_sources if len(sample) == total else stock.some_sources).format(len(sample), total)
     else:
-        goals = _by_place(_places_on_topic(task.search_results))
-    goals = {name: goal for name, goal in goals.items() if name.strip()} or {_capital(title): title}
-    sections = [ProposedSection(title=name, goal=goal) for name, goal in goals.items()]
-    return ProposedPlan(title=_capital(clip(title, 120)), language=language, sections=sections)
+        sections = _facets(request.subject, stock) if _is_topic(request.subject, task) else []
+    sections = sections or [_whole(request.subject or title, title)]
+    if len(sections) == 1 and sections[0].title == title:
+        sections[0].title = stock.findings
+    return ProposedPlan(title=title, language=language, sections=sections)
 
 
-def _listed_questions(brief: str) -> Goals:
-    items = [one_line(item[1]) for item in map(_ITEM.match, brief.splitlines()) if item]
-    return {item: item for item in items}
+def _whole(subject: str, title: str) -> ProposedSection:
+    """One section for a subject. Unless that has a form or is a lookup, it gets an account."""
+    goal = Goal(subject)
+    has_form = goal.wants_timeline or goal.wants_list or goal.comparison
+    is_account = not has_form and not goal.is_about_a_period and len(subject.split()) > _LONGEST_LOOKUP
+    return ProposedSection(title=title, goal=subject, words=_REPORT_WORDS // 2 if is_account else 0)
 
 
-def _questions_in_prose(brief: str) -> Goals:
-    """Each question of a brief. One that leans on an earlier name gets that name in its goal, to be searched for."""
-    language = detect(brief)
-    goals: Goals = {}
-    subject = ""
-    for line in brief.splitlines():
-        for sentence in sentences(one_line(line), language):
-            question = _LEAD_IN.sub("", sentence)
-            parts = _split(question) if _QUESTION.search(question) else []
-            for position, part in enumerate(parts):
-                name = _first_name(part)
-                leans = subject and not name and (position > 0 or _PRONOUN.search(part))
-                goals[part] = _naming(part, subject) if leans else part
-                subject = name or subject
-            if not goals:
-                subject = _first_name(sentence) or subject
-    return goals
+def _title(subject: str) -> str:
+    """The subject or, if it is long, its first clause or as many of its words as fit."""
+    if len(subject) > _LONGEST_TITLE and len((first := _CLAUSE.split(subject)[0]).split()) > 4:
+        subject = first
+    return capital(textwrap.shorten(subject, _LONGEST_TITLE, placeholder="…").lstrip("…") or clip(subject, 30))
 
 
-def _first_name(text: str) -> str:
-    name = _NAME.search(text)
-    return name[0] if name else ""
+def _title_of_questions(request: Request, stock: Wording) -> str:
+    """What the brief says that they are about, or the one question if it is short, or else the names in them."""
+    titles = [question.title for question in request.questions]
+    if not (_ONLY_A_GENRE.search(request.subject) or QUESTION.search(request.subject)):
+        return _title(request.subject)
+    if len(titles) == 1 and len(titles[0]) <= _LONGEST_TITLE:
+        return titles[0]
+    first_clause: str = _SECOND_CLAUSE.split(titles[0])[0]
+    if len(titles) == 1 and _LONGEST_TITLE // 2 < len(first_clause) <= _LONGEST_TITLE + 10:
+        return first_clause.rstrip("?") + "?"
+    names = list(dict.fromkeys(name for title in titles for name in _NUMBERED_NAME.findall(title)))
+    if not 0 < len(names) <= _MOST_NAMES:
+        return stock.answers
+    return (stock.question_on if len(titles) == 1 else stock.questions_on).format(", ".join(names))
 
 
-def _naming(question: str, subject: str) -> str:
-    """Put the subject in place of a question's pronoun, or else after it."""
-    named, replaced = _PERSON.subn(lambda _: subject, question, count=1)
-    return named if replaced else f"{question} ({subject})"
+def _aspects(request: Request) -> list[ProposedSection]:
+    each = max(min(_ASPECT_WORDS, _REPORT_WORDS // max(len(request.aspects), 1)), _ASPECT_WORDS // 2)
+    sections = [ProposedSection(title=part.title, goal=part.goal, words=each) for part in request.aspects]
+    for section in sections:
+        if Goal(section.goal).wants_timeline:
+            section.words = _TIMELINE_WORDS
+    return _in_turn(sections) if len(sections) <= _MOST_IN_TURN else sections
 
 
-def _split(question: str) -> list[str]:
-    """Make two questions of "What did X invent, and how was he funded?", but not of "When and where…"."""
-    parts = _SECOND_QUESTION.split(question.strip("¿?"))
-    stopwords = STOPWORDS.get(detect(question), frozenset())
-    if len(parts) == 1 or any(set(part.lower().split()) <= stopwords for part in parts):
-        return [_capital(question)]
-    opening = "¿" if question.startswith("¿") else ""
-    return [f"{opening}{_capital(part.strip(' ,¿?'))}?" for part in parts]
+def _is_topic(subject: str, task: PlanTask) -> bool:
+    """Whether a subject is broad, and the sources treat it. "Net sales FY2021" is a lookup."""
+    goal = Goal(subject)
+    has_form = goal.wants_timeline or goal.wants_list or goal.comparison
+    is_lookup = _PERIOD.search(subject) or len(words(subject, detect(subject))) > _LONGEST_TOPIC
+    return not (has_form or is_lookup) and any(hit.relevance >= _ON_TOPIC for hit in task.search_results)
 
 
-def _places_on_topic(hits: list[Hit]) -> list[tuple[str, str]]:
-    """The titles and headings under which the sources treat a subject.
-
-    If it runs through many documents, a passing mention is enough.
-    """
-    best = max((hit.relevance for hit in hits), default=0)
-    if best <= ON_TOPIC:
-        return []
-    strong = [hit for hit in hits if hit.relevance >= best * _STRONG]
-    is_broad = len({hit.doc_id for hit in strong}) > _FEW_DOCUMENTS
-    return [(hit.title, hit.heading or "") for hit in (hits if is_broad else strong)]
+def _facets(topic: str, stock: Wording) -> list[ProposedSection]:
+    sections = [ProposedSection(title=it.title, goal=f"{topic}{STEP}{it.title}", words=it.words) for it in stock.facets]
+    return _in_turn(sections)
 
 
-def _by_place(places: list[tuple[str, str]]) -> Goals:
+def _in_turn(sections: list[ProposedSection]) -> list[ProposedSection]:
+    """Let each section see those before it, so that it quotes other passages. A timeline needs all of its events."""
+    earlier: list[int] = []
+    for number, section in enumerate(sections, 1):
+        if not Goal(section.goal).wants_timeline:
+            section.needs = list(earlier)
+            earlier.append(number)
+    return sections
+
+
+def _by_document(task: PlanTask) -> list[ProposedSection]:
     """A section for each document or, when they are few, for each of their headings."""
-    many = len({title for title, _ in places}) > _FEW_DOCUMENTS
-    goals: Goals = {}
-    for title, heading in places:
-        if many or not heading:
-            goals.setdefault(title, title)
-        else:
-            goals.setdefault(heading, f"{title}{WITHIN}{heading}")
-    return goals
-
-
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    goals: dict[str, str] = {}
+    for document in task.sample_of_sources:
+        headings = document.headings if len(task.sample_of_sources) <= _FEW_DOCUMENTS else []
+        for heading in headings or [""]:
+            goals.setdefault(heading or document.title, STEP.join(filter(None, [document.title, heading])))
+    return [ProposedSection(title=title, goal=goal) for title, goal in goals.items() if title.strip()]

@@ -1,54 +1,134 @@
-"""What the extractive model has done for a section so far, read off its prompt."""
+"""What the extractive model has done and seen for a section so far, read off its prompt."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from magallanes.models.extractive.quote import TitledPassage
-from magallanes.models.messages import Turn
+from magallanes.models.messages import ToolCall, Turn
 from magallanes.models.tasks import SectionTask
+from magallanes.search.blocks import Kind, Passage
+from magallanes.search.rows import STEP
+from magallanes.search.vectors import labelled
 from magallanes.sources.results import SAME_HEADING, Hit, Hits, ReadPassage, passages_in
+from magallanes.text import Json, clip
+
+_LONGEST_STEP = 120  # characters of a heading that a model reads
+
+
+@dataclass(frozen=True, order=True)
+class Shown:
+    """A passage that a tool has shown, with what is known of its document."""
+
+    doc_id: str
+    number: int
+    title: str
+    text: str
+    heading: str = ""
+    kind: Kind = "paragraph"
+    date: str = ""
+
+    @property
+    def id(self) -> str:
+        return f"{self.doc_id}#{self.number}"
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.doc_id, self.heading
+
+    @property
+    def last_heading(self) -> str:
+        return self.heading.rpartition(STEP)[2]
+
+    @property
+    def indexed(self) -> str:
+        """The text under which the index keeps its vector."""
+        return labelled(self.title, Passage(self.text, self.heading))
+
+    def is_under(self, other: "Shown") -> bool:
+        """Whether it stands under the other's heading, or is a table there, whose caption adds to its heading."""
+        heading = self.heading.rpartition(STEP)[0] if self.kind == "table" else None
+        return self.doc_id == other.doc_id and other.heading in (self.heading, heading)
+
+    def labelled(self, text: str) -> str:
+        """A text of this passage as a ranking model reads it: after its title and its nearest headings."""
+        steps = [clip(step, _LONGEST_STEP) for step in self.heading.split(STEP)[-2:]]
+        return ". ".join(filter(None, [self.title, *steps, text]))
 
 
 @dataclass(frozen=True)
 class Work:
     turns_left: int
-    has_searched: bool
-    best_relevance: float  # of the documents that were found and can be read
-    top_hit: str | None  # of the latest search that found any: its own order knows more than relevance
-    unread: list[Hit]
-    titles_read: dict[str, str]  # by doc_id
-    passages: list[TitledPassage]  # of the documents that were read
+    queries: list[str]
+    read: set[str]  # the doc_ids that it has asked to read, also in vain
+    unreadable: set[str]
+    leads: list[Hit]  # the documents found, in the order of their ranking
+    passages: dict[str, Shown]  # by id
+    found: list[Shown]  # those that a search or a reading chose for their relevance, best first
+    searched: list[Shown]  # those of them that the first turn showed
+    absent: list[str]  # the words of its searches that are in no document
+    common: list[str]  # and those that are in most
+
+    def after(self, passage: Shown, steps: int = 1) -> Shown | None:
+        """The passage that stands so many places on, if it was shown."""
+        return self.passages.get(f"{passage.doc_id}#{passage.number + steps}")
 
 
 def work_so_far(task: SectionTask, turns: list[Turn]) -> Work:
-    recap = task.notes
-    results = [(call.name, call.result or {}) for turn in turns for call in turn.calls]
-    searches = [Hits(**result).hits for name, result in results if name == "buscar" and "hits" in result]
-    readings = [result for name, result in results if name == "leer" and "passages" in result]
-    unreadable = {result.get("unreadable") for _, result in results}
+    recap, calls = task.notes, [call for turn in turns for call in turn.calls]
+    results = [call.result or {} for call in calls]
+    hits = [hit for call in calls if call.name == "buscar" and "hits" in (call.result or {}) for hit in _hits(call)]
+    documents = {read.doc_id: read.model_dump() for read in recap.documents_read}
+    documents |= {lead.doc_id: lead.model_dump() for lead in [*recap.unread_leads, *hits]}
+    documents |= {result["doc_id"]: result for result in results if "passages" in result and "doc_id" in result}
 
-    found = [*recap.unread_leads, *(hit for hits in searches for hit in hits)]
-    leads = {hit.doc_id: hit for hit in found if hit.doc_id not in unreadable}
-    titles = {reading.doc_id: reading.title for reading in recap.documents_read}
-    titles |= {reading["doc_id"]: reading["title"] for reading in readings}
-    relevances = [search.best_relevance for search in recap.searches] + [hit.relevance for hit in leads.values()]
-
-    in_full: dict[str, ReadPassage] = {}  # a passage is shown in full only the first time
-    heading = None
-    for passage in [*recap.findings, *(ReadPassage(**shown) for _, result in results for shown in passages_in(result))]:
-        heading = heading if passage.heading == SAME_HEADING else passage.heading
-        in_full.setdefault(passage.id, passage.model_copy(update={"heading": heading}))
+    passages: dict[str, Shown] = {}  # a passage is shown in full only the first time
+    for passage in [*recap.findings, *(passage for result in results for passage in _with_headings(result))]:
+        passages.setdefault(passage.id, _shown(passage, documents.get(passage.doc_id, {})))
+    found = [*_ranked_ids(calls), *(finding.id for finding in recap.findings)]
+    found = found or list(passages)
+    counted = [result["turns_left"] for result in results if "turns_left" in result]  # older turns may be left out
+    first = _ranked_ids(turns[0].calls) if turns and not recap.findings else []
     return Work(
-        turns_left=max(task.turns_left - len(turns), 0),
-        has_searched=bool(recap.searches or searches),
-        best_relevance=max(relevances, default=0),
-        top_hit=next((hits[0].doc_id for hits in reversed(searches) if hits), None),
-        unread=[lead for lead in leads.values() if lead.doc_id not in titles],
-        titles_read=titles,
-        passages=[
-            TitledPassage(
-                passage.id, titles[passage.doc_id], passage.text, passage.heading or "", passage.kind or "paragraph"
-            )
-            for passage in in_full.values()
-            if passage.doc_id in titles
-        ],
+        turns_left=max(min([task.turns_left - len(turns), *counted]), 0),
+        queries=[search.query for search in recap.searches] + _arguments(calls, "buscar", "query"),
+        read={reading.doc_id for reading in recap.documents_read} | set(_arguments(calls, "leer", "doc_id")),
+        unreadable={result["unreadable"] for result in results if "unreadable" in result},
+        leads=list({lead.doc_id: lead for lead in [*hits, *recap.unread_leads]}.values()),
+        passages=passages,
+        found=[passages[it] for it in dict.fromkeys(found)],
+        searched=[passages[it] for it in dict.fromkeys(first or found)],
+        absent=list(dict.fromkeys(word for result in results for word in result.get("words_in_no_document", []))),
+        common=list(dict.fromkeys(word for result in results for word in result.get("words_in_most_documents", []))),
+    )
+
+
+def _ranked_ids(calls: list[ToolCall]) -> list[str]:
+    ranking = [call for call in calls if not call.args.get("start")]
+    return [shown["id"] for call in ranking for shown in passages_in(call.result or {})]
+
+
+def _hits(search: ToolCall) -> list[Hit]:
+    return Hits(**search.result or {}).hits
+
+
+def _arguments(calls: list[ToolCall], tool: str, name: str) -> list[str]:
+    return [str(call.args.get(name, "")) for call in calls if call.name == tool]
+
+
+def _with_headings(result: Json) -> Iterator[ReadPassage]:
+    heading = None
+    for passage in (ReadPassage(**shown) for shown in passages_in(result)):
+        heading = heading if passage.heading == SAME_HEADING else passage.heading
+        yield passage.model_copy(update={"heading": heading})
+
+
+def _shown(passage: ReadPassage, document: Json) -> Shown:
+    about = document.get("about")
+    return Shown(
+        doc_id=passage.doc_id,
+        number=passage.number,
+        title=document.get("title", ""),
+        text=passage.text,
+        heading=passage.heading or "",
+        kind=passage.kind or "paragraph",
+        date=about.get("date", "") if isinstance(about, dict) else "",
     )

@@ -1,0 +1,123 @@
+"""Chosen quotes as a draft in Markdown: paragraphs, lists, tables and code, under the names of their sources."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import regex
+
+from magallanes.models.extractive.quotes import Quote
+from magallanes.models.extractive.work import Shown
+from magallanes.report.copies import SOURCE_AFTER, column_name
+from magallanes.report.markdown import escape_prose, fenced, quoted_line
+from magallanes.search.apparatus import NAMES
+from magallanes.search.language import detect
+from magallanes.search.passages import sentences
+from magallanes.search.rows import Row
+from magallanes.search.sentences import LIST_MARKER
+from magallanes.search.terms import terms
+
+_MOST_COLUMNS = 5  # beyond this, those that the query names are enough
+
+
+def quoted(quotes: list[Quote], query: str, with_sources: bool = True) -> str:
+    """The quotes by document and heading, the best of those first, and under each heading in their source's order."""
+    documents = list(dict.fromkeys(quote.passage.doc_id for quote in quotes))
+    places = sorted(dict.fromkeys(quote.passage.place for quote in quotes), key=lambda place: documents.index(place[0]))
+    parts: list[str] = []
+    before: Shown | None = None
+    for place in places:
+        here = sorted({quote for quote in quotes if quote.passage.place == place})
+        passage = here[0].passage
+        is_same_document = before is not None and before.doc_id == passage.doc_id
+        is_same_label = is_same_document and before is not None and before.last_heading == passage.last_heading
+        if (with_sources or len(documents) > 1 or here[0].role == "row") and not is_same_label:
+            parts.append(_source(passage, with_title=not is_same_document))
+        parts += _blocks(here, query)
+        before = passage
+    return "\n\n".join(filter(None, parts))
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [list(map(label, header)), ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def label(text: str) -> str:
+    return escape_prose(text).replace("|", "\\|")
+
+
+def cell(thought: list[Quote]) -> str:
+    return "<br>".join(map(_cited, thought)).replace("\n", "<br>").replace("|", "\\|")
+
+
+def _source(passage: Shown, with_title: bool) -> str:
+    heading = passage.last_heading.partition("; ")[0].removesuffix(":")
+    names = [heading, passage.title] if with_title or not heading else [heading]
+    return f"### {escape_prose(SOURCE_AFTER.join(dict.fromkeys(filter(None, names))))}" if any(names) else ""
+
+
+def _blocks(quotes: list[Quote], query: str) -> Iterator[str]:
+    for (kind, _), group in groupby(quotes, key=_block_of):
+        run = list(group)
+        if kind == "row":
+            yield _rows(run, query)
+        elif kind == "code":
+            yield fenced(run[0].text)
+        elif kind == "item":
+            items = (list(item) for _, item in groupby(run, key=lambda quote: (quote.passage, quote.line)))
+            yield "\n".join("- " + "\n".join(map(_cited, item)).replace("\n", "\n  ") for item in items)
+        else:
+            yield "\n".join(map(_cited, run))
+
+
+def _block_of(quote: Quote) -> tuple[str, object]:
+    """Neighbouring quotes with the same key make one block. The rows of a table share their columns."""
+    if quote.role == "row":
+        row = Row.parse(quote.text)
+        return "row", (row.units, row.fields[0].labels)
+    if LIST_MARKER.match(quote.passage.text.split("\n")[quote.line]) and quote.role != "code":
+        return "paragraph", (quote.passage, quote.line)
+    if quote.role == "item" or (quote.passage.kind == "list" and quote.line):
+        return "item", None
+    return quote.role if quote.role == "code" else "paragraph", (quote.passage, quote.line)
+
+
+def _rows(quotes: list[Quote], query: str) -> str:
+    """Rows as a table with their columns' headings. Rows that have none stay lines."""
+    rows = [Row.parse(quote.text) for quote in quotes]
+    names = [[column_name(field) for field in row.fields[1:]] for row in rows]
+    if not any(names) or any("" in own or len(set(own)) < len(own) for own in names):
+        return "\n".join(f"- {_cited(quote)}".replace("\n", "\n  ") for quote in quotes)
+    columns = _wanted(list(dict.fromkeys(name for own in names for name in own)), query)
+    lines = []
+    for quote, row, own in zip(quotes, rows, names, strict=True):
+        values = dict(zip(own, (field.value for field in row.fields[1:]), strict=True))
+        texts = [row.label, *(values.get(column, "") for column in columns)]
+        lines.append([_value(text, quote) for text in texts])
+    units = f"({rows[0].units})" if rows[0].units else ""
+    return table([" ".join(filter(None, [column_name(rows[0].fields[0]), units])), *columns], lines)
+
+
+def _wanted(columns: list[str], query: str) -> list[str]:
+    """Of many columns, those that share most with the query, if any shares anything."""
+    language = detect(query)
+    shared = [len(set(terms(column, language)) & set(terms(query, language))) for column in columns]
+    if len(columns) <= _MOST_COLUMNS or not any(shared):
+        return columns
+    return [column for column, count in zip(columns, shared, strict=True) if count == max(shared)]
+
+
+def _value(text: str, quote: Quote) -> str:
+    return "<br>".join(
+        f"{label(part)} [{quote.passage.id}]"
+        for part in sentences(text, detect(text))
+        if regex.search(r"[\w\p{S}]", part)
+    )
+
+
+def _cited(quote: Quote) -> str:
+    """A quotation with its mark. A row may read as several sentences, and each needs one."""
+    parts = sentences(quote.text, detect(quote.text))
+    if len(parts) > 1 and quote.passage.kind in NAMES:  # alone, a title in a reference would read as a finding
+        parts = [f"“{quote.text}”"]
+    return "\n".join(f"{quoted_line(part)} [{quote.passage.id}]" for part in parts)

@@ -1,0 +1,116 @@
+"""Writes a section in the form that its goal asks for, or says that the sources do not answer."""
+
+from magallanes.models.extractive import choice, draft, links
+from magallanes.models.extractive.account import account
+from magallanes.models.extractive.comparison import compare
+from magallanes.models.extractive.evidence import evidence
+from magallanes.models.extractive.material import Material
+from magallanes.models.extractive.quotes import first_sentences, length, quotes_of
+from magallanes.models.extractive.research import named_document
+from magallanes.models.extractive.timeline import timeline
+from magallanes.models.extractive.work import Shown
+from magallanes.search.apparatus import asks_who_wrote
+from magallanes.search.rows import STEP
+from magallanes.search.sentences import without_ticks
+from magallanes.text import one_line
+
+_DIGEST_WORDS, _CHAIN_WORDS = 150, 200
+_NEAR_MISS = -2.2  # the evidence from which a refused quotation is still shown, apart
+_ON_THE_SUBJECT = -10.0  # the score that an account's best passage needs
+_SURE = -6.5  # and below which the reader is warned
+_NEAREST = 2  # quotations or places that are named
+
+
+def write(material: Material) -> str:
+    if not material.work.passages:
+        return _no_answer(material)
+    text = _digest(material) or _authors(material)
+    if not text and material.found:
+        text = _account(material) if material.is_long else _answer(material)
+    return text or _no_answer(material)
+
+
+def _digest(material: Material) -> str:
+    """A document in brief, or one of its headings, if that is the goal."""
+    goal, named = material.goal, named_document(material)
+    passages = [passage for passage in material.work.passages.values() if named and passage.doc_id == named.doc_id]
+    passages = [passage for passage in passages if not goal.subject or passage.heading == goal.focus]
+    words = material.task.your_section.words or _DIGEST_WORDS
+    return draft.quoted(choice.digest(passages, material, words), "", with_sources=False)
+
+
+def _authors(material: Material) -> str:
+    """The byline, if the goal asks who wrote a document."""
+    goal = material.goal.text
+    bylines = [it for it in material.work.found if it.kind == "authors" and asks_who_wrote(goal, it.title)]
+    thoughts = [[quote] for passage in bylines for quote in quotes_of(passage)]
+    return draft.quoted(choice.within(thoughts, material.words), "", with_sources=False)
+
+
+def _answer(material: Material) -> str:
+    """The answer to a question: a chain of documents, a whole list, or the best few lines."""
+    goal, is_answered = material.goal, evidence(material) > 0
+    followed = links.chain(material)
+    if len(followed) > 1:
+        direct = [choice.answer(material)[:1]] if is_answered else []
+        words = material.task.your_section.words or _CHAIN_WORDS
+        return draft.quoted(choice.within([*direct, *links.quotes_along(material, followed)], words), goal.query)
+    if evidence(material) > _NEAR_MISS and (listed := _list(material)):  # no one entry answers, so each scores low
+        return listed
+    return draft.quoted(choice.answer(material), goal.query, with_sources=False) if is_answered else ""
+
+
+def _account(material: Material) -> str:
+    """A timeline, a comparison, a list, or the passages that say most."""
+    goal, stock, best = material.goal, material.wording, max(material.found.values())
+    if best < _ON_THE_SUBJECT:
+        return ""
+    text = timeline(material) if goal.wants_timeline else ""
+    if not text and goal.comparison and not goal.needs_working_out:
+        text = compare(material, goal.comparison)
+    is_loose = best < _SURE and not material.facet
+    passages = _of_one_place(material.passages) if is_loose and not goal.needs_working_out else material.passages
+    text = text or _list(material) or draft.quoted(account(material, passages, material.words), goal.query)
+    if text and goal.needs_working_out:
+        return _with_gap(text, stock.not_worked_out)
+    return _with_gap(text, stock.unsure.format(goal.focus)) if text and is_loose else text
+
+
+def _of_one_place(passages: dict[Shown, float]) -> dict[Shown, float]:
+    """What stands under the best passage's heading, from the top. Loose matches from all over read as noise."""
+    best = next(iter(passages))
+    under = sorted(passage for passage in passages if passage.is_under(best))
+    return {passage: passages[best] - position / 2 for position, passage in enumerate(under)}
+
+
+def _list(material: Material) -> str:
+    """The whole list, if one is asked for and found. One that is too long loses its details, and then its end."""
+    entries = choice.listing(material) if material.wants_list and not material.goal.needs_working_out else []
+    if not entries:
+        return ""
+    entries = entries if length(entries) <= material.words else first_sentences(entries)
+    fitting = choice.within([entries], material.words)
+    text = draft.quoted(fitting, material.goal.query)
+    return text if fitting == entries else _with_gap(text, material.wording.cut.format(material.goal.focus))
+
+
+def _no_answer(material: Material) -> str:
+    """What came nearest, and what was searched for. Only a near miss is quoted: the rest would mislead."""
+    stock, lines = material.wording, []
+    if material.found and not material.is_long and evidence(material) > _NEAR_MISS:
+        best = material.ranked[0]
+        nearest = [found.quote for found in material.ranked[:_NEAREST] if found.score >= best.score - choice.RIVAL]
+        lines += [stock.near_miss.format(one_line(without_ticks(quote.text))) for quote in nearest]
+        places = [quote.passage for quote in nearest]
+    else:
+        places = list(material.found)
+    names = dict.fromkeys(STEP.join(filter(None, [it.title, it.last_heading])) for it in places)
+    if names and not material.facet:
+        lines.append((stock.source if lines else stock.nearest).format("; ".join(list(names)[:_NEAREST])))
+    if material.work.queries:
+        lines.append(stock.searched.format(material.work.queries[-1 if material.facet else 0]))
+    return _with_gap("", *lines or [stock.searched.format(material.goal.query)])
+
+
+def _with_gap(text: str, *gaps: str) -> str:
+    return "\n\n".join(filter(None, [text, *(f"GAP: {gap}" for gap in gaps)]))
