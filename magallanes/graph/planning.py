@@ -92,7 +92,8 @@ def _survey(library: Library, query: str) -> Survey:
     sample = []
     for document in library.sample(_SAMPLED_DOCUMENTS):
         body = [passage for passage in document.passages if passage.kind not in NAMES]
-        headings = dict.fromkeys(passage.heading for passage in body if passage.heading)
+        has_headings = any(passage.heading for passage in body)
+        headings = dict.fromkeys(passage.heading or document.title for passage in body if has_headings)
         sample.append(SampledDocument(title=document.title, headings=list(headings)[:_SAMPLED_HEADINGS]))
     hits = [as_hit(found) for found in library.search(query, _SURVEY_HITS, per_document=4)]
     return Survey(search_results=hits, local_documents=len(library.locations), sample_of_sources=sample)

@@ -28,6 +28,8 @@ _MARKED_END = regex.compile(rf"(?<={_MARKS.pattern})[ \t]*\n|(?<=[.!?]{_MARKS.pa
 _GAP = regex.compile(r"^[^\w\n|]*GAP[^\w\n]*?:\**(.*)", regex.M)
 _CONFLICT = regex.compile(r"^[^\w\n|]*?(?:\*\*)?CONFLICT\**:\**\s*", regex.M)
 _CONFLICT_LABEL = "CONFLICT: "
+_MARK_OR_LABEL = regex.compile(rf"(?<=[\[(【^,;: ]){_PART}|GAP|CONFLICT")
+_JOINER = "\N{WORD JOINER}"  # between its letters, it hides one
 _NO_STOP = regex.compile(r"(?r)(?:\w\.|^\d\d?\. )\Z")
 _DEEPEST = 3  # lists within lists
 
@@ -68,10 +70,19 @@ class _Mark:
     is_inference: bool
 
 
+def literal(text: str) -> str:
+    """A text in which `parse` will find no mark and no label, whatever a document has put there."""
+    return str(_MARK_OR_LABEL.sub(lambda found: _JOINER.join(found[0]), text))
+
+
 def parse(draft: str) -> Draft:
     gaps = [one_line(_MARKS.sub("", gap)).strip("*") for gap in _GAP.findall(draft)]
     markdown = _CONFLICT.sub(f"\n{_CONFLICT_LABEL}", _GAP.sub("", draft))
-    return Draft(sentences=list(_blocks(SyntaxTreeNode(_PARSER.parse(markdown)), 0)), gaps=list(filter(None, gaps)))
+    found = list(_blocks(SyntaxTreeNode(_PARSER.parse(markdown)), 0))
+    for sentence in found:
+        sentence.text = sentence.text.replace(_JOINER, "")
+        sentence.code = [words.replace(_JOINER, "") for words in sentence.code]
+    return Draft(sentences=found, gaps=[gap.replace(_JOINER, "") for gap in gaps if gap])
 
 
 def _in_place_of(old: Sentence, new: list[Sentence]) -> list[Sentence]:
@@ -163,7 +174,7 @@ def _sentences(line: str) -> Iterator[Sentence]:
         cites = list(dict.fromkeys(cite for mark in own for cite in mark.cites))
         if any(mark.is_inference for mark in own):
             yield Sentence(text=parts[position], kind="inference", cites=cites)
-        elif regex.search(r"[\w\p{S}]", parts[position]):
+        elif regex.search(r"[\w\p{S}]", parts[position]) or (cites and text.strip() in ("*", "/", "%", "?", "-", "&")):
             yield Sentence(text=parts[position], kind="fact" if cites else "connective", cites=cites)
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from magallanes.report.layout import keeping, prose
+from magallanes.report.layout import keeping, prose, units
 from magallanes.report.model import Citation, Claim, Report, Section
 
 
@@ -96,5 +96,9 @@ def _earliest_positions(sections: list[list[Claim]]) -> dict[tuple[str, ...], _P
 
 
 def _without(unwanted: list[Claim], claims: list[Claim]) -> list[Claim]:
+    """The other claims, without a subheading that has nothing left under it."""
     identities = set(map(id, unwanted))  # the one that is kept may be equal to them
-    return keeping(claims, lambda claim: id(claim) not in identities)
+    parts = units(keeping(claims, lambda claim: id(claim) not in identities))
+    is_heading = [part[0].starts == "heading" for part in parts] + [True]
+    bare = {at for at in range(len(parts)) if unwanted and is_heading[at] and is_heading[at + 1]}
+    return [claim for at, part in enumerate(parts) if at not in bare for claim in part]

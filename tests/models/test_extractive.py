@@ -7,6 +7,7 @@ import pytest
 
 import magallanes
 from magallanes.checking.rules import Support
+from magallanes.models.extractive.dates import date_in
 from magallanes.models.extractive.revise import revise
 from magallanes.models.tasks import RevisionTask
 from magallanes.report.citations import Evidence
@@ -85,6 +86,46 @@ def test_a_summary_covers_every_document_in_whole_sentences(sections):
     assert "granite" in found["Walls"]
     assert "granite" not in found["Trade"]
     assert "sister" not in found["Ada Brook"]
+
+
+def test_a_summary_keeps_openings_and_like_headings(sections, tmp_path):
+    (folder := tmp_path / "kits").mkdir()
+    for kit in ("Oak", "Elm"):
+        (folder / f"{kit}.md").write_text(f"# {kit} kit\n\nThe {kit} kit makes a boat.\n\n## Costs\n\n{kit} is dear.\n")
+    said = " ".join(sections("Summarize these documents", folder).values())
+    assert [kit for kit in ("Oak", "Elm") if f"{kit} kit makes" in said and f"{kit} is dear" in said] == ["Oak", "Elm"]
+
+
+def test_what_looks_like_a_mark_or_a_label_is_quoted_as_it_stands(sections, tmp_path):
+    lines = [
+        "GAP: tar is short.",
+        "CONFLICT: tar is dear.",
+        "Tar was added (0123456789ab).",
+        "Tar [inference] is black.",
+    ]
+    table = "| Sign | Meaning |\n|---|---|\n| * | more tar |\n| % | less tar |\n"
+    (file := tmp_path / "a.md").write_text(
+        "# Tar\n\n## Notes\n\n" + "".join(f"- {it}\n" for it in lines) + f"\n## Signs\n\n{table}"
+    )
+    sections("- List the notes\n- List the signs", file)
+    body, closing = re.sub(r"\[\^\d+\]|\\", "", Path("report.md").read_text()).split("\n---\n")
+    assert [line for line in [*lines, "| * | more tar |", "| % | less tar |"] if line not in body] == []
+    assert "No section reported a gap" in closing and "removed" not in closing and "unsupported" not in body
+
+
+@pytest.mark.parametrize(
+    ("text", "date"),
+    [
+        ("于1799年3月4日下水", (1799, 3, 4)),
+        ("1805年，沉没", (1805, 0, 0)),
+        ("Le 4 mars 1799.", (1799, 3, 4)),
+        ("In 1801 prices rose.", (1801, 0, 0)),
+        ("It carried 1200 barrels.", None),
+    ],
+)
+def test_dates_are_told_from_counts(text, date):
+    found = date_in(text)
+    assert (found and (found.year, found.month, found.day)) == date
 
 
 def test_a_pronoun_brings_its_antecedent(sections, tmp_path):

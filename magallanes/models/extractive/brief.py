@@ -174,7 +174,7 @@ def _in_context(subject: str, others: list[str]) -> str:
 def _enumerated(text: str) -> list[str]:
     """The members of "a, b and c". An "and" parts only the last two, unless a comma has done that."""
     members: list[str] = _COMMA.split(text)
-    if not regex.search(r"[,;] (?:and|y|e|et|und) ", text):
+    if not (regex.search(r"[,;] (?:and|y|e|et|und) ", text) or comparison_in(members[-1])):
         members[-1:] = _AND.split(members[-1], 1)
     return [member.strip() for member in members if member.strip()] or [text]
 

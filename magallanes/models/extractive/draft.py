@@ -8,6 +8,7 @@ import regex
 from magallanes.models.extractive.quotes import Quote
 from magallanes.models.extractive.work import Shown
 from magallanes.report.copies import SOURCE_AFTER, column_name
+from magallanes.report.drafts import literal
 from magallanes.report.markdown import escape_prose, fenced, quoted_line
 from magallanes.search.apparatus import NAMES
 from magallanes.search.language import detect
@@ -43,7 +44,7 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def label(text: str) -> str:
-    return escape_prose(text).replace("|", "\\|")
+    return escape_prose(literal(text)).replace("|", "\\|")
 
 
 def cell(thought: list[Quote]) -> str:
@@ -53,7 +54,7 @@ def cell(thought: list[Quote]) -> str:
 def _source(passage: Shown, with_title: bool) -> str:
     heading = passage.last_heading.partition("; ")[0].removesuffix(":")
     names = [heading, passage.title] if with_title or not heading else [heading]
-    return f"### {escape_prose(SOURCE_AFTER.join(dict.fromkeys(filter(None, names))))}" if any(names) else ""
+    return f"### {escape_prose(literal(SOURCE_AFTER.join(dict.fromkeys(filter(None, names)))))}" if any(names) else ""
 
 
 def _blocks(quotes: list[Quote], query: str) -> Iterator[str]:
@@ -62,7 +63,7 @@ def _blocks(quotes: list[Quote], query: str) -> Iterator[str]:
         if kind == "row":
             yield _rows(run, query)
         elif kind == "code":
-            yield fenced(run[0].text)
+            yield fenced(literal(run[0].text))
         elif kind == "item":
             items = (list(item) for _, item in groupby(run, key=lambda quote: (quote.passage, quote.line)))
             yield "\n".join("- " + "\n".join(map(_cited, item)).replace("\n", "\n  ") for item in items)
@@ -108,11 +109,8 @@ def _wanted(columns: list[str], query: str) -> list[str]:
 
 
 def _value(text: str, quote: Quote) -> str:
-    return "<br>".join(
-        f"{label(part)} [{quote.passage.id}]"
-        for part in sentences(text, detect(text))
-        if regex.search(r"[\w\p{S}]", part)
-    )
+    parts = [part for part in sentences(text, detect(text)) if regex.search(r"[\w\p{S}]", part)] or text.split()
+    return "<br>".join(f"{label(part)} [{quote.passage.id}]" for part in parts)
 
 
 def _cited(quote: Quote) -> str:
@@ -120,4 +118,4 @@ def _cited(quote: Quote) -> str:
     parts = sentences(quote.text, detect(quote.text))
     if len(parts) > 1 and quote.passage.kind in NAMES:  # alone, a title in a reference would read as a finding
         parts = [f"“{quote.text}”"]
-    return "\n".join(f"{quoted_line(part)} [{quote.passage.id}]" for part in parts)
+    return "\n".join(f"{quoted_line(literal(part))} [{quote.passage.id}]" for part in parts)

@@ -35,7 +35,8 @@ class Signs:
 
     @classmethod
     def of(cls, material: Material) -> Self:
-        quote, question = material.ranked[0].quote, material.query.whole
+        quote = material.ranked[0].quote
+        question = material.query.whole.rstrip("?？") + "?"  # the mark moves the scores, and the fit saw it on all
         passage = quote.passage
         texts = [passage.labelled(quote.text), passage.labelled(passage.text), passage.title]
         own, whole, title = material.scorer.logits(question, texts)

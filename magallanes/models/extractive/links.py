@@ -6,7 +6,7 @@ import regex
 
 from magallanes.checking.facts import MONTHS
 from magallanes.models.extractive.evidence import evidence
-from magallanes.models.extractive.material import Material
+from magallanes.models.extractive.material import LONGEST_QUERY, Material
 from magallanes.models.extractive.quotes import Quote
 from magallanes.models.extractive.scoring import Query
 from magallanes.models.extractive.work import Shown
@@ -131,7 +131,7 @@ def _queries(material: Material, followed: list[Link]) -> dict[str, str]:
     names = _names_in(". ".join([*ranked[:1], last.passage.title, *ranked[1:]]), language)
     names += [name.rpartition(" of ")[2] for name in names[:2] if " of " in name]
     new = [name for name in dict.fromkeys(names) if not set(terms(name, language)) <= known]
-    return {name: " ".join([name, *unmatched]) for name in new[: _NAMES_TRIED[len(followed) - 1]]}
+    return {name: " ".join([name, *unmatched])[:LONGEST_QUERY] for name in new[: _NAMES_TRIED[len(followed) - 1]]}
 
 
 def _names_in(text: str, language: str = "") -> list[str]:

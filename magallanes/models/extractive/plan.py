@@ -9,6 +9,7 @@ from magallanes.models.extractive.goal import QUESTION, Goal
 from magallanes.models.extractive.wording import Wording, wording
 from magallanes.models.tasks import PlanTask
 from magallanes.plan import ProposedPlan, ProposedSection
+from magallanes.report.copies import SOURCE_AFTER
 from magallanes.search.language import detect
 from magallanes.search.rows import STEP
 from magallanes.search.terms import words
@@ -120,5 +121,6 @@ def _by_document(task: PlanTask) -> list[ProposedSection]:
     for document in task.sample_of_sources:
         headings = document.headings if len(task.sample_of_sources) <= _FEW_DOCUMENTS else []
         for heading in headings or [""]:
-            goals.setdefault(heading or document.title, STEP.join(filter(None, [document.title, heading])))
+            title = f"{heading}{SOURCE_AFTER}{document.title}" if heading in goals else heading or document.title
+            goals.setdefault(title, STEP.join(filter(None, [document.title, heading])))
     return [ProposedSection(title=title, goal=goal) for title, goal in goals.items() if title.strip()]

@@ -5,7 +5,7 @@ from itertools import islice
 from magallanes.models.extractive import links
 from magallanes.models.extractive.comparison import documents_of_sides
 from magallanes.models.extractive.dates import years_in
-from magallanes.models.extractive.material import AROUND, Material
+from magallanes.models.extractive.material import AROUND, LONGEST_QUERY, Material
 from magallanes.models.extractive.scoring import SETTLED
 from magallanes.models.extractive.timeline import dated_documents, is_broad
 from magallanes.models.extractive.work import Shown
@@ -18,7 +18,6 @@ _INTO_A_LIST = 6  # passages that a list or a table may have before the one that
 _MOST_PAGES = 3  # that a search shows only a snippet of, and are read
 _WORTH_READING = 0.15  # low, because what is read must still pass as evidence
 _CLOSE = 0.6  # a further page is read if it is nearly as relevant as the best
-_LONGEST_QUERY = 400
 
 
 def next_calls(material: Material) -> list[ToolCall]:
@@ -26,7 +25,7 @@ def next_calls(material: Material) -> list[ToolCall]:
     if not work.turns_left:
         return []
     limit = _FOR_A_TOPIC if material.facet else _FOR_AN_ACCOUNT if material.is_long else _FOR_AN_ANSWER
-    unasked = [query for query in _first_queries(material) if query[:_LONGEST_QUERY] not in work.queries]
+    unasked = [query for query in _first_queries(material) if query[:LONGEST_QUERY] not in work.queries]
     if unasked and not (work.read and work.passages):  # a small prompt may have lost the search before a reading
         return [_search(query, limit) for query in unasked]
     if named := named_document(material):
@@ -46,13 +45,13 @@ def next_calls(material: Material) -> list[ToolCall]:
 def named_document(material: Material) -> Hit | None:
     """The document whose title the goal is, alone or before one of its headings."""
     goal = material.goal
-    if material.facet or material.task.your_section.title != goal.focus:
+    if material.facet or not material.task.your_section.title.startswith(goal.focus):
         return None
     return next((lead for lead in material.work.leads if lead.title == (goal.subject or goal.text)), None)
 
 
 def _search(query: str, limit: int) -> ToolCall:
-    return ToolCall(name="buscar", args={"query": query[:_LONGEST_QUERY], "limit": limit})
+    return ToolCall(name="buscar", args={"query": query[:LONGEST_QUERY], "limit": limit})
 
 
 def _first_queries(material: Material) -> list[str]:
@@ -90,7 +89,7 @@ def _further_queries(material: Material) -> list[str]:
 
 
 def _read_named(document: Hit, material: Material) -> ToolCall:
-    where = {"heading": material.goal.focus} if material.goal.subject else {"start": 1}
+    where = {"heading": material.goal.focus} if material.goal.focus != document.title else {"start": 1}
     return ToolCall(name="leer", args={"doc_id": document.doc_id, **where})
 
 

@@ -149,8 +149,10 @@ def _is_undated_statement(quote: Quote) -> bool:
 
 
 def _in_period(events: list[_Event], goal: str) -> list[_Event]:
-    """Those between the years that the goal gives, if it gives two."""
+    """Those between the years that the goal gives, if it gives two, or since its one."""
     years = years_in(goal)
+    if len(years) == 1 and regex.search(r"(?i)\b(?:since|desde) \d{4}", goal):
+        return [event for event in events if event.date.year >= min(years)]
     return [event for event in events if len(years) < 2 or min(years) <= event.date.year <= max(years)]
 
 

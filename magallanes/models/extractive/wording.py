@@ -39,6 +39,7 @@ class Wording:
     near_miss: str
     source: str
     unsure: str
+    no_dates: str
     cut: str
     not_worked_out: str
     facets: tuple[Facet, ...]
@@ -61,6 +62,7 @@ _WORDINGS = {
         nearest="Nearest places: {}.",
         near_miss="Nearest, but not taken as an answer: “{}”",
         source="From {}.",
+        no_dates="No dated statement was found for “{}”.",
         unsure="The quotations on “{}” match it only loosely.",
         not_worked_out="The quotations bear on the question. Nothing was calculated or concluded from them.",
         cut="The list in “{}” goes on beyond this report's length.",
@@ -92,6 +94,7 @@ _WORDINGS = {
         nearest="Lugares más cercanos: {}.",
         near_miss="Lo más cercano, que no se da por respuesta: «{}»",
         source="De {}.",
+        no_dates="No se encontró ningún hecho con fecha para «{}».",
         unsure="Las citas de «{}» solo se le aproximan.",
         not_worked_out="Las citas atañen a la pregunta. No se calculó ni se concluyó nada a partir de ellas.",
         cut="La lista de «{}» sigue más allá de la extensión de este informe.",

@@ -9,6 +9,7 @@ from magallanes.models.extractive.quotes import first_sentences, length, quotes_
 from magallanes.models.extractive.research import named_document
 from magallanes.models.extractive.timeline import timeline
 from magallanes.models.extractive.work import Shown
+from magallanes.report.drafts import literal
 from magallanes.search.apparatus import asks_who_wrote
 from magallanes.search.rows import STEP
 from magallanes.search.sentences import without_ticks
@@ -34,7 +35,7 @@ def _digest(material: Material) -> str:
     """A document in brief, or one of its headings, if that is the goal."""
     goal, named = material.goal, named_document(material)
     passages = [passage for passage in material.work.passages.values() if named and passage.doc_id == named.doc_id]
-    passages = [passage for passage in passages if not goal.subject or passage.heading == goal.focus]
+    passages = [passage for passage in passages if not goal.subject or (passage.heading or passage.title) == goal.focus]
     words = material.task.your_section.words or _DIGEST_WORDS
     return draft.quoted(choice.digest(passages, material, words), "", with_sources=False)
 
@@ -65,12 +66,14 @@ def _account(material: Material) -> str:
     goal, stock, best = material.goal, material.wording, max(material.found.values())
     if best < _ON_THE_SUBJECT:
         return ""
-    text = timeline(material) if goal.wants_timeline else ""
+    text = events = timeline(material) if goal.wants_timeline else ""
     if not text and goal.comparison and not goal.needs_working_out:
         text = compare(material, goal.comparison)
     is_loose = best < _SURE and not material.facet
     passages = _of_one_place(material.passages) if is_loose and not goal.needs_working_out else material.passages
     text = text or _list(material) or draft.quoted(account(material, passages, material.words), goal.query)
+    if text and goal.wants_timeline and not events:
+        return _with_gap(text, stock.no_dates.format(goal.focus))
     if text and goal.needs_working_out:
         return _with_gap(text, stock.not_worked_out)
     return _with_gap(text, stock.unsure.format(goal.focus)) if text and is_loose else text
@@ -113,4 +116,4 @@ def _no_answer(material: Material) -> str:
 
 
 def _with_gap(text: str, *gaps: str) -> str:
-    return "\n\n".join(filter(None, [text, *(f"GAP: {gap}" for gap in gaps)]))
+    return "\n\n".join(filter(None, [text, *(f"GAP: {literal(gap)}" for gap in gaps)]))
