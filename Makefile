@@ -23,7 +23,7 @@ demo: .venv/installed
 	@printf '\n== 2. The same command continues\n\n$$ %s\n' '$(DEMO)'
 	@$(DEMO)
 	@printf '\n== 3. The report begins\n\n'
-	@head -n 9 demo/report.md
+	@head -n 24 demo/report.md
 	@printf '\n[...]\n\n'
 	@grep -m 2 '^\[^' demo/report.md
 	@printf '\nAll of it is in demo/report.md. For your own documents:\n\n'

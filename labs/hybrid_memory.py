@@ -125,8 +125,9 @@ def thorough(body: Json) -> Json:
     if "buscar" in offered(body):
         prompt = prompt_of(body)
         work = work_so_far(SectionTask(**prompt.task), prompt.turns)
-        if work.unread and len(work.titles_read) < 3:
-            return tool_call("leer", {"doc_id": work.unread[0].doc_id})
+        unread = [lead for lead in work.leads if lead.doc_id not in work.read]
+        if unread and len(work.read) < 3:
+            return tool_call("leer", {"doc_id": unread[0].doc_id})
     return extractive_brain(body)
 
 
