@@ -39,7 +39,8 @@ def analyst_brain(body: Json) -> Json:
 def _built_on_others(task: SectionTask) -> str | None:
     """The draft of a section that has its own earlier text, or that of others, to go by."""
     if task.finished_sections:
-        leads = [sentence for section in task.finished_sections for sentence in parse(section.text).sentences[:1]]
+        cited = [[it for it in parse(section.text).sentences if it.cites] for section in task.finished_sections]
+        leads = [sentences[0] for sentences in cited if sentences]
         rows = [f"| {lead.text} [{lead.cites[0]}] |" for lead in leads]
         premises = ", ".join(lead.cites[0] for lead in leads)
         return "\n".join(["| Finding |", "|---|", *rows, "", f"{CONCLUSION} [inference, {premises}]"])

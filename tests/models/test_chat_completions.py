@@ -9,6 +9,7 @@ import magallanes
 from labs.stand_ins import model_server
 from labs.stand_ins.brain import extractive_brain, tool_call, turns_left
 from labs.stand_ins.model_server import HANG, Fault
+from magallanes.text import omitting
 from magallanes.tools.notes import TRIES
 from tests.models.brains import first, in_section
 
@@ -31,7 +32,7 @@ def offered(body):
 
 def sensible(body):
     function = extractive_brain(body)["tool_calls"][0]["function"]
-    return function["name"], json.loads(function["arguments"])
+    return function["name"], omitting(json.loads(function["arguments"]), "limit")  # which no model is offered
 
 
 def rewriting(change):
