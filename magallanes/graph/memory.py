@@ -14,11 +14,10 @@ from magallanes.plan import SectionPlan
 from magallanes.report.layout import prose
 from magallanes.report.model import Claim, Section
 from magallanes.report.retractions import flag_retracted
-from magallanes.sources.results import Reading
+from magallanes.sources.results import LONGEST_QUERY, Reading
 from magallanes.text import digest, one_line
 from magallanes.tools.memory import as_shown
 from magallanes.tools.notes import SectionNotes
-from magallanes.tools.search import LONGEST_QUERY
 from magallanes.tools.section_memory import SectionMemory, is_own
 
 PLAN = "plan"  # a place that is served memories; the others are the sections' ids

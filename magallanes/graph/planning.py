@@ -14,8 +14,9 @@ from magallanes.search.apparatus import NAMES
 from magallanes.search.language import detect
 from magallanes.search.rows import STEP
 from magallanes.sources.library import Library
+from magallanes.sources.results import LONGEST_QUERY
 from magallanes.text import one_line, tokens
-from magallanes.tools.search import LONGEST_QUERY, as_hit
+from magallanes.tools.search import as_hit
 
 _LONGEST_PART = 4000  # tokens of a brief; its plan must fit in one reply
 _SURVEY_HITS = 12

@@ -19,7 +19,6 @@ WHOLLY = 0.99  # a coverage above this lacks no word
 _MOST_EMBEDDED = 100  # texts in one call, so that reading a book does not mean embedding it
 _UNRELATED = 0.25  # the cosine at which relevance is 0
 _SAME = 0.85  # the cosine at which relevance is 1
-_BY_CHANCE = 0.25  # a token has a match this good in any text
 
 
 class Ranker:
@@ -48,12 +47,9 @@ class Ranker:
         return vectors.cosines(query, texts) if vectors else None
 
     def alignment(self, query: str, texts: list[str]) -> NDArray[np.float64] | None:
-        """For each text, how well it matches each token of the query. To an endpoint, a query is one token."""
+        """For each text, how well it matches each token of the query, or None without the local embedder."""
         aligner = self.semantics.aligner if self.semantics else None
-        if aligner:
-            return aligner.align(query, texts)
-        cosines = self.similarity(query, texts)
-        return _BY_CHANCE + (1 - _BY_CHANCE) * np.array(cosines)[:, None] if cosines else None
+        return aligner.align(query, texts) if aligner else None
 
     def logits(self, query: str, texts: list[str]) -> list[float] | None:
         """The reranker's scores, or None if there is none or the language is not English."""

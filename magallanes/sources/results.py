@@ -9,6 +9,7 @@ from magallanes.fields import Omittable
 from magallanes.search.passages import Details, Kind, Passage
 from magallanes.text import Json, to_json
 
+LONGEST_QUERY = 400  # characters that a search takes
 SAME_HEADING = "(same)"  # in a prompt, for the heading of the passage before
 _AUTHORS_SHOWN = 6
 

@@ -12,9 +12,9 @@ from magallanes.memory.consolidation import objection
 from magallanes.memory.records import Record
 from magallanes.memory.selection import select
 from magallanes.models.tasks import ShownMemory
+from magallanes.sources.results import LONGEST_QUERY
 from magallanes.text import Json, clean, one_line
 from magallanes.tools.base import Arguments, Tool, ToolContext
-from magallanes.tools.search import LONGEST_QUERY
 from magallanes.tools.section_memory import SectionMemory
 
 _HITS, _TOKENS = 5, 400

@@ -8,12 +8,11 @@ from magallanes.search.apparatus import weighted
 from magallanes.search.passages import Document
 from magallanes.search.ranking import Ranker, coverage
 from magallanes.search.vectors import labelled
-from magallanes.sources.results import About, Reading, ReadPassage, file_name
+from magallanes.sources.results import LONGEST_QUERY, About, Reading, ReadPassage, file_name
 from magallanes.text import Json, omitting, one_line, tokens
 from magallanes.tools.base import Outcome, Tool, ToolContext
 from magallanes.tools.notes import DocumentRead, SectionNotes
 from magallanes.tools.outline import outline
-from magallanes.tools.search import LONGEST_QUERY
 
 _OUTLINE_SHARE = 3  # beside its passages, a result has up to one part in this many for the outline
 _HEADINGS_SUGGESTED = 5

@@ -9,13 +9,12 @@ from magallanes.calls.call import Call
 from magallanes.errors import ToolError
 from magallanes.models.tasks import PastSearch
 from magallanes.sources.library import Found, Library
-from magallanes.sources.results import About, Hit, Hits, PassageHit, Reading, ReadPassage, file_name
+from magallanes.sources.results import LONGEST_QUERY, About, Hit, Hits, PassageHit, Reading, ReadPassage, file_name
 from magallanes.text import Json, clip, omitting, tokens
 from magallanes.tools.base import Outcome, Tool, ToolContext
 from magallanes.tools.notes import Lead, SectionNotes
 
 HITS = 5
-LONGEST_QUERY = 400
 _PASSAGES, _MOST_PASSAGES = 8, 30  # of the best, beside each document's own best
 _FAIR = 0.5  # of the best relevance: below this, a further passage is shown only if more were asked for
 _MOST_DOCUMENTS = 0.6

@@ -6,12 +6,13 @@ import regex
 
 from magallanes.checking.facts import MONTHS
 from magallanes.models.extractive.evidence import evidence
-from magallanes.models.extractive.material import LONGEST_QUERY, Material
+from magallanes.models.extractive.material import Material
 from magallanes.models.extractive.quotes import Quote
 from magallanes.models.extractive.scoring import Query
 from magallanes.models.extractive.work import Shown
 from magallanes.search.language import STOPWORDS, detect
 from magallanes.search.terms import stem, terms, words
+from magallanes.sources.results import LONGEST_QUERY
 
 _NAME = regex.compile(r"\p{Lu}[\p{L}\d'’–-]+(?: (?:(?:of|de|del|the|van|von|\p{Lu}\.) ){0,2}\p{Lu}[\p{L}\d'’–-]+)*")
 # A question that describes something instead of naming it: "the city where", "its author's", "the wife of the".

@@ -19,7 +19,6 @@ from magallanes.search.sentences import without_ticks
 from magallanes.text import one_line
 
 AROUND = 4  # passages on each side of the best ones, which are read and ranked too
-LONGEST_QUERY = 400  # characters that `buscar` takes
 
 _LONG_FORM = 150  # words, from which even a question gets an account
 _ANSWER_WORDS, _LIST_WORDS, _ACCOUNT_WORDS = 110, 400, 600  # unless the plan gives a length

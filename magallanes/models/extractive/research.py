@@ -5,12 +5,12 @@ from itertools import islice
 from magallanes.models.extractive import links
 from magallanes.models.extractive.comparison import documents_of_sides
 from magallanes.models.extractive.dates import years_in
-from magallanes.models.extractive.material import AROUND, LONGEST_QUERY, Material
+from magallanes.models.extractive.material import AROUND, Material
 from magallanes.models.extractive.scoring import SETTLED
 from magallanes.models.extractive.timeline import dated_documents, is_broad
 from magallanes.models.extractive.work import Shown
 from magallanes.models.messages import ToolCall
-from magallanes.sources.results import Hit
+from magallanes.sources.results import LONGEST_QUERY, Hit
 from magallanes.text import one_line
 
 _FOR_A_LINK, _FOR_AN_ANSWER, _FOR_AN_ACCOUNT, _FOR_A_TOPIC = 3, 12, 20, 30  # passages from one search

@@ -23,8 +23,6 @@ _NEAREST = 2  # quotations or places that are named
 
 
 def write(material: Material) -> str:
-    if not material.work.passages:
-        return _no_answer(material)
     text = _digest(material) or _authors(material)
     if not text and material.found:
         text = _account(material) if material.is_long else _answer(material)
@@ -50,13 +48,14 @@ def _authors(material: Material) -> str:
 
 def _answer(material: Material) -> str:
     """The answer to a question: a chain of documents, a whole list, or the best few lines."""
-    goal, is_answered = material.goal, evidence(material) > 0
+    goal, odds = material.goal, evidence(material)
+    is_answered = odds > 0
     followed = links.chain(material)
     if len(followed) > 1:
         direct = [choice.answer(material)[:1]] if is_answered else []
         words = material.task.your_section.words or _CHAIN_WORDS
         return draft.quoted(choice.within([*direct, *links.quotes_along(material, followed)], words), goal.query)
-    if evidence(material) > _NEAR_MISS and (listed := _list(material)):  # no one entry answers, so each scores low
+    if odds > _NEAR_MISS and (listed := _list(material)):  # no one entry answers, so each scores low
         return listed
     return draft.quoted(choice.answer(material), goal.query, with_sources=False) if is_answered else ""
 

@@ -11,7 +11,7 @@ from magallanes.sources.formats.units import units_in
 MOST_LEVELS = 6
 _LONGEST_LABEL = 200  # characters
 _FIGURE = re.compile(r"[-+−–(~<>≈ ]*(?:[A-Z]{0,3}[$€£¥₹₩])?[-−( ]*[.,]?\d[\d.,/ :'-]*[%)*x€ ]*|[$€£ ]*[-–—]+|[Nn]/[Aa]")
-_YEAR = re.compile(r"(?<![\d,.$])(?:19|20)\d\d(?![,.]?\d)")
+YEAR = re.compile(r"(?<![\d,.$])(?:19|20)\d\d(?![,.]?\d)")
 _PERIOD = re.compile(r"(?:\d\d?[-/.]){0,2}(?:19|20)\d\d(?:[-/–]\d{1,4}){0,2}(?: ?\(\d\)|\*+)?|\d\d?/\d\d?/\d\d")
 
 
@@ -22,7 +22,7 @@ def is_figure(text: str) -> bool:
 
 def is_value(text: str) -> bool:
     """Whether a cell holds a figure that cannot name a column, as a year can."""
-    return is_figure(text) and not _YEAR.fullmatch(text)
+    return is_figure(text) and not YEAR.fullmatch(text)
 
 
 class Header:
@@ -38,7 +38,7 @@ class Header:
                 self.rows.append(replace(row, slots=slots))
         slots = [slot for row in self.rows for slot in row.slots]
         self.first_value = min((slot.start for slot in slots if slot.start), default=1)  # left of it are row labels
-        self.has_years = any(_YEAR.search(slot.text) for slot in slots)
+        self.has_years = any(YEAR.search(slot.text) for slot in slots)
         self.is_of_statement = self.has_years or all(slot.start for slot in slots)
         self._labels: dict[tuple[int, int], tuple[str, ...]] = {}
         self._used: set[str] = set()  # the names in those labels
@@ -53,7 +53,7 @@ class Header:
             labels = []
             for columns in self._columns:
                 names = dict.fromkeys(columns[column].text for column in range(*span) if column in columns)
-                if len(names) == 1 or (value.start and not any(map(_YEAR.search, names))):
+                if len(names) == 1 or (value.start and not any(map(YEAR.search, names))):
                     labels.append(" / ".join(names).rstrip(",: "))
                     self._used.update(names)
             self._labels[span] = tuple(dict.fromkeys(filter(None, labels)))
@@ -66,8 +66,8 @@ class Header:
 
     def renewed(self, rows: list[GridRow]) -> "Header":
         """The header from these rows on. A lone row of periods replaces only the level that held the periods."""
-        dated = [row for row in self.rows if _YEAR.search(row.text)]
-        if len(rows) == 1 and len(dated) == 1 and _YEAR.search(rows[0].text):
+        dated = [row for row in self.rows if YEAR.search(row.text)]
+        if len(rows) == 1 and len(dated) == 1 and YEAR.search(rows[0].text):
             return Header([rows[0] if row is dated[0] else row for row in self.rows])
         return Header(rows)
 
@@ -80,14 +80,14 @@ def renews(row: GridRow, header: Header) -> bool:
     if all(slot.header for slot in row.slots):
         return True
     if len(values) == len(row.slots):
-        return header.has_years and any(_YEAR.search(slot.text) or slot.end - slot.start > 2 for slot in values)
-    are_years = all(_YEAR.search(slot.text) and _YEAR.search(" ".join(header.labels(slot))) for slot in values)
+        return header.has_years and any(YEAR.search(slot.text) or slot.end - slot.start > 2 for slot in values)
+    are_years = all(YEAR.search(slot.text) and YEAR.search(" ".join(header.labels(slot))) for slot in values)
     return are_years and len(values) > 1 and _steps(values) == _steps(header.rows[-1].slots[-len(values) :])
 
 
 def _steps(slots: list[Slot]) -> list[int]:
     """How far each year in these cells is from the one before."""
-    years = [int(year) for slot in slots for year in _YEAR.findall(slot.text)]
+    years = [int(year) for slot in slots for year in YEAR.findall(slot.text)]
     return [after - before for before, after in pairwise(years)]
 
 
@@ -133,7 +133,7 @@ def _opens_header(row: GridRow, below: list[GridRow]) -> bool:
     if all(marks):
         return True
     first, last = row.slots[0], row.slots[-1]
-    if first.text.endswith(":") and not last.text.endswith(":") and not _YEAR.search(last.text):
+    if first.text.endswith(":") and not last.text.endswith(":") and not YEAR.search(last.text):
         return False  # "Born:" beside "Sabrosa" is a line of a form
     if marks[0] and below[0].slots[0].header and len(marks) in (2, 4) and not marks[1]:
         return False  # names beside their values
@@ -185,7 +185,7 @@ def _divides_spans(row: GridRow, above: GridRow) -> bool:
 
 def _could_be_labels(row: GridRow) -> bool:
     """Names are short, and no number but a year or a date is one. A row that starts with a date is a record."""
-    if row.slots[0].start == 0 and is_figure(row.slots[0].text) and not _YEAR.fullmatch(row.slots[0].text):
+    if row.slots[0].start == 0 and is_figure(row.slots[0].text) and not YEAR.fullmatch(row.slots[0].text):
         return False
     return all(
         len(slot.text) <= _LONGEST_LABEL and (not is_figure(slot.text) or _PERIOD.fullmatch(slot.text))

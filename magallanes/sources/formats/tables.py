@@ -13,7 +13,7 @@ from magallanes.search.passages import Passage
 from magallanes.search.rows import STEP, Field, Row
 from magallanes.search.sentences import LIST_MARKER
 from magallanes.sources.formats.grid import WIDEST_CELL, Cell, GridRow, Slot, laid_out
-from magallanes.sources.formats.headers import MOST_LEVELS, Header, is_figure, renews, split_top
+from magallanes.sources.formats.headers import MOST_LEVELS, YEAR, Header, is_figure, renews, split_top
 from magallanes.sources.formats.units import units_in
 
 __all__ = ["WIDEST_CELL", "Cell", "Table", "passages"]
@@ -22,7 +22,6 @@ _SAMPLE = 50  # rows that decide the header
 _OPENS_FIGURE = re.compile(r"\(?(?:[A-Z]{0,3}[$€£¥₹₩]|\()\(?")
 _CLOSES_FIGURE = re.compile(r"\)?\s?%\)?|\)|\)?\s?(?:pts?|bps)\.?")
 _TOTAL = re.compile(r"(?i)(sub-?)?total|net cash|summe|gesamt")
-_YEAR = re.compile(r"(?:19|20)\d\d")
 _BULLETS = "•◦▪‣●■·"
 _LONGEST_SECTION = 120  # characters
 
@@ -132,7 +131,7 @@ class _Body:
         if first.start >= self._header.first_value:
             return False
         if is_figure(first.text):
-            return self._header.is_of_statement and bool(_YEAR.fullmatch(first.text))
+            return self._header.is_of_statement and bool(YEAR.fullmatch(first.text))
         is_marked = first.header or first.text.endswith(":") or first.end > self._header.first_value
         return is_marked or self._header.is_of_statement
 
@@ -148,7 +147,7 @@ class _Body:
         elif self._section:
             fields.insert(0, Field((), STEP.join(self._section)))
         if _TOTAL.match(label):
-            self._section = [name for name in self._section if _YEAR.fullmatch(name)]  # which lasts until the next
+            self._section = [name for name in self._section if YEAR.fullmatch(name)]  # which lasts until the next
             self._ended.update(name for name in fields[0].labels if label.casefold() == f"total {name.casefold()}")
         return str(Row(tuple(fields), self._units if has_figures else ""))
 
