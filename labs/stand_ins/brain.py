@@ -3,7 +3,7 @@
 import json
 
 from magallanes.checking.rules import check
-from magallanes.models.extractive.model import ExtractiveModel
+from magallanes.models.extractive.model import decide
 from magallanes.models.messages import Prompt, ToolCall, ToolSchema, Turn
 from magallanes.models.tasks import JudgedSentence, JudgeTask
 from magallanes.search.ranking import Ranker
@@ -26,7 +26,7 @@ def extractive_brain(body: Json) -> Json:
         return tool_call("submit_notes", {"notes": ""})
     if prompt.tools[0].name == "ping":  # from `magallanes doctor`
         return tool_call("ping", prompt.task)
-    calls = [tool_call(call.name, call.args)["tool_calls"][0] for call in ExtractiveModel(Ranker()).decide(prompt)]
+    calls = [tool_call(call.name, call.args)["tool_calls"][0] for call in decide(prompt, Ranker())]
     return {"content": None, "tool_calls": [call | {"id": f"call_{at}"} for at, call in enumerate(calls, 1)]}
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from magallanes.errors import InputError
 from magallanes.models.base import Model
 from magallanes.models.bounds import UNKNOWN_MODEL, prompt_bound
-from magallanes.models.extractive.model import ExtractiveModel
+from magallanes.models.messages import Prompt, Reply
 from magallanes.models.service import ServiceModel
 from magallanes.search.ranking import Ranker
 from magallanes.settings import EXTRACTIVE, OWN_MODEL, Settings
@@ -21,11 +21,24 @@ class Models:
     unknown: list[str]  # the names whose bound is only a safe guess
 
 
+@dataclass(frozen=True)
+class _Extractive:
+    """The extractive model, imported when it is first asked. Every run holds it in reserve, and it is slow to load."""
+
+    ranker: Ranker
+    name: str = EXTRACTIVE
+
+    def reply(self, prompt: Prompt) -> Reply:
+        from magallanes.models.extractive.model import decide
+
+        return Reply.to(prompt, "", decide(prompt, self.ranker))
+
+
 def models_named(
     name: str, fast_name: str | None, settings: Settings, ranker: Ranker, own: Mapping[str, Model]
 ) -> Models:
     """`own` holds a Python caller's models, by name."""
-    extractive = ExtractiveModel(ranker)
+    extractive = _Extractive(ranker)
     at_hand = {EXTRACTIVE: extractive, **own}
     efforts = {name: settings.reasoning_effort}  # the fast model may not reason at all
     names = dict.fromkeys([name] if name == EXTRACTIVE else [name, fast_name or name])
