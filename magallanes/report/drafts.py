@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import regex
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
 from pydantic import BaseModel, Field
 
 from magallanes.report.layout import EMPTY_CELL
@@ -15,9 +15,9 @@ from magallanes.search.language import detect
 from magallanes.search.passages import sentences
 from magallanes.text import one_line
 
-# Links stay text, so that the check sees their addresses, and no mark is taken for a link's definition.
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
-_PARSER.disable(["link", "image", "autolink", "reference", "code", "lheading"])
+if TYPE_CHECKING:  # the parser loads with the first draft, so that a resume does not wait for it
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
 
 _ID = r"[0-9a-f]{12}(?:#\d+)?"
 _INFERENCE = r"(?i:inference|inferencia)"
@@ -78,11 +78,26 @@ def literal(text: str) -> str:
 def parse(draft: str) -> Draft:
     gaps = [one_line(_MARKS.sub("", gap)).strip("*") for gap in _GAP.findall(draft)]
     markdown = _CONFLICT.sub(f"\n{_CONFLICT_LABEL}", _GAP.sub("", draft))
-    found = list(_blocks(SyntaxTreeNode(_PARSER.parse(markdown)), 0))
+    found = list(_blocks(_tree(markdown), 0))
     for sentence in found:
         sentence.text = sentence.text.replace(_JOINER, "")
         sentence.code = [words.replace(_JOINER, "") for words in sentence.code]
     return Draft(sentences=found, gaps=[gap.replace(_JOINER, "") for gap in gaps if gap])
+
+
+def _tree(markdown: str) -> "SyntaxTreeNode":
+    from markdown_it.tree import SyntaxTreeNode
+
+    return SyntaxTreeNode(_parser().parse(markdown))
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    """Links stay text, so that the check sees their addresses, and no mark is taken for a link's definition."""
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    return parser.disable(["link", "image", "autolink", "reference", "code", "lheading"])
 
 
 def _in_place_of(old: Sentence, new: list[Sentence]) -> list[Sentence]:
@@ -95,7 +110,7 @@ def _in_place_of(old: Sentence, new: list[Sentence]) -> list[Sentence]:
     return [inline[0].in_place_of(old), *inline[1:]]
 
 
-def _blocks(parent: SyntaxTreeNode, depth: int) -> Iterator[Sentence]:
+def _blocks(parent: "SyntaxTreeNode", depth: int) -> Iterator[Sentence]:
     for node in parent.children:
         match node.type:
             case "paragraph":
@@ -117,7 +132,7 @@ def _unless_citing(marks: regex.Match[str]) -> str:
     return "" if regex.search(_ID, marks[0]) else marks[0]
 
 
-def _items(listing: SyntaxTreeNode, depth: int) -> Iterator[Sentence]:
+def _items(listing: "SyntaxTreeNode", depth: int) -> Iterator[Sentence]:
     for position, item in enumerate(listing.children):
         number = int(listing.attrs.get("start", 1)) + position if listing.type == "ordered_list" else None
         found = list(_blocks(item, depth + 1))
@@ -126,7 +141,7 @@ def _items(listing: SyntaxTreeNode, depth: int) -> Iterator[Sentence]:
         yield from found
 
 
-def _cells(table: SyntaxTreeNode) -> Iterator[Sentence]:
+def _cells(table: "SyntaxTreeNode") -> Iterator[Sentence]:
     rows = [row for part in table.children for row in part.children]
     for row in rows:
         for column, cell in enumerate(row.children):
@@ -134,7 +149,7 @@ def _cells(table: SyntaxTreeNode) -> Iterator[Sentence]:
             yield from _unit(cell, starts) or [Sentence(text=EMPTY_CELL, kind="connective", starts=starts)]
 
 
-def _unit(node: SyntaxTreeNode, starts: Start) -> list[Sentence]:
+def _unit(node: "SyntaxTreeNode", starts: Start) -> list[Sentence]:
     """The sentences of a paragraph, a subheading or a cell."""
     inline = node.children[0]
     text = _plain(inline)
@@ -153,7 +168,7 @@ def _unit(node: SyntaxTreeNode, starts: Start) -> list[Sentence]:
     return found
 
 
-def _plain(node: SyntaxTreeNode) -> str:
+def _plain(node: "SyntaxTreeNode") -> str:
     """Text without its emphasis. Marks that are rather part of a name or a product stay: __init__, 3*4*5."""
     if node.type in ("softbreak", "hardbreak"):
         return "\n"

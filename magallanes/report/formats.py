@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from magallanes.errors import FormatError
-from magallanes.report import bibtex, data, markdown
+from magallanes.report import markdown
 from magallanes.report.model import Report
 from magallanes.search.terms import fold
 
@@ -27,16 +27,18 @@ _TYPST = "typst>=0.15.2,<0.16"  # the `pdf` extra
 
 
 def render(report: Report, path: Path, roots: dict[str, str]) -> bytes:
-    """Render a report in the format of `path`.
+    """Render a report in the format of `path`. Each format is imported when it is asked for.
 
     `roots` maps each local source's absolute path to the name that citations use.
     """
     match path.suffix.lower():
         case ".html" | ".htm":
-            from magallanes.report import html  # only a page pays for importing Jinja
+            from magallanes.report import html
 
             return html.render(report, roots, path.parent).encode()
         case ".json":
+            from magallanes.report import data
+
             return data.render(report).encode()
         case ".docx":
             from magallanes.report import word
@@ -48,6 +50,8 @@ def render(report: Report, path: Path, roots: dict[str, str]) -> bytes:
 
             return pdf.render(report)
         case ".bib":
+            from magallanes.report import bibtex
+
             return bibtex.render(report).encode()
         case _:
             return markdown.render(report).encode()

@@ -18,7 +18,8 @@ _LONGEST_FEEDBACK = 2000  # characters
 class Request(BaseModel):
     """Is checked as it is made. A field's description says what it takes, and becomes the message if it is wrong."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # A command makes one or two kinds of request, so each kind's validator is built on first use.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     def __init__(self, **fields: Any) -> None:
         try:

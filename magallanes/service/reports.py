@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import Field, StrictStr
 
@@ -11,13 +12,15 @@ from magallanes.errors import InputError
 from magallanes.events import CopyExported, Status
 from magallanes.report import markdown
 from magallanes.report.formats import MEDIA_TYPES, SUFFIXES, Format, file_stem, render
-from magallanes.report.verify import FootnoteCheck, verify
 from magallanes.runs import report_file
 from magallanes.runs.publishing import stored
 from magallanes.search.index import Index
 from magallanes.service.base import Operations, Request, RunRef
 from magallanes.sources.selection import Selection
 from magallanes.storage.events import EventLog
+
+if TYPE_CHECKING:
+    from magallanes.report.verify import FootnoteCheck
 
 
 class ShowRequest(RunRef):
@@ -92,8 +95,10 @@ class ReportOperations(Operations):
         name = f"{file_stem(report)}.{request.format}"
         return Download(name, MEDIA_TYPES[request.format], render(report, Path(name), roots={}))
 
-    def verify(self, request: VerifyRequest) -> list[FootnoteCheck]:
+    def verify(self, request: VerifyRequest) -> list["FootnoteCheck"]:
         """Look for each of a report's quotations in its source. It needs no database and no model."""
+        from magallanes.report.verify import verify  # the other operations skip loading the readers of files
+
         if self.workspace.root:  # the footnotes of any file would choose what is read
             raise InputError("A report can be verified only from the command line.")
         folder = self.workspace.folder

@@ -10,7 +10,6 @@ from magallanes.report.answer import Answer
 from magallanes.runs import queue
 from magallanes.runs.approval import Decision, decide, present
 from magallanes.runs.confinement import require_sources_inside, require_started_under
-from magallanes.runs.conversation import converse
 from magallanes.runs.options import ProcessOptions
 from magallanes.runs.runner import Runner
 from magallanes.service.base import Operations
@@ -89,6 +88,8 @@ class ResearchOperations(Operations):
 
     def ask(self, request: AskRequest) -> Answer:
         """Answer a question about a finished report."""
+        from magallanes.runs.conversation import converse
+
         self._check(request.thread_id, require_sources_inside)
         changes = self._changes_to(request.thread_id, request.limits)
         options = _options(request.extensions.sources, request.extensions.tools, request.extensions.models)
