@@ -2,28 +2,26 @@
 
 import zlib
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass, replace
-from typing import Self
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 from magallanes.progress import Progress
-from magallanes.search.apparatus import is_beside_the_point, weighted
-from magallanes.search.fusion import Candidate, fuse
-from magallanes.search.keywords import Keywords, Match, write_segment
 from magallanes.search.passages import Details, Document, Passage
-from magallanes.search.ranking import Ranker, likeness
-from magallanes.search.rows import STEP
-from magallanes.search.vectors import Key, Vectors, fingerprint, labelled
+from magallanes.search.ranking import Ranker
+from magallanes.search.segments import PASSAGE_SIZE, write_segment
+from magallanes.search.vectors import fingerprint, labelled
 from magallanes.settings import Settings
 from magallanes.storage.database import Database
 from magallanes.text import Json, to_json
 
+if TYPE_CHECKING:
+    from magallanes.search.keywords import Keywords, Match
+    from magallanes.search.searcher import Searcher
+
 _SMALL_SEGMENT = 1000  # passages
 _MOST_SMALL_SEGMENTS = 16  # beyond this, they are merged into one
 _INSERTED_AT_ONCE = 10_000  # passages; no other thread runs while a statement is packed, not even the heartbeat
-_CANDIDATES = 50  # by keywords, and as many by meaning
-_EMBEDDED_ON_DEMAND = 20  # of the keywords' candidates, where a collection is not embedded whole
-_HEADINGS_COMPARED, _FIRST_DOCS = 300, 20  # there, with the query, starting with the documents that keywords find
-_NEAREST_HEADINGS, _UNDER_A_HEADING = 3, 2  # and whose first passages become candidates
 _PIN_LOCKS = 64  # collections share these, since a run may name more files than Postgres has locks
 
 
@@ -38,7 +36,7 @@ class RankedPassage:
 
 
 @dataclass(frozen=True)
-class _Pin:
+class Pin:
     """A collection as it once stood."""
 
     docs: list[str]
@@ -51,8 +49,7 @@ class Index:
     def __init__(self, db: Database, ranker: Ranker | None = None) -> None:
         """Without a ranker it goes by keywords alone, which is enough to add and remove documents."""
         self.db, self.ranker = db, ranker or Ranker()
-        self._keywords = Keywords(db, {})
-        self._pins: dict[str, _Pin] = {}
+        self.pins: dict[str, Pin] = {}
 
     @classmethod
     def open(cls, db: Database, settings: Settings, progress: Progress, assignment: str | None = None) -> Self:
@@ -75,7 +72,7 @@ class Index:
         self.db.share(_pin_lock(collection))
         wanted = frozenset(docs)
         rows = self.db.rows("SELECT id, docs FROM segments WHERE collection = %s", collection)
-        self._pins[collection] = _Pin(docs, {row["id"]: frozenset(row["docs"]) - wanted for row in rows})
+        self.pins[collection] = Pin(docs, {row["id"]: frozenset(row["docs"]) - wanted for row in rows})
 
     def is_pinned_elsewhere(self, collection: str) -> bool:
         return self.db.is_shared_by_others(_pin_lock(collection))
@@ -120,13 +117,13 @@ class Index:
         for row in self.db.rows(sql, collections, list(heads)):
             if row["doc"] not in found:
                 head = heads[row["doc"]]
-                found[row["doc"]] = Document(head["doc"], head["title"], head["language"], [], _details(head))
-            found[row["doc"]].passages.append(_passage(row))
+                found[row["doc"]] = Document(head["doc"], head["title"], head["language"], [], details_of(head))
+            found[row["doc"]].passages.append(passage_of(row))
         return list(found.values())
 
     def embed_all(self, collections: list[str], progress: Progress) -> int:
         """Embed the passages that have no vector yet, a batch at a time, and return how many they were."""
-        vectors, docs = self.ranker.vectors, self._pinned_docs(collections)
+        vectors, docs = self.ranker.vectors, self.pinned_docs(collections)
         return sum(vectors.complete(collection, docs, progress) for collection in collections) if vectors else 0
 
     def prepare(self, collections: list[str]) -> list[str]:
@@ -134,128 +131,29 @@ class Index:
         semantics = self.ranker.semantics
         if not (semantics and semantics.vectors):
             return []
-        return semantics.embed_whole(collections, self._pinned_docs(collections))
+        return semantics.embed_whole(collections, self.pinned_docs(collections))
+
+    def pinned_docs(self, collections: list[str]) -> list[str] | None:
+        """The documents that a search keeps to, or None for all. Pinned collections are not searched with others."""
+        pins = [self.pins[collection] for collection in collections if collection in self.pins]
+        return [doc for pin in pins for doc in pin.docs] if pins else None
 
     def search(self, collections: list[str], query: str, limit: int) -> list[RankedPassage]:
         """The best passages, best first. References and the like come last, unless they are asked for."""
-        vectors = self.ranker.vectors
-        if vectors:
-            hits = self._hybrid_search(vectors, collections, query, limit)
-        else:
-            hits = self._load_passages(collections, self.matches(collections, query, limit), [])
-        hits.sort(key=lambda hit: is_beside_the_point(hit.passage.kind, query))
-        return [replace(hit, relevance=weighted(hit.relevance, hit.passage, query, hit.title)) for hit in hits[:limit]]
+        return self._searcher.search(collections, query, limit)
 
-    def matches(self, collections: list[str], query: str, limit: int) -> list[Match]:
+    def matches(self, collections: list[str], query: str, limit: int) -> list["Match"]:
         """The best passages by keywords alone, with their scores."""
         return self.keywords(collections).search(query, limit)
 
-    def keywords(self, collections: list[str]) -> Keywords:
-        segments = self._segments(collections)
-        keywords = self._keywords  # another thread may replace it
-        if keywords.segments != segments:
-            keywords = self._keywords = Keywords(self.db, segments)
-        return keywords
+    def keywords(self, collections: list[str]) -> "Keywords":
+        return self._searcher.keywords(collections)
 
-    def _segments(self, collections: list[str]) -> dict[int, frozenset[str]]:
-        """The segments to search, each with the documents to leave out."""
-        segments: dict[int, frozenset[str]] = {}
-        for collection in collections:
-            if pin := self._pins.get(collection):
-                segments |= pin.segments
-            else:
-                ids = self.db.column("SELECT id FROM segments WHERE collection = %s", collection)
-                segments |= dict.fromkeys(ids, frozenset())
-        return segments
+    @cached_property
+    def _searcher(self) -> "Searcher":
+        from magallanes.search.searcher import Searcher  # with numpy, which a command that makes no search is spared
 
-    def _pinned_docs(self, collections: list[str]) -> list[str] | None:
-        """The documents that a search keeps to, or None for all. Pinned collections are not searched with others."""
-        pins = [self._pins[collection] for collection in collections if collection in self._pins]
-        return [doc for pin in pins for doc in pin.docs] if pins else None
-
-    def _hybrid_search(self, vectors: Vectors, collections: list[str], query: str, limit: int) -> list[RankedPassage]:
-        """Gather candidates by keywords and by meaning, and fuse the two rankings."""
-        embedded_whole = self.prepare(collections)
-        depth = max(limit, _CANDIDATES)
-        matches = self.matches(collections, query, depth)
-        docs = self._pinned_docs(collections)
-        nearest = vectors.nearest(embedded_whole, query, depth, docs) if embedded_whole else []
-        if len(embedded_whole) != len(collections):
-            nearest += self._under_nearest_headings(collections, query, matches)
-        hits = self._load_passages(collections, matches, nearest)
-        texts = [labelled(hit.title, hit.passage) for hit in hits]
-
-        # Which passages get a cosine depends on their rank alone, never on which vectors happen to be stored.
-        measured = list(range(len(hits)))
-        if len(embedded_whole) != len(collections):
-            del measured[min(_EMBEDDED_ON_DEMAND, max(limit * 2 // 5, 4)) : len(matches)]
-            measured += [
-                at for at in range(len(matches)) if at not in measured and (hits[at].doc, hits[at].number) in nearest
-            ]
-        cosines = dict(zip(measured, vectors.affinities(query, [texts[at] for at in measured]), strict=True))
-
-        matched = {(match.doc, match.number): match for match in matches}
-        candidates = [
-            Candidate(texts[at], matched.get((hit.doc, hit.number)), cosines.get(at)) for at, hit in enumerate(hits)
-        ]
-        return [
-            replace(hits[at], relevance=max(hits[at].relevance, likeness(cosines.get(at, 0))))
-            for at in fuse(query, candidates, self.ranker)
-        ]
-
-    def _under_nearest_headings(self, collections: list[str], query: str, matches: list[Match]) -> list[Key]:
-        """The first passages under those headings of the leading documents that mean most nearly what the query does.
-
-        Headings are few and short, so "workforce" finds "Employees" in a folder that is too large to embed.
-        """
-        semantics = self.ranker.semantics
-        if not (semantics and semantics.aligner):  # an endpoint would be paid for them at every search
-            return []
-        docs = list(dict.fromkeys([*(match.doc for match in matches), *self._first_docs(collections)]))
-        sql = """SELECT doc, heading, (array_agg(DISTINCT number))[:%s] AS numbers FROM passages
-                 WHERE collection = ANY(%s) AND doc = ANY(%s) AND heading <> ''
-                   AND kind IN ('paragraph', 'list', 'table')
-                 GROUP BY doc, heading ORDER BY array_position(%s, doc), min(number) LIMIT %s"""
-        rows = self.db.rows(sql, _UNDER_A_HEADING, collections, docs, docs, _HEADINGS_COMPARED)
-        cosines = self.ranker.similarity(query, [row["heading"].rpartition(STEP)[2] for row in rows]) if rows else []
-        best = sorted(zip(cosines or [], rows, strict=True), key=lambda scored: -scored[0])[:_NEAREST_HEADINGS]
-        return [(row["doc"], number) for _, row in best for number in row["numbers"]]
-
-    def _first_docs(self, collections: list[str]) -> list[str]:
-        """A few documents, for a query that has no word of any."""
-        if (pinned := self._pinned_docs(collections)) is not None:
-            return sorted(pinned)[:_FIRST_DOCS]
-        sql = "SELECT doc FROM documents WHERE collection = ANY(%s) ORDER BY doc LIMIT %s"
-        return [row["doc"] for row in self.db.rows(sql, collections, _FIRST_DOCS)]
-
-    def _load_passages(self, collections: list[str], matches: list[Match], others: list[Key]) -> list[RankedPassage]:
-        """The passages of the matches and then of the `others`, each once, with its coverage as its relevance."""
-        coverage = {(match.doc, match.number): match.coverage for match in matches}
-        keys = list(dict.fromkeys([*coverage, *others]))
-        rows = self.db.rows(
-            """SELECT found.*
-               FROM unnest(string_to_array(%s, ' '), string_to_array(%s, ' ')::int[]) WITH ORDINALITY
-                    AS wanted (doc, number, rank),
-               LATERAL (  -- one lookup a hit, even before Postgres has statistics
-                   SELECT doc, number, title, details, text, heading, page, place, kind, ocr
-                   FROM passages JOIN documents USING (collection, doc)
-                   WHERE collection = ANY(%s) AND doc = wanted.doc AND number = wanted.number LIMIT 1
-               ) AS found ORDER BY rank""",
-            " ".join(doc for doc, _ in keys),
-            " ".join(str(number) for _, number in keys),
-            collections,
-        )
-        return [
-            RankedPassage(
-                row["doc"],
-                row["title"],
-                row["number"],
-                _passage(row),
-                coverage.get((row["doc"], row["number"]), 0.0),
-                _details(row),
-            )
-            for row in rows
-        ]
+        return Searcher(self)
 
     def _insert(self, collection: str, documents: list[Document]) -> None:
         """Store documents and their passages."""
@@ -286,8 +184,8 @@ class Index:
             )
 
     def _merge_small_segments(self, collection: str) -> None:
-        sql = "SELECT id FROM segments WHERE collection = %s AND length(passages) / 12 < %s"  # 12 bytes a passage
-        small = self.db.column(sql, collection, _SMALL_SEGMENT)
+        sql = "SELECT id FROM segments WHERE collection = %s AND length(passages) < %s"
+        small = self.db.column(sql, collection, _SMALL_SEGMENT * PASSAGE_SIZE)
         if len(small) > _MOST_SMALL_SEGMENTS and not self.is_pinned_elsewhere(collection):
             self._rewrite(collection, small)
 
@@ -300,11 +198,11 @@ class Index:
             write_segment(self.db, collection, remaining)
 
 
-def _passage(row: Json) -> Passage:
+def passage_of(row: Json) -> Passage:
     return Passage(row["text"], row["heading"], row["page"], row["place"], row["kind"], row["ocr"])
 
 
-def _details(row: Json) -> Details:
+def details_of(row: Json) -> Details:
     return Details(**row["details"] | {"authors": tuple(row["details"].get("authors", ()))})
 
 

@@ -1,16 +1,14 @@
 """BM25 over packed postings in Postgres. Scores do not depend on how documents fall into segments."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from magallanes.search.apparatus import AUTHORSHIP
 from magallanes.search.language import detect
-from magallanes.search.passages import Document
-from magallanes.search.terms import stem, terms, words
+from magallanes.search.terms import stem, words
 from magallanes.storage.database import Database
 
 K1 = 1.5  # BM25: how slowly more occurrences of a word stop adding to the score
@@ -20,35 +18,6 @@ _BLOCK = 256  # passages whose best score is taken together, to rule them out at
 Floats = NDArray[np.float32]
 Places = NDArray[np.intp]  # passages, numbered across all the segments of a view
 Stems = frozenset[str]  # one word of a query, as each language of the segments stems it
-
-
-def write_segment(db: Database, collection: str, documents: list[Document]) -> None:
-    """Store the postings of some documents as one new segment.
-
-    Both kinds of row are packed as 32-bit integers. A passage is its document's place in the segment, its number and
-    its length in terms. A posting is its passage's place in the segment, and how often the term occurs there.
-    """
-    postings: defaultdict[str, list[int]] = defaultdict(list)
-    rows: list[tuple[int, int, int]] = []
-    for place, document in enumerate(documents):
-        for number, passage in enumerate(document.passages):
-            role = AUTHORSHIP if passage.kind == "authors" else ""
-            found = terms(f"{document.title} {passage.heading} {passage.text} {role}", document.language)
-            for term, count in Counter(found).items():
-                postings[term] += (len(rows), count)
-            rows.append((place, number, len(found)))
-    db.execute(
-        """WITH segment AS (
-               INSERT INTO segments (collection, languages, docs, passages) VALUES (%s, %s, %s, %b) RETURNING id
-           )
-           INSERT INTO postings (segment, term, entries) SELECT * FROM segment, unnest(%b::text[], %b::bytea[])""",
-        collection,
-        sorted({document.language for document in documents}),
-        [document.doc for document in documents],
-        np.array(rows, "<i4").tobytes(),
-        list(postings),
-        [np.array(entries, "<i4").tobytes() for entries in postings.values()],
-    )
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,16 @@
 import math
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
 from magallanes.search.language import STOPWORDS, detect, of_query
 from magallanes.search.terms import stem, terms, words
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from magallanes.search.embedder import Embedder
     from magallanes.search.encoders import Inference, Reranker
     from magallanes.search.semantics import Semantics
-    from magallanes.search.vectors import Vectors
 
 WHOLLY = 0.99  # a coverage above this lacks no word
 
@@ -28,7 +28,7 @@ class Ranker:
         self.semantics = semantics
 
     @property
-    def vectors(self) -> "Vectors | None":
+    def vectors(self) -> "Embedder | None":
         """The vectors in use, or None if search goes by keywords alone."""
         return self.semantics.vectors if self.semantics else None
 
@@ -46,7 +46,7 @@ class Ranker:
         vectors = self.vectors
         return vectors.cosines(query, texts) if vectors else None
 
-    def alignment(self, query: str, texts: list[str]) -> NDArray[np.float64] | None:
+    def alignment(self, query: str, texts: list[str]) -> "NDArray[np.float64] | None":
         """For each text, how well it matches each token of the query, or None without the local embedder."""
         aligner = self.semantics.aligner if self.semantics else None
         return aligner.align(query, texts) if aligner else None

@@ -5,8 +5,9 @@ from functools import cached_property
 
 from magallanes.progress import Progress
 from magallanes.search import encoders
+from magallanes.search.embedder import Embedder
 from magallanes.search.model_files import ModelUnavailableError
-from magallanes.search.vectors import Vectors, pgvector_problem
+from magallanes.search.vectors import pgvector_problem
 from magallanes.settings import Settings
 from magallanes.storage.database import Database
 
@@ -27,20 +28,20 @@ class Semantics:
         self.db, self.progress, self.assignment = db, progress, assignment
         self._local = settings.embeddings == "local"
         if self._local:
-            self._vectors = Vectors(db, encoders.local_embeddings(), encoders.local_embeddings().name)
+            self._embedder = Embedder(db, encoders.local_embeddings(), encoders.local_embeddings().name)
         else:
             from magallanes.search.endpoint import EndpointEmbeddings
 
             endpoint = EndpointEmbeddings(settings)
-            self._vectors = Vectors(db, endpoint, endpoint.name)
+            self._embedder = Embedder(db, endpoint, endpoint.name)
         self._lock = threading.RLock()
         self._whole: dict[str, bool] = {}
         self._completed: dict[str, list[str] | None] = {}  # by collection, the `docs` that it was last embedded for
 
     @property
-    def vectors(self) -> Vectors | None:
+    def vectors(self) -> Embedder | None:
         with self._lock:
-            return self._vectors if self._enabled else None
+            return self._embedder if self._enabled else None
 
     @property
     def reranker(self) -> encoders.Reranker | None:
@@ -69,7 +70,7 @@ class Semantics:
                     self._whole[collection] = self._should_embed_whole(collection, docs)
                 may_have_grown = docs is None or docs != self._completed.get(collection)
                 if self._whole[collection] and may_have_grown:
-                    self._vectors.complete(collection, docs, self.progress)
+                    self._embedder.complete(collection, docs, self.progress)
                     self._completed[collection] = docs
             return [collection for collection in collections if self._whole[collection]]
 
@@ -119,7 +120,7 @@ class Semantics:
 
     def _should_embed_whole(self, collection: str, docs: list[str] | None) -> bool:
         """Whether few enough passages lack a vector to embed them all now. If not, the person is told."""
-        missing = self._vectors.missing(collection, docs)
+        missing = self._embedder.stored.count_missing(collection, docs)
         most = SMALL_LOCALLY if self._local else SMALL_AT_AN_ENDPOINT
         whole = self._first_decision(collection, missing <= most)
         if missing and not whole:
@@ -134,12 +135,12 @@ class Semantics:
             return proposal
         self.db.execute(
             f"INSERT INTO search_modes ({_KEY}, enabled) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
-            *(self.assignment, self._vectors.embedder, collection, proposal),
+            *(self.assignment, self._embedder.name, collection, proposal),
         )
         return bool(self._decision(collection))
 
     def _decision(self, collection: str) -> bool | None:
         """The decision stored for this assignment, if there is one. One about a model is stored under its name."""
-        key = self.assignment, self._vectors.embedder, collection
+        key = self.assignment, self._embedder.name, collection
         stored: bool | None = self.db.value(f"SELECT enabled FROM search_modes WHERE ({_KEY}) = (%s, %s, %s)", *key)
         return stored

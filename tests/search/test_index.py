@@ -12,9 +12,10 @@ from typer.testing import CliRunner
 from magallanes.cli import app
 from magallanes.errors import InputError
 from magallanes.search.index import Index
-from magallanes.search.keywords import Keywords, write_segment
+from magallanes.search.keywords import Keywords
 from magallanes.search.passages import PASSAGE_BYTES, Document, Passage, sentences
 from magallanes.search.ranking import Ranker
+from magallanes.search.segments import write_segment
 from magallanes.search.terms import words
 from magallanes.sources.readers import UnreadableError, read
 

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from magallanes.search.passages import Details, Kind, Passage
 from magallanes.search.rows import STEP
 from magallanes.search.sentences import INLINE_CODE
-from magallanes.sources.formats import tables
-from magallanes.sources.formats.tables import Table
-from magallanes.sources.formats.units import units_in
 from magallanes.text import one_line
+
+if TYPE_CHECKING:
+    from magallanes.sources.formats.tables import Table
 
 MB = 1_000_000
 MOST_CHARACTERS = 100 * MB  # that one file may expand to
@@ -101,16 +102,18 @@ class Outline:
         """Add code, which keeps its lines and their indentation."""
         self.extend([text], "code")
 
-    def table(self, table: Table, row_place: Callable[[int], str] | None = None) -> None:
+    def table(self, table: "Table", row_place: Callable[[int], str] | None = None) -> None:
         """Add a table's rows. `row_place` names a row's place, given its position from 0.
 
         Without units of its own, it has those of a short line or a heading just above it.
         """
+        from magallanes.sources.formats import tables, units  # a run whose sources are unchanged imports no reader
+
         within = self._block("")
         above = takewhile(lambda block: _may_caption(block, within), reversed(self.paragraphs[-3:]))
         captions = [table.caption, *(block.text for block in above), *reversed(within.heading.split(STEP)[-2:])]
-        units = table.units or next(filter(None, map(units_in, captions)), "")
-        self.add(tables.passages(replace(table, units=units), within, row_place))
+        stated = table.units or next(filter(None, map(units.units_in, captions)), "")
+        self.add(tables.passages(replace(table, units=stated), within, row_place))
 
     def add(self, passages: Iterable[Passage]) -> None:
         """Add blocks as they are."""
