@@ -1,4 +1,4 @@
-"""`.env.example` cannot drift from the settings, or from docker-compose.yml."""
+"""`.env.example` and the table of settings cannot drift from the settings, or from docker-compose.yml."""
 
 import re
 from pathlib import Path
@@ -14,6 +14,14 @@ COMPOSE = dict(re.findall(r"\$\{(\w+):-(.*?)\}", (ROOT / "docker-compose.yml").r
 def test_it_names_every_variable_and_no_other():
     settings = {variable(field) for field in Settings.model_fields} - {"LANGFUSE_HOST"}  # an older name
     assert set(LINES) == settings | set(COMPOSE)
+
+
+def test_the_table_names_every_setting_but_the_services_addresses():
+    reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    named = set(re.findall(r"`([A-Z]+_[A-Z_]+)`", reference))
+    services = ("wikipedia", "arxiv", "openalex", "pubmed", "tavily", "brave")
+    fields = Settings.model_fields.keys() - {f"{service}_url" for service in services}
+    assert named == {variable(field) for field in fields}
 
 
 def test_a_plain_copy_changes_nothing():

@@ -16,6 +16,7 @@ from labs import CORPUS
 ROOT = Path(__file__).parents[2]
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+OPTION = r"--[a-z-]+"
 
 
 @cache
@@ -29,10 +30,24 @@ def examples(language):
     return [token.content for token in tokens(README) if token.type == "fence" and token.info == language]
 
 
+def code():
+    """Every code block and span of the manual."""
+    parts = [token.content for page in PAGES for token in tokens(page) if token.type in ("fence", "code_inline")]
+    return "\n".join(parts)
+
+
 def named(command):
     """The word after `command`, wherever the manual's code has it."""
-    code = [token.content for page in PAGES for token in tokens(page) if token.type in ("fence", "code_inline")]
-    return set(re.findall(rf"^(?:\$ )?{command} ([\w.-]+)", "\n".join(code), re.MULTILINE))
+    return set(re.findall(rf"^(?:\$ )?{command} ([\w.-]+)", code(), re.MULTILINE))
+
+
+def options_by_command():
+    """From the command reference, which tests/cli keeps true. A group has the options of all its commands."""
+    reference = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    options = {}
+    for command, usage in re.findall(r"^## magallanes (\w+).*?```text(.*?)```", reference, re.MULTILINE | re.DOTALL):
+        options.setdefault(command, set()).update(re.findall(OPTION, usage))
+    return options
 
 
 def links(page):
@@ -75,6 +90,14 @@ def test_the_python_example_runs(checkout, capsys):
 def test_the_make_targets_exist():
     targets = set(re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(encoding="utf-8"), re.MULTILINE))
     assert {"demo", "test"} <= named("make") <= targets
+
+
+def test_the_guides_use_only_commands_and_options_that_exist():
+    options = options_by_command()
+    lines = re.findall(r"^(?:\$ )?magallanes (\w+)([^#\n]*)", code(), re.MULTILINE)
+    assert lines
+    for command, arguments in lines:
+        assert set(re.findall(OPTION, arguments)) <= options[command], f"{command}{arguments}"
 
 
 def test_the_modules_exist():
