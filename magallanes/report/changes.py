@@ -1,20 +1,21 @@
 """What differs between two versions of a report."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from magallanes.report.layout import units
-from magallanes.report.model import Claim, Report, Section
+from magallanes.report.layout import lines
+from magallanes.report.model import CELL_STARTS, Claim, Report, Section
 
 
 @dataclass(frozen=True)
 class SectionChange:
     title: str
-    removed: list[str]  # sentences
+    removed: list[str]  # sentences, and rows of tables
     added: list[str]
 
 
 def changed_sections(old: Report, new: Report) -> list[SectionChange]:
-    before, after = _sentences(old), _sentences(new)
+    before, after = _by_section(old), _by_section(new)
     changes = []
     for title in before | after:
         was, now = before.get(title, []), after.get(title, [])
@@ -27,21 +28,27 @@ def changed_sections(old: Report, new: Report) -> list[SectionChange]:
 
 def changed_claims(old: Report, new: Report) -> list[str]:
     """List, under each section's title, the sentences that went (-) and those that came (+)."""
-    lines = []
+    listed = []
     for change in changed_sections(old, new):
-        lines.append(change.title)
-        lines += [f"  - {sentence}" for sentence in change.removed]
-        lines += [f"  + {sentence}" for sentence in change.added]
-    return lines
+        listed.append(change.title)
+        listed += [f"  - {sentence}" for sentence in change.removed]
+        listed += [f"  + {sentence}" for sentence in change.added]
+    return listed
 
 
-def _sentences(report: Report) -> dict[str, list[str]]:
-    """By section, its sentences. A subheading states nothing, so it is none."""
-    sentences = {}
-    for section in [Section(title="Summary", claims=report.summary), *report.sections]:
-        parts = [part for part in units(section.claims) if part[0].starts != "heading"]
-        sentences[section.title] = [_sentence(claim) for part in parts for claim in part]
-    return sentences
+def _by_section(report: Report) -> dict[str, list[str]]:
+    sections = [Section(title="Summary", claims=report.summary), *report.sections]
+    return {section.title: list(_statements(section)) for section in sections}
+
+
+def _statements(section: Section) -> Iterator[str]:
+    """A section's sentences, and each row of its tables whole, since a cell alone says nothing. Nor does a heading."""
+    for line in lines(section.claims):
+        starts = line[0][0].starts
+        if starts in CELL_STARTS:
+            yield " | ".join(" ".join(map(_sentence, cell)) for cell in line)
+        elif starts != "heading":
+            yield from map(_sentence, line[0])
 
 
 def _sentence(claim: Claim) -> str:

@@ -65,6 +65,16 @@ def units(spans: list[S]) -> list[list[S]]:
     return grouped
 
 
+def lines(claims: list[Claim]) -> list[list[list[Claim]]]:
+    """Group units as plain text has them: a table's row is a line of its cells, and any other unit is alone."""
+    grouped: list[list[list[Claim]]] = []
+    for unit in units(claims):
+        if unit[0].starts != "cell" or not grouped:
+            grouped.append([])
+        grouped[-1].append(unit)
+    return grouped
+
+
 def layout(claims: list[Claim]) -> list[Block]:
     blocks: list[Block] = []
     for unit in units(claims):

@@ -12,6 +12,8 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.footnote import footnote_plugin
 
 from magallanes.report import drafts, formats
+from magallanes.report.answer import answer_from
+from magallanes.report.changes import changed_claims
 from magallanes.report.markdown import render
 from magallanes.report.model import Citation, Claim, Report, Section
 from magallanes.report.references import references, unlinked, without
@@ -187,3 +189,26 @@ def test_a_web_page_is_cited_with_the_day_it_was_read():
     page = claim("It sank.")
     page.citations = [page.citations[0].model_copy(update={"retrieved": "2026-01-02T03:04:05+00:00"})]
     assert "(sha256 0123456789ab, read 2026-01-02): “It sank.”" in markdown(Section(title="S", claims=[page]))
+
+
+def ships(*crews):
+    """A subheading, a table whose rows cite one passage each, and a paragraph."""
+    labels = [("Ships", "heading"), ("Ship", "table"), ("Men", "cell")]
+    claims = [Claim(text=text, kind="connective", check="rules", starts=starts) for text, starts in labels]
+    for name, men in zip(["Victoria", "Trinidad"], crews, strict=True):
+        row = claim(name, "row")
+        claims += [row, row.model_copy(update={"text": men, "starts": "cell"})]
+    return Section(title="Fleet", claims=[*claims, claim("One came back.", "paragraph")])
+
+
+def test_an_answer_has_a_line_and_a_mark_for_each_row():
+    answer = answer_from(ships("43", "55"))
+    assert answer.text == "Ships\nShip | Men\nVictoria | 43 [1]\nTrinidad | 55 [2]\nOne came back. [3]"
+
+
+def test_a_change_to_a_cell_shows_its_row():
+    old, new = (
+        Report(title="T", brief="B", language="en", model="m", sections=[ships(*crews)])
+        for crews in [("43", "55"), ("55", "55")]
+    )
+    assert changed_claims(old, new) == ["Fleet", "  - Victoria | 43", "  + Victoria | 55"]
