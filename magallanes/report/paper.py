@@ -62,7 +62,7 @@ def fit(table: Table) -> Fit:
     """Give each column room for its longest word, with smaller type or on a turned page, and share out the rest."""
     columns = [[row[at] for row in table.rows if row[at:]] for at in range(max(map(len, table.rows)))]
     needed = [max(map(_longest_word, column)) + _PADDING for column in columns]
-    wanted = [min(max(_letters(text_of(cell)) for cell in column), _LONGEST_LINE) for column in columns]
+    wanted = [_longest_line(column[1:] or column) for column in columns]  # a header may as well wrap
     landscape = sum(needed) * _LETTER * _SMALL_TYPE > SHORT_SIDE - 2 * MARGIN
     room = (LONG_SIDE if landscape else SHORT_SIDE) - 2 * MARGIN
     size = min(max(math.floor(2 * room / (sum(needed) * _LETTER)) / 2, _SMALLEST_TYPE), _LARGEST_TYPE)
@@ -74,6 +74,10 @@ def fit(table: Table) -> Fit:
         has_figures = bool(column[1:]) and all(_FIGURE.fullmatch(text_of(cell)) for cell in column[1:])
         fitted.append(Column(width, max(round(width / (size * _LETTER)) - _PADDING, 1), has_figures))
     return Fit(fitted, size, landscape)
+
+
+def _longest_line(cells: list[list[Claim]]) -> int:
+    return min(max(_letters(text_of(cell)) for cell in cells), _LONGEST_LINE)
 
 
 def _longest_word(cell: list[Claim]) -> int:

@@ -119,7 +119,8 @@ class _Writer:
             added.width = Pt(column.width)
         for position, cells in enumerate(block.rows):
             row = table.add_row()
-            if all(len(text_of(cell)) < _LINES_KEPT * it.letters for cell, it in zip(cells, fit.columns, strict=False)):
+            in_columns = zip(cells, fit.columns, strict=False)
+            if all(len(text_of(cell)) < _LINES_KEPT * column.letters for cell, column in in_columns):
                 row._tr.get_or_add_trPr().append(element("cantSplit"))
             if not position and not any(claim.citations for cell in cells for claim in cell):
                 row._tr.get_or_add_trPr().append(element("tblHeader"))  # a header that repeats can hold no footnote

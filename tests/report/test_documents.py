@@ -19,8 +19,9 @@ import typst
 
 import magallanes
 from magallanes.errors import InputError
-from magallanes.report import drafts, formats
+from magallanes.report import drafts, formats, paper
 from magallanes.report.footnotes import read_footnotes
+from magallanes.report.layout import Table
 from magallanes.report.model import Citation, Claim, Origin, Report, Section
 from magallanes.search.passages import Document, Passage
 from magallanes.service.reports import VerifyRequest
@@ -133,6 +134,15 @@ def test_a_wide_table_turns_its_pages():
     sections, pages = docx.Document(io.BytesIO(rendered(report, "docx"))).sections, rendered(report, "pdf")
     assert [section.page_width > section.page_height for section in sections] == [False, True, False]
     assert [page.get_width() > page.get_height() for page in pypdfium2.PdfDocument(pages)] == [False, True, False]
+
+
+def test_a_long_header_takes_no_room_from_a_column_of_prose():
+    def widths(header):
+        rows = [["Position", header], ["Has been a director of the company since February 2010.", "1995"]]
+        table = Table([[[Claim(text=text)] for text in row] for row in rows])
+        return [column.width for column in paper.fit(table).columns]
+
+    assert widths("Executive officer here since") == widths("Executive")
 
 
 def test_no_note_in_a_pdf_comes_before_its_row():
