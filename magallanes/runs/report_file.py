@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -120,7 +121,7 @@ def _spare_edits(written: list[_Content], path: Path, before: bytes | None, prog
     """Keep a copy of anything in the file that the run did not write, and tell of an edited file that stays behind."""
     last = written[-1].path if written else path
     if last != path and last.is_file() and _Content.on_disk(last) not in written:
-        progress.notice(f"{last} was edited, so it is left as it is.")
+        progress.notice(f"{last} was edited, so it is left as it is. The report is in {path}.")
     if before and _Content.of(path, before) not in written:
         _keep(path, before, progress)
 
@@ -133,10 +134,13 @@ def _chosen_path(
     written: list[_Content], spec: Spec, stem: str, render: _Render, progress: Progress, thread_id: str
 ) -> Path:
     """The report's file. If its format cannot be made here, that is Markdown beside it: the work is done, after all."""
-    latest = written[-1].path if written else Path(spec.directory, f"{stem}.md")
+    titled = Path(spec.directory, f"{stem}.md")
+    latest = written[-1].path if written else titled
     wanted = _named_path(spec, progress)
     try:
-        path = wanted or _free_path([latest], Path(spec.directory, stem + latest.suffix), written, spec.root, render)
+        is_out_of_bounds = spec.root and not is_inside(latest, spec.root)
+        name = titled.with_suffix(latest.suffix) if is_out_of_bounds else _unnumbered(latest, written)
+        path = wanted or _free_path([latest], name, written, spec.root, render)
         render(path)
     except FormatError as error:
         wanted = wanted or latest
@@ -144,6 +148,12 @@ def _chosen_path(
         notice = f"{error}\nThe report is in {path} instead."
         progress.notice(notice, "format_unavailable", thread_id=thread_id, out=str(wanted))
     return path
+
+
+def _unnumbered(path: Path, written: list[_Content]) -> Path:
+    """The run's own "report.md" for its "report-2.md", so that a further file is "report-3.md"."""
+    original = path.parent / (re.sub(r"-\d+$", "", path.stem) + path.suffix)
+    return original if any(content.path == original for content in written) else path
 
 
 def _named_path(spec: Spec, progress: Progress) -> Path | None:
