@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 from magallanes.errors import InputError
 from magallanes.search.index import Index
@@ -79,9 +80,7 @@ class SourceOperations(Operations):
         """The working folder with the first of its folders and documents, and the services that are ready for use."""
         folder, settings = self.workspace.folder, self.workspace.settings
         with self.workspace.connect() as db:
-            reports = {run.report for run in Runs(db).all()}
-        contents = (name for name in Folder(".", folder).contents() if str(folder / name) not in reports)
-        names = list(islice(contents, _OFFERED))
+            names = list(islice(_without_reports(folder, Runs(db)), _OFFERED))
         local = {"Everything": "."} | {name: f"./{name}" for name in names} if names else {}
         keyless = {"Wikipedia": "wikipedia", "arXiv": "arxiv", "OpenAlex": "openalex", "PubMed": "pubmed"}
         keys = {"tavily": settings.tavily_api_key, "brave": settings.brave_api_key}
@@ -126,6 +125,15 @@ class SourceOperations(Operations):
         with self.workspace.connect() as db:
             progress = self.workspace.progress
             yield Library(Index.open(db, settings, progress), selection, settings, ocr=Ocr(settings, progress))
+
+
+def _without_reports(folder: Path, runs: Runs) -> Iterator[str]:
+    """A folder's contents, but for the reports that runs have published or exported there."""
+    published = {run.report for run in runs.all()}  # there may be hundreds, which need no query each
+    for name in Folder(".", folder).contents():
+        path = str(folder / name)
+        if path not in published and not runs.writings(path, sha256=None):
+            yield name
 
 
 def _hit_view(found: Found) -> HitView:

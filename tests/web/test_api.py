@@ -10,6 +10,7 @@ import pytest
 
 from labs.stand_ins.web_server import WebServer
 from magallanes.errors import InputError
+from magallanes.events import CopyExported
 from magallanes.service.run_requests import RunRequest
 from magallanes.settings import load_settings
 from magallanes.web import access, visits
@@ -108,6 +109,14 @@ def test_a_run_that_nothing_will_take_up_can_be_resumed(client, db, bare_run):
     bare_run(db, "light")
     assert [message["event"] for message in events(client)] == ["end"]
     assert "Resume" in client.get("/runs/light").text
+
+
+def test_an_exported_report_is_not_offered_as_a_source(client, db, bare_run, root):
+    for name in ("copy.md", "notes.md"):
+        (root / name).write_text("Words.")
+    bare_run(db).append(CopyExported(path=str(root / "copy.md"), sha256="0"))
+    home = client.get("/").text
+    assert 'value="./notes.md"' in home and "copy.md" not in home
 
 
 def test_sources_and_output_stay_inside_the_root(client, root):
