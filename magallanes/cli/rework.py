@@ -59,8 +59,8 @@ def _roles(options: list[str]) -> dict[str, str]:
 def _print(view: "ReworkView") -> None:
     rework = view.rework
     print(f"{counted(rework.attempts, 'attempt')}. The count is {'complete' if rework.complete else 'incomplete'}.")
-    for why in rework.why_incomplete:
-        print(f"- {one_line(clean(why))}")
+    for caveat in view.caveats:
+        print(f"- {one_line(clean(caveat))}")
     print()
     for figure, label in view.labels.items():
         print(f"{label:<22}{rework.shown(figure):>10}")

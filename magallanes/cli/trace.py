@@ -14,6 +14,8 @@ from magallanes.text import clean, clip, counted, one_line
 if TYPE_CHECKING:
     from magallanes.service.traces import Span
 
+_LABEL = 64  # columns
+
 
 def trace(
     thread_id: ThreadId,
@@ -45,9 +47,11 @@ def _tree(spans: list["Span"]) -> Iterator[str]:
         children[span.parent_id].append(span)
 
     def branch(span: "Span", root: "Span", depth: int) -> Iterator[str]:
-        label = clip("  " * depth + one_line(clean(f"{span.name} {_subject(span)}")), 64)
+        place = _place(span)
+        label = clip("  " * depth + one_line(clean(f"{span.name} {_subject(span)}")), _LABEL - len(place)) + place
         took = f"{(span.end - span.start).total_seconds():.2f}s" if span.end and span.type != "EVENT" else ""
-        yield f"{(span.start - root.start).total_seconds():7.2f}s {label:<64} {took:>7}  {_outcome(span)}".rstrip()
+        began = (span.start - root.start).total_seconds()
+        yield f"{began:7.2f}s {label:<{_LABEL}} {took:>7}  {_outcome(span)}".rstrip()
         for child in children[span.id]:
             yield from branch(child, root, depth + 1)
 
@@ -62,6 +66,15 @@ def _subject(span: "Span") -> str:
         return f"({len(span.input['ids'])})" if span.name == "memories served" else ""
     title = span.output.get("title") if span.output else None
     return str(title or next(iter(span.input.values()), ""))
+
+
+def _place(span: "Span") -> str:
+    """Where in its document a reading began, which tells several readings of one document apart."""
+    if span.name != "leer" or not span.input:
+        return ""
+    places = {"start": "passage", "page": "page", "part": "part"}
+    given = [f", {word} {span.input[name]}" for name, word in places.items() if isinstance(span.input.get(name), int)]
+    return clip("".join(given), _LABEL // 2)
 
 
 def _outcome(span: "Span") -> str:

@@ -61,6 +61,14 @@ class ReworkView:
     scores_posted: int
     labels: ClassVar = LABELS  # of its figures
 
+    @property
+    def caveats(self) -> list[str]:
+        """What is missing from the count, or left out of it."""
+        first = self.rework.traces[0].number if self.rework.traces else 1
+        if self.rework.complete and first > 1:
+            return [f"The count starts at attempt {first}, since a refresh or a fresh start begins a new one."]
+        return list(self.rework.why_incomplete)
+
 
 class TraceOperations(Operations):
     def trace(self, request: TraceRequest) -> TraceView:

@@ -62,7 +62,7 @@ def questions(request: Request, thread_id: str, service: Service) -> Response:
 @router.get("/runs/{thread_id}/timeline")
 def timeline(request: Request, thread_id: str, service: Service) -> Response:
     counted = service.traces.rework(ReworkRequest(name=thread_id))
-    return _tab(request, "timeline.html", thread_id, service, rework=counted.rework, labels=counted.labels)
+    return _tab(request, "timeline.html", thread_id, service, counted=counted, rework=counted.rework)
 
 
 @router.get("/runs/{thread_id}/citations/{key}")
