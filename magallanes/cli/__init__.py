@@ -30,18 +30,23 @@ from magallanes.text import clean
 
 __all__ = ["app", "main"]
 
-_COMMANDS: list[Callable[..., None]] = [  # in the order of --help
-    *(research.run, research.resume, status.status, runs.steer, research.approve, research.reject, runs.cancel),
-    *(reports.show, reports.verify, reports.ask, research.refresh, reports.export),
-    *(sources.search, sources.index),
-    *(trace.trace, rework.rework, runs.log),
-    *(workers.submit, workers.worker, workers.retry, serve, mcp),
-    *(erasure.forget, erasure.prune, doctor.doctor),
-]
-for command in _COMMANDS:
-    app.command(short_help=str(command.__doc__).partition(".")[0] + ".")(grouped(command))
-app.add_typer(memory.commands, name="memory")
-app.add_typer(database.commands, name="db")
+_COMMANDS: dict[str, list[Callable[..., None]]] = {  # as --help lists them
+    "Research": [
+        *(research.run, research.resume, status.status, runs.steer),
+        *(research.approve, research.reject, runs.cancel),
+    ],
+    "Reports": [reports.show, reports.verify, reports.ask, research.refresh, reports.export],
+    "Sources": [sources.search, sources.index],
+    "What a run did": [trace.trace, rework.rework, runs.log],
+    "Workers and servers": [workers.submit, workers.worker, workers.retry, serve, mcp],
+    "Upkeep": [erasure.forget, erasure.prune, doctor.doctor],
+}
+for topic, commands in _COMMANDS.items():
+    for command in commands:
+        first_sentence = str(command.__doc__).partition(".")[0] + "."
+        app.command(short_help=first_sentence, rich_help_panel=topic)(grouped(command))
+app.add_typer(memory.commands, name="memory", rich_help_panel="Upkeep")
+app.add_typer(database.commands, name="db", rich_help_panel="Upkeep")
 
 
 def main() -> None:

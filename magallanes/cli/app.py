@@ -1,7 +1,6 @@
 """The application, and what its commands share."""
 
 import json
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,11 +10,12 @@ import typer
 
 from magallanes import __version__
 from magallanes.cli.completion import run_ids
+from magallanes.cli.topics import ByTopic
 
 if TYPE_CHECKING:
     from magallanes.service.app import Magallanes
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(cls=ByTopic, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 ThreadId = Annotated[
     str, typer.Argument(metavar="ID", help="A run's id, the start of it, or its report's path.", autocompletion=run_ids)
@@ -35,7 +35,12 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Research a brief and write a cited report. Kill it at any time: the same command continues."""
+    """Research a brief and write a cited report. Kill it at any time: the same command continues.
+
+    \b
+    To begin:
+      magallanes run "YOUR QUESTION" --source FOLDER --out report.html
+    """
 
 
 def print_json(value: Any) -> None:
@@ -49,12 +54,10 @@ def open_service(user: str | None = None, for_approval: TextIO | None = None) ->
     What waits for approval is printed only if it is given a stream.
     """
     from magallanes.cli.display import Display
-    from magallanes.service.app import Magallanes
+    from magallanes.service.app import Magallanes, quieten_libraries
     from magallanes.settings import load_settings
 
-    # Both log lost connections and failed jobs, which we report ourselves.
-    logging.getLogger("psycopg").setLevel(logging.ERROR)
-    logging.getLogger("procrastinate").setLevel(logging.CRITICAL)
+    quieten_libraries()
     settings = load_settings(user=user)
     with Display(for_approval) as display, Magallanes(settings, settings.owner, Path(), display) as service:
         yield service

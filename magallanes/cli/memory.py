@@ -26,7 +26,9 @@ OfKind = Annotated[Kinds | None, typer.Option(help="Only memories of this kind."
 def add(
     text: Annotated[str, typer.Argument(metavar="TEXT", help="What to remember.")],
     kind: Annotated[Literal["fact", "preference", "procedure"], typer.Option(help="What it is.")] = "fact",
-    subject: Annotated[str | None, typer.Option(help="It supersedes the last of its kind on this subject.")] = None,
+    subject: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="It supersedes the last of its kind on this subject.")
+    ] = None,
     expires: Annotated[str | None, typer.Option(metavar="DATE", help="Do not serve it from then on.")] = None,
     as_json: AsJson = False,
 ) -> None:

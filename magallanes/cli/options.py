@@ -99,7 +99,9 @@ class KillOptions:
 
 @dataclass(frozen=True)
 class AssignmentOptions:
-    brief: Annotated[str | None, typer.Argument(help="What to research: a topic, or a list of questions.")] = None
+    brief: Annotated[
+        str | None, typer.Argument(metavar="BRIEF", help="What to research: a topic, or a list of questions.")
+    ] = None
     brief_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Read the brief from a file, or from stdin with -.")
     ] = None

@@ -81,7 +81,7 @@ def verify(
 
 def ask(
     thread_id: ThreadId,
-    question: Annotated[str, typer.Argument(help="It may follow on from earlier questions.")],
+    question: Annotated[str, typer.Argument(metavar="QUESTION", help="It may follow on from earlier questions.")],
     *,
     max_tokens: MaxTokens = None,
     max_cost: MaxCost = None,

@@ -10,21 +10,14 @@ import typer
 
 from magallanes.cli.app import AsJson, ThreadId, open_service, print_json
 from magallanes.cli.options import AssignmentOptions, KillOptions, LimitOptions, Sources, duration, read_text, spelled
-from magallanes.cli.runs import reason_of, run_json, warn_of_no_worker
+from magallanes.cli.runs import next_command, reason_of, run_json, warn_of_no_worker
 from magallanes.cli.signals import RESUMABLE, stop_on_signal
-from magallanes.errors import Code
 from magallanes.text import clean, counted
 
 if TYPE_CHECKING:
     from magallanes.service.research import ResearchOperations
     from magallanes.service.run_requests import ScheduleRequest
     from magallanes.service.runs import RunView
-
-_FLAG_TO_RAISE: dict[Code | None, str] = {
-    "token_limit": " --max-tokens N",
-    "cost_limit": " --max-cost USD",
-    "time_limit": " --timeout D",
-}
 
 
 def run(assignment: AssignmentOptions, limits: LimitOptions, kill: KillOptions, as_json: AsJson = False) -> None:
@@ -132,13 +125,10 @@ def _standing(rested: "RunView") -> str:
             until = f" Decide by {rested.deadline:%Y-%m-%d %H:%M %Z}." if rested.deadline else ""
             return (
                 f"The run is waiting. {rested.reason}{until}\n"
-                f"Continue with: magallanes approve {thread}\n"
+                f"Continue with: {next_command(rested)}\n"
                 f"Or send it back: magallanes reject {thread} --feedback TEXT"
             )
         case "cancelled":
             return "The run is cancelled. To start over, use `magallanes run` with --fresh."
         case _:
-            return (
-                f"The run is {rested.status}. {reason_of(rested)}\n"
-                f"Continue with: magallanes resume {thread}{_FLAG_TO_RAISE.get(rested.code, '')}"
-            )
+            return f"The run is {rested.status}. {reason_of(rested)}\nContinue with: {next_command(rested)}"

@@ -1,5 +1,6 @@
 """`log`, `steer` and `cancel`."""
 
+import shlex
 import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -8,11 +9,18 @@ import typer
 
 from magallanes.cli.app import AsJson, ThreadId, open_service, print_json
 from magallanes.cli.remedies import with_remedy
+from magallanes.errors import Code
 from magallanes.text import Json, clean, clip, one_line, to_json
 
 if TYPE_CHECKING:
     from magallanes.service.app import Magallanes
     from magallanes.service.runs import RunView
+
+_FLAG_TO_RAISE: dict[Code | None, str] = {
+    "token_limit": " --max-tokens N",
+    "cost_limit": " --max-cost USD",
+    "time_limit": " --timeout D",
+}
 
 
 def log(thread_id: ThreadId, as_json: AsJson = False) -> None:
@@ -60,6 +68,12 @@ def cancel(thread_id: ThreadId, as_json: AsJson = False) -> None:
 def reason_of(run: "RunView") -> str:
     """Why a run is not at work, with the next step."""
     return with_remedy(run.reason, run.code, thread_id=run.thread_id)
+
+
+def next_command(run: "RunView") -> str:
+    """The command that continues a run which has stopped."""
+    verb = {"waiting": "approve", "dead": "retry"}.get(run.status, "resume")
+    return f"magallanes {verb} {shlex.quote(run.thread_id)}{_FLAG_TO_RAISE.get(run.code, '')}"
 
 
 def run_json(run: "RunView") -> Json:

@@ -12,7 +12,7 @@ import typer
 from magallanes.cli.app import AsJson, open_service, print_json
 from magallanes.cli.completion import run_ids, states
 from magallanes.cli.options import spelled
-from magallanes.cli.runs import reason_of, run_json, warn_of_no_worker
+from magallanes.cli.runs import next_command, reason_of, run_json, warn_of_no_worker
 from magallanes.errors import InputError
 from magallanes.text import clean, clip, counted, one_line
 
@@ -33,7 +33,8 @@ def status(
         typer.Option("--state", metavar="STATE", help="List only runs in this state.", autocompletion=states),
     ] = None,
     search: Annotated[
-        str, typer.Option(metavar="WORDS", help="List only runs with these in their id, title, brief or file names.")
+        str,
+        typer.Option(metavar="WORDS", help="List only runs with these in their id, brief or files, or else report."),
     ] = "",
     limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="List only the newest N.")] = None,
     as_json: AsJson = False,
@@ -73,6 +74,8 @@ def _entry(run: "RunView") -> str:
         lines.append(f"  report   {_short(str(run.report))}")
     if problem := _line(reason_of(run) or (run.schedule.problem if run.schedule else "")):
         lines.append(_wrapped("  reason   ", problem, _columns()))
+    if command := _next(run):
+        lines.append(f"  next     {command}")
     return "\n".join(lines)
 
 
@@ -82,6 +85,7 @@ def _print_fields(run: "RunView") -> None:
         "title": run.title,
         "status": run.status,
         "reason": reason_of(run),
+        "next": _next(run),
         "deadline": run.deadline and _when(run.deadline),
         "created": _when(run.created),
         "updated": _when(run.updated),
@@ -115,6 +119,12 @@ def _print_changes(changes: "Changes") -> None:
         print(line)
     if len(lines) > _CHANGED_LINES:
         print(f"{_INDENT}and {len(lines) - _CHANGED_LINES:,} more, which --json gives")
+
+
+def _next(run: "RunView") -> str:
+    """The command that continues a stopped run, unless its reason names one."""
+    has_stopped = run.status in ("interrupted", "paused", "waiting", "dead")
+    return next_command(run) if has_stopped and "magallanes " not in reason_of(run) else ""
 
 
 def _schedule(schedule: "Schedule") -> str:

@@ -12,7 +12,7 @@ from mcp.types import ToolAnnotations
 
 from magallanes.mcp.calls import Calls
 from magallanes.mcp.tools import Tools
-from magallanes.mcp.worker import quieten_libraries
+from magallanes.service.app import quieten_libraries
 from magallanes.settings import Settings
 from magallanes.text import one_line
 

@@ -14,7 +14,7 @@ from magallanes.mcp.results import Listed, Listing, Reply, ReportPage, Research
 from magallanes.mcp.worker import summon
 from magallanes.service.app import Magallanes
 from magallanes.service.base import RunRef
-from magallanes.service.reports import DownloadRequest
+from magallanes.service.reports import ShowRequest
 from magallanes.service.run_requests import AskRequest, Limits, RunRequest
 from magallanes.service.runs import ListRequest, SteerRequest
 from magallanes.text import counted
@@ -89,13 +89,12 @@ class Tools:
         """
 
         def get(service: Magallanes) -> ReportPage:
-            run = service.runs.status(RunRef(thread_id=thread_id))
-            report = service.reports.download(DownloadRequest(thread_id=run.thread_id, format="md"))
-            pages = paginate(report.content.decode())
+            shown = service.reports.show(ShowRequest(thread_id=thread_id))
+            pages = paginate(shown.markdown)
             if page > len(pages):
                 raise InputError(f"The report has {counted(len(pages), 'page')}.", code="bad_option", option="page")
             return ReportPage(
-                thread_id=run.thread_id, status=run.status, page=page, pages=len(pages), markdown=pages[page - 1]
+                thread_id=shown.thread_id, status=shown.status, page=page, pages=len(pages), markdown=pages[page - 1]
             )
 
         return await self._calls.make(get)
@@ -114,7 +113,7 @@ class Tools:
 
     async def list_research(
         self,
-        search: Annotated[str, Field(description="Words that must all be in its title, brief or sources.")] = "",
+        search: Annotated[str, Field(description="Words in its title, brief or sources, or else in its report.")] = "",
         status: Status | None = None,
         limit: Annotated[int, Field(ge=1, le=100)] = 20,
     ) -> Listing:

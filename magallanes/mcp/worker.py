@@ -4,7 +4,6 @@ It has its own session, another parent and none of the server's streams: closing
 its children, does not reach it. It ends when its root has no run left.
 """
 
-import logging
 import os
 import signal
 import subprocess
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from magallanes.errors import MagallanesError
 from magallanes.progress import Progress
-from magallanes.service.app import Magallanes
+from magallanes.service.app import Magallanes, quieten_libraries
 from magallanes.settings import load_settings
 
 _READY = b"ready"
@@ -33,12 +32,6 @@ def summon(root: Path, home: Path) -> None:
         raise MagallanesError(f"The run is queued, but its worker cannot start: {error}. Try again.") from None
     if said != _READY:
         raise MagallanesError(f"The run is queued, but its worker did not start. See {log}, and try again.")
-
-
-def quieten_libraries() -> None:
-    """Both log lost connections and failed jobs, which a run's state reports."""
-    logging.getLogger("psycopg").setLevel(logging.ERROR)
-    logging.getLogger("procrastinate").setLevel(logging.CRITICAL)
 
 
 def _work(root: Path) -> None:

@@ -1,5 +1,6 @@
 """The service. Its operations come in groups, each imported on first use, so that a command loads only its own."""
 
+import logging
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -25,6 +26,12 @@ if TYPE_CHECKING:
     from magallanes.service.traces import TraceOperations
     from magallanes.service.watching import WatchOperations
     from magallanes.service.workers import WorkerOperations
+
+
+def quieten_libraries() -> None:
+    """For a process that is all ours. Both log lost connections and failed jobs, which we report ourselves."""
+    logging.getLogger("psycopg").setLevel(logging.ERROR)
+    logging.getLogger("procrastinate").setLevel(logging.CRITICAL)
 
 
 class Magallanes:

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from magallanes.errors import InputError
-from magallanes.runs.naming import run_named
+from magallanes.runs.naming import Match, run_named
 from magallanes.runs.workspace import Workspace
 from magallanes.storage.database import Database
-from magallanes.storage.runs import Run, Runs
+from magallanes.storage.runs import Run
 from magallanes.text import clean
 
 _LONGEST_FEEDBACK = 2000  # characters
@@ -64,10 +64,12 @@ Limit = Annotated[int, Field(ge=1, le=1000, description="The number of hits is f
 class Operations:
     workspace: Workspace
 
-    def _run(self, db: Database, name: str, exactly: bool = False) -> Run:
-        """The run that a request names, as it really is. Every operation on a run finds it through this."""
-        [run] = Runs(db).observed([run_named(db, name, self.workspace.folder, self.workspace.root, exactly)])
-        return run
+    def _match(self, db: Database, name: str) -> Match:
+        """The run that a request names. Every operation on a run finds it through this."""
+        return run_named(db, name, self.workspace.folder, self.workspace.root)
+
+    def _run(self, db: Database, name: str) -> Run:
+        return self._match(db, name).run
 
     def _thread_id(self, name: str) -> str:
         with self.workspace.connect() as db:

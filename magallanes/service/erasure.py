@@ -77,6 +77,6 @@ class ErasureOperations(Operations):
             case "user":
                 return eraser.user()
             case "run":
-                return eraser.run(self._run(db, request.id, exactly=True).thread_id)
+                return eraser.run(self._match(db, request.id).exactly().thread_id)
             case "record":
                 return eraser.record(request.id)

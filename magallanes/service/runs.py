@@ -26,7 +26,7 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 
 class ListRequest(Request):
     state: Status | None = Field(default=None, description=f"A state is one of: {', '.join(get_args(Status))}.")
-    search: str = ""  # words that must all be in a run's id, title, brief, or the names of its sources and its report
+    search: str = ""  # words that must all be in a run's id, title, brief or file names, or failing that its report
     limit: int | None = Field(default=None, ge=1, description="The number of runs is 1 or more.")  # the newest
 
 
@@ -123,7 +123,7 @@ class RunOperations(Operations):
             self.workspace.note_ids(db)  # other machines start and delete runs too
             runs = [run for run in Runs(db).observed(Runs(db).all()) if request.state in (None, run.status)]
             if words := _folded(request.search).split():
-                runs = [run for run in runs if _mentions(run, words)]
+                runs = _with_words(runs, words, db)
             return [_listed(run, db) for run in runs[-request.limit if request.limit else 0 :]]
 
     def count_dead(self) -> int:
@@ -156,9 +156,8 @@ class RunOperations(Operations):
     def cancel(self, request: RunRef) -> RunView:
         """Stop a run wherever it is working, and return once its report file and its memory writes are undone."""
         with self.workspace.connect() as db:
-            run = self._run(db, request.thread_id)
-            if run.report:  # which would be taken back
-                run = self._run(db, request.thread_id, exactly=True)
+            match = self._match(db, request.thread_id)
+            run = match.exactly() if match.run.report else match.run  # a report would be taken back
             require_report_inside(run, self.workspace.root)
             Runs(db).request_cancel(EventLog(db, run.thread_id, run.assignment))
 
@@ -178,12 +177,34 @@ def _latest_changes(run: Run, db: Database) -> Changes | None:
     )
 
 
-def _mentions(run: Run, words: list[str]) -> bool:
+def _with_words(runs: list[Run], words: list[str], db: Database) -> list[Run]:
+    """The runs that have all these words. Reports mention much in passing, so they count only if nothing else does."""
+    lacking = [(run, [word for word in words if not _describes(word, run)]) for run in runs]
+    if described := [run for run, missing in lacking if not missing]:
+        return described
+    return [run for run, missing in lacking if _has_all(_report_text(run, db), missing)]
+
+
+def _describes(word: str, run: Run) -> bool:
     """Only a word with a slash is looked for in a whole path, or "home" would find every run."""
     paths = [*run.spec.folders, run.report or ""]
-    names = [path.rpartition("/")[2] for path in paths] + run.spec.urls + run.spec.services
-    text = _folded(" ".join([run.thread_id, run.title, run.spec.brief, *names]))
-    return all(word in text or ("/" in word and word in _folded(" ".join(paths))) for word in words)
+    files = paths if "/" in word else [path.rpartition("/")[2] for path in paths]
+    description = [run.thread_id, run.title, run.spec.brief, *files, *run.spec.urls, *run.spec.services]
+    return word in _folded(" ".join(description))
+
+
+def _has_all(text: str, words: list[str]) -> bool:
+    folded = _folded(text)
+    return all(word in folded for word in words)
+
+
+def _report_text(run: Run, db: Database) -> str:
+    """The headings and sentences of a run's latest report. Its footnotes and closing lines would find every run."""
+    body = Reports(db, run.thread_id).get() if run.status != "cancelled" else None
+    if body is None:
+        return ""
+    report = Report(**body)
+    return " ".join([*(section.title for section in report.sections), *(claim.text for claim in report.claims)])
 
 
 def _folded(text: str) -> str:

@@ -51,7 +51,7 @@ def start_run(new: NewRun, service: Service, said: Said) -> Run:
 def list_runs(
     service: Service,
     state: Status | None = None,
-    search: Annotated[str, Query(description="Words that must all be in the id, title, brief or sources.")] = "",
+    search: Annotated[str, Query(description="Words in the id, title, brief or sources, or else in the report.")] = "",
     limit: Annotated[int, Query(ge=1)] = 100,
 ) -> list[schemas.ListedRun]:
     """The runs, newest first, also those that were started from the command line."""

@@ -15,6 +15,7 @@ from magallanes.cli import app, reports
 from magallanes.errors import InputError
 from magallanes.report.model import Citation, Claim, Report, Section
 from magallanes.storage.reports import Reports
+from magallanes.storage.runs import Runs
 
 
 def invoke(*args, **env):
@@ -36,6 +37,7 @@ def test_a_run_is_found_by_words_and_named_by_a_prefix_or_a_file(runs, monkeypat
         return [run["thread_id"] for run in json.loads(invoke("status", "--json", *options))]
 
     assert found("--search", "SANLUCAR notes") == ["port"]
+    assert "port" in found("--search", "ducats notes") and found("--search", "ducats florins") == []
     assert found("--search", "out/report", "--state", "done", "--limit", "1") == ["port-master"]
     assert found("--search", Path.cwd().name) == found("--search", "%") == []
     assert re.search(r"port  done  20\d\d-.*\n  .+\n  sources  notes\n  report   out/report.md\n", invoke("status"))
@@ -66,6 +68,14 @@ def test_a_run_is_found_by_words_and_named_by_a_prefix_or_a_file(runs, monkeypat
     for name in ("port-", "sent.html", "out/report.md"):
         with pytest.raises(InputError, match=r"no run|None of"):
             magallanes.status(name)
+
+
+def test_a_stopped_run_is_shown_with_the_command_that_continues_it(db, bare_run):
+    log = bare_run(db, "my run")
+    Runs(db).move(log, "running")  # and no process holds it
+    assert "  next     magallanes resume 'my run'\n" in invoke("status")
+    Runs(db).move(log, "paused", "It is over its limit.", "cost_limit")
+    assert "next       magallanes resume 'my run' --max-cost USD\n" in invoke("status", "my run")
 
 
 def test_a_repeated_erasure_cannot_reach_a_second_run(runs):
