@@ -1,14 +1,16 @@
 """The small models that run on this machine: one embeds, the others read two texts together.
 
-Each text goes through a model alone and on one thread, so its result never depends on its
-neighbours in a batch or on the number of cores. The cores work on different texts instead.
+Each text goes through a model on one thread and without padding, so its result never depends on its
+neighbours in a batch or on the number of cores. The cores work on different batches instead.
 """
 
 import math
 import os
 import threading
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, TypeVar
@@ -18,14 +20,16 @@ from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
 from magallanes.progress import Progress
-from magallanes.search.model_files import installed
+from magallanes.search.model_files import folder_of, installed
 
 Floats = NDArray[np.float32]
+S = TypeVar("S")
 T = TypeVar("T")
 
 _CORES = min(os.cpu_count() or 1, 8)
 _CACHED_RESULTS = 20_000  # vectors, and as many logits
 _CACHED_STATES = 300  # texts whose every token is kept, at 1.5 kB a token
+_BATCH_TOKENS = 256  # beyond these, a batch saves nothing
 _MEAN_REMOVED = 0.75  # how much of its text's mean is taken out of a token
 _CHARACTERS_PER_TOKEN = 20  # more than any text has: spares tokenizing what would be cut off
 
@@ -42,16 +46,23 @@ class _Encoder:
         """Download the model if this machine lacks it, or raise ModelUnavailableError."""
         installed(self.name, self._revision, progress)
 
-    def _forward(self, *parts: str) -> Any:
-        """Run the model on one text, or on a pair of texts."""
+    def load(self) -> None:
         with self._lock:
             if self._model is None:
                 self._load()
+
+    def _encode(self, *parts: str) -> Any:
+        """The tokens of one text, or of a pair of texts."""
+        self.load()
         texts = [part[: self._tokens * _CHARACTERS_PER_TOKEN] for part in parts]
-        encoding = self._tokenizer.encode(
+        return self._tokenizer.encode(
             texts if len(texts) > 1 else texts[0], encode_special_tokens=True, padding=None, truncation=self._truncation
         )
-        return self._model.forward_batch([encoding.ids], token_type_ids=[encoding.type_ids])
+
+    def _forward(self, batch: list[Any]) -> Any:
+        """Run the model on encodings that are all equally long."""
+        types = [encoding.type_ids for encoding in batch]
+        return self._model.forward_batch([encoding.ids for encoding in batch], token_type_ids=types)
 
     def _load(self) -> None:
         import ctranslate2
@@ -69,11 +80,16 @@ class LocalEmbeddings(_Encoder, Embeddings):
     def __init__(self) -> None:
         repo = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
         super().__init__(repo, "e8f8c211226b894fcb81acc59f3b34ba3efd5f42", tokens=128)
-        self._vector = lru_cache(_CACHED_RESULTS)(self._embed)
+        self._vectors: OrderedDict[str, Floats] = OrderedDict()  # the latest
         self._states = lru_cache(_CACHED_STATES)(self._hidden_states)
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        return [vector.tolist() for vector in _in_parallel(self._vector, texts)]
+        vectors = {text: vector for text in texts if (vector := self._vectors.get(text)) is not None}
+        encodings = {text: self._encode(text) for text in texts if text not in vectors}
+        for computed in _in_parallel(self._embed, _batches(encodings)):
+            vectors |= computed
+            self._remember(computed)
+        return [vectors[text].tolist() for text in texts]
 
     def embed_query(self, text: str) -> list[float]:
         return self.embed_documents([text])[0]
@@ -85,13 +101,18 @@ class LocalEmbeddings(_Encoder, Embeddings):
         # einsum, because the sums of BLAS vary with its threads
         return np.array([np.einsum("qd,td->qt", tokens[query], tokens[text]).max(axis=1) for text in texts], float)
 
-    def _embed(self, text: str) -> Floats:
-        mean: Floats = self._hidden_states(text).mean(axis=0)
-        mean /= np.sqrt((mean * mean).sum())
-        return mean
+    def _embed(self, batch: dict[str, Any]) -> dict[str, Floats]:
+        means = [states.mean(axis=0) for states in np.array(self._forward(list(batch.values())).last_hidden_state)]
+        return {text: mean / np.sqrt((mean * mean).sum()) for text, mean in zip(batch, means, strict=True)}
+
+    def _remember(self, vectors: dict[str, Floats]) -> None:
+        with self._lock:
+            self._vectors.update(vectors)
+            while len(self._vectors) > _CACHED_RESULTS:
+                self._vectors.popitem(last=False)
 
     def _hidden_states(self, text: str) -> Floats:
-        states: Floats = np.array(self._forward(text).last_hidden_state)[0]
+        states: Floats = np.array(self._forward([self._encode(text)]).last_hidden_state)[0]
         return states
 
 
@@ -107,7 +128,7 @@ class _Classifier(_Encoder):
         self._head = np.atleast_2d(np.load(self._folder / "head.npy"))
 
     def _classify(self, first: str, second: str) -> tuple[float, ...]:
-        pooled = np.array(self._forward(first, second).pooler_output)[0]
+        pooled = np.array(self._forward([self._encode(first, second)]).pooler_output)[0]
         return tuple(float((pooled * row[:-1]).sum() + row[-1]) for row in self._head)
 
 
@@ -157,14 +178,34 @@ def multilingual_reranker() -> Reranker:
     return Reranker(repo, "1427fd652930e4ba29e8149678df786c240d8825", tokens=320)
 
 
+def load_if_installed() -> None:
+    """Load the two models that every search needs. A failure is left for that search to meet and to name."""
+    for model in (local_embeddings(), reranker()):
+        with suppress(Exception):
+            if folder_of(model.name).exists():
+                model.load()
+
+
+def _batches(encodings: dict[str, Any]) -> list[dict[str, Any]]:
+    """Texts of equal length together. A pass costs as much as a dozen more tokens would, and a heading has no more."""
+    by_length: defaultdict[int, list[str]] = defaultdict(list)
+    for text, encoding in encodings.items():
+        by_length[len(encoding.ids)].append(text)
+    batches = []
+    for length, texts in sorted(by_length.items(), reverse=True):
+        size = _BATCH_TOKENS // length
+        batches += [{text: encodings[text] for text in texts[at : at + size]} for at in range(0, len(texts), size)]
+    return batches
+
+
 def _token_vectors(states: Floats) -> Floats:
     """A unit vector for each token between the opening and closing marks, less most of what they have in common."""
     tokens = (states[1:-1] if len(states) > 2 else states) - _MEAN_REMOVED * states.mean(axis=0)
     return tokens / np.sqrt((tokens * tokens).sum(axis=1, keepdims=True))  # type: ignore[no-any-return]
 
 
-def _in_parallel(work: Callable[[str], T], texts: Sequence[str]) -> list[T]:
-    if len(texts) < 2:
-        return [work(text) for text in texts]
+def _in_parallel(work: Callable[[S], T], inputs: Sequence[S]) -> list[T]:
+    if len(inputs) < 2:
+        return list(map(work, inputs))
     with ThreadPoolExecutor(_CORES) as pool:
-        return list(pool.map(work, texts))
+        return list(pool.map(work, inputs))

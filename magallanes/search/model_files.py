@@ -29,9 +29,14 @@ class ModelUnavailableError(MagallanesError):
     """A model is not on this machine, and cannot be fetched."""
 
 
+def folder_of(repo: str) -> Path:
+    """Where a converted model is kept. The folder exists once it is complete."""
+    return platformdirs.user_cache_path("magallanes") / "models" / f"{repo.replace('/', '--')}-int8"
+
+
 def installed(repo: str, revision: str, progress: Progress) -> Path:
     """The folder of the converted model, which is downloaded first, as of a commit, if this machine lacks it."""
-    folder = platformdirs.user_cache_path("magallanes") / "models" / f"{repo.replace('/', '--')}-int8"
+    folder = folder_of(repo)
     if folder.exists():
         return folder
     lock = Path(f"{folder}.lock")

@@ -32,6 +32,11 @@ class Ranker:
         """The vectors in use, or None if search goes by keywords alone."""
         return self.semantics.vectors if self.semantics else None
 
+    def warm_up(self) -> None:
+        """Start loading the models, for a search that is soon to come."""
+        if self.semantics:
+            self.semantics.warm_up()
+
     def relevance(self, query: str, texts: list[str]) -> list[float]:
         """Each text's relevance from 0 to 1, by shared words or by meaning, whichever says more."""
         scores = coverage(query, texts)

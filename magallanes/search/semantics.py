@@ -35,6 +35,7 @@ class Semantics:
             endpoint = EndpointEmbeddings(settings)
             self._embedder = Embedder(db, endpoint, endpoint.name)
         self._lock = threading.RLock()
+        self._is_warm = False
         self._whole: dict[str, bool] = {}
         self._completed: dict[str, list[str] | None] = {}  # by collection, the `docs` that it was last embedded for
 
@@ -61,6 +62,12 @@ class Semantics:
     def entailer(self) -> encoders.Entailer | None:
         with self._lock:
             return encoders.entailer() if self._local and self.vectors and self._entails else None
+
+    def warm_up(self) -> None:
+        """Load on another thread the models that every search needs. It fetches and decides nothing."""
+        if self._local and not self._is_warm:
+            self._is_warm = True
+            threading.Thread(target=encoders.load_if_installed).start()
 
     def embed_whole(self, collections: list[str], docs: list[str] | None) -> list[str]:
         """Embed the collections that are searched by all their vectors, or these `docs` of them, and return them."""

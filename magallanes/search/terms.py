@@ -5,7 +5,7 @@ import threading
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 
 import regex
 import Stemmer
@@ -28,6 +28,7 @@ _GAP = regex.compile("|".join(sorted(UNSPACED_FUNCTION_WORDS, key=lambda word: (
 _CHARACTER = regex.compile(r".\p{M}*")
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
 _LONGEST_TERM = 100  # characters
+_LONGEST_CHUNK = 20  # characters between spaces, on average, in a script that has spaces
 _stemmers = threading.local()  # a stemmer is not safe to share
 
 
@@ -88,5 +89,15 @@ def fold(text: str) -> str:
 
 
 def terms(text: str, language: str) -> list[str]:
-    """The stems of a text's words, in order."""
-    return [stem(word, language) for word in words(text, language)]
+    """The stems of a text's words, in order. No word spans a space, so what stands between two is worked out once."""
+    chunks = text.split()
+    if len(text) > _LONGEST_CHUNK * len(chunks):
+        return list(_stems(text, language))
+    return list(chain.from_iterable(map(_known_stems, chunks, repeat(language))))
+
+
+def _stems(text: str, language: str) -> tuple[str, ...]:
+    return tuple([stem(word, language) for word in words(text, language)])
+
+
+_known_stems = lru_cache(maxsize=100_000)(_stems)

@@ -1,6 +1,7 @@
 """Keeps the index in step with a folder, without changing what another process is reading."""
 
 import os
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -8,14 +9,17 @@ from magallanes.progress import Progress
 from magallanes.search.index import Index
 from magallanes.search.passages import Document
 from magallanes.sources.folder import Folder, cannot_open
+from magallanes.sources.formats.process import stop_idle_readers
 from magallanes.sources.ocr.reading import NO_ABILITIES, Ocr, Reading
 from magallanes.sources.ocr.store import PageStore
 from magallanes.sources.own_reports import OWN_REPORT, is_own_bibliography, is_own_report, is_printed_report
-from magallanes.sources.readers import UNSUPPORTED, UnreadableError, check, content_id, format_of, read
+from magallanes.sources.read_ahead import LARGEST, ReadAhead
+from magallanes.sources.readers import UNSUPPORTED, UnreadableError, check, content_id, format_of
 from magallanes.sources.unread import ONLY_A_PICTURE, may_pass
 from magallanes.text import clean
 
 _BATCH = 5000  # passages that are committed together; a kill loses at most one batch
+_LONG_READ = 400_000  # bytes of new files, which take longer to read than the models to load or a reader to start
 
 
 @dataclass
@@ -94,13 +98,24 @@ class _Sync:
         # By document, a row that says how it was read. A file with the same content takes that over.
         self._readings = {row.doc: row for row in self._known.values() if row.doc}
         self._outcome = Indexed()
+        self._files = self._list_files()
+        self._paths = {file: path for path, (file, problem) in self._files.items() if not problem}
+        self._ahead, self._bytes_read = ReadAhead(list(self._paths), self._content_if_new), 0
         # The batch that is not committed yet
         self._documents: list[Document] = []
         self._rows: list[_FileRow] = []
         self._passages = 0
 
     def run(self, progress: Progress) -> Indexed:
-        files = self._list_files()
+        with closing(self._ahead):
+            self._index_files(progress)
+        if self._bytes_read > _LONG_READ:
+            stop_idle_readers()
+        self._remove([path for path in self._known if path not in self._files])
+        return self._outcome
+
+    def _index_files(self, progress: Progress) -> None:
+        files = self._files
         for done, (path, (file, problem)) in enumerate(files.items(), 1):
             if problem == UNSUPPORTED and is_own_bibliography(file):
                 problem = OWN_REPORT
@@ -118,8 +133,6 @@ class _Sync:
         if self._rows:
             self._commit()
             progress.advance("Indexing", len(files), len(files))
-        self._remove([path for path in self._known if path not in files])
-        return self._outcome
 
     def _has_current_edition(self, row: _FileRow) -> bool:
         is_current = row.stamp.startswith(f"{_edition(self._folder.root / row.path)}/")
@@ -157,13 +170,24 @@ class _Sync:
         except OSError as error:
             return _FileRow(path, "", problem=cannot_open(error))  # with no stamp, it is tried again next time
 
+    def _content_if_new(self, file: Path) -> bytes | None:
+        """The content of a coming file, if it is likely to need parsing. Whatever is wrong is named in its turn."""
+        known = self._known.get(self._paths[file])
+        with suppress(OSError, UnreadableError):
+            if (known and known.stamp == _stamp(file)) or file.stat().st_size > LARGEST:
+                return None
+            data = self._folder.read(file)
+            doc = content_id(data)
+            return data if doc not in self._present or doc in self._outdated else None
+        return None
+
     def _read(self, file: Path) -> str:
         """Add a file's document to the batch, unless the index holds it already. Return its id."""
         data = self._folder.read(file)
         doc = content_id(data)
         if file != self._folder.root and is_own_report(file.name, data):
             raise UnreadableError(OWN_REPORT)
-        document = self._new_document(file.name, data, doc)
+        document = self._new_document(file, data, doc)
         if document and file != self._folder.root and is_printed_report(file.name, document):
             raise UnreadableError(OWN_REPORT)
         if document:
@@ -175,21 +199,24 @@ class _Sync:
             self._outcome.unchanged += 1
         return doc
 
-    def _new_document(self, name: str, data: bytes, doc: str) -> Document | None:
+    def _new_document(self, file: Path, data: bytes, doc: str) -> Document | None:
         """Parse content that is new, or that an earlier edition indexed. None if the index needs no change."""
         if doc not in self._present:
             self._readings.pop(doc, None)
-            return self._parse(name, data)
+            return self._parse(file, data)
         if doc not in self._outdated or not self._is_alone:
             return None
-        document = self._parse(name, data)
+        document = self._parse(file, data)
         self._outdated.remove(doc)
         self._readings.pop(doc, None)
         reads_as_before = self._index.documents([self._collection], [doc]) == [document]
         return None if reads_as_before else document
 
-    def _parse(self, name: str, data: bytes) -> Document:
-        document = read(name, data)
+    def _parse(self, file: Path, data: bytes) -> Document:
+        self._bytes_read += len(data)
+        if self._bytes_read > _LONG_READ:
+            self._index.ranker.warm_up()
+        document = self._ahead.read(file, data)
         self._unread[document.doc] = document.unread
         return document
 

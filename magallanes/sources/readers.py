@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from magallanes.decoding import to_text
 from magallanes.search.passages import Document, Passage
 from magallanes.sources.formats import MB, Parsed, UnreadableError, check_expansion
-from magallanes.sources.formats.process import ReaderProcess, allow_seconds
+from magallanes.sources.formats.process import ReaderPool, allow_seconds
 from magallanes.sources.formats.scans import Recognised, Scan, collecting, name_latest
 from magallanes.sources.unread import NO_MEMORY, ONLY_A_PICTURE, in_part
 from magallanes.text import clean
@@ -21,13 +21,16 @@ __all__ = [
     "KINDS",
     "UNSUPPORTED",
     "Format",
+    "Parse",
     "UnreadableError",
     "check",
     "content_id",
     "decode",
     "failures_named",
+    "finish",
     "format_of",
     "parse",
+    "parse_safely",
     "parse_with_scans",
     "read",
     "read_markdown",
@@ -36,10 +39,12 @@ __all__ = [
 KINDS = "PDF, office documents, slides, spreadsheets, books, e-mail, web pages, text, markup, data or source code"
 UNSUPPORTED = "this kind of file is not supported"
 
+Parse = tuple[Parsed, list[Scan]]  # with the scans that the file holds
+
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")  # in saved terminal output
 _CAUSES = 3  # that are given for the missing parts of one file
 _SECONDS, _SECONDS_PER_MB, _MOST_SECONDS = 20, 40, 600  # of processor time, for a file that is read apart
-_APART = ReaderProcess(f"{__name__}:_parse_in_time")
+_APART = ReaderPool(f"{__name__}:_parse_in_time")
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,11 @@ class Format:
     is_apart: bool = False  # whether it is read in another process, since a bad file could hang or crash its parser
     largest_mb: int = 50
     edition: int = 1  # raise it when the parser returns something new, and indexed files of this format are read again
+
+    @property
+    def is_read_elsewhere(self) -> bool:
+        """Whether this process only waits for its parser. That of PDFs has processes of its own."""
+        return self.is_apart or self.parser == "pdf:parse"
 
 
 def _office(suffixes: str, *media_types: str, edition: int = 1) -> Format:
@@ -135,15 +145,19 @@ def decode(data: bytes, encoding: str | None = None) -> str:
 
 def read(name: str, data: bytes, encoding: str | None = None) -> Document:
     """Parse a file in the format of its name's suffix. Give the `encoding` of text if it is known."""
-    parse_whole = _APART.call if check(name, len(data)).is_apart else parse_with_scans
+    return finish(name, data, parse_safely(name, data, encoding, {}), encoding)
+
+
+def finish(name: str, data: bytes, first_parse: Parse, encoding: str | None = None) -> Document:
+    """Make a document of a file's first parse. If that found scans, OCR reads them and it is parsed again."""
     doc, unread = content_id(data), ""
-    parsed, scans = parse_whole(name, data, encoding, {})
+    parsed, scans = first_parse
     if scans:
         from magallanes.sources.ocr.reading import recognise
 
         words, unread = recognise(scans, name, doc)
         if words:
-            parsed, _ = parse_whole(name, data, encoding, words)
+            parsed, _ = parse_safely(name, data, encoding, words)
     causes = [*filter(None, [unread]), *parsed.unread]
     unread = "; ".join(causes[:_CAUSES]) + (f"; and {len(causes) - _CAUSES:,} more" if len(causes) > _CAUSES else "")
     title = parsed.title.strip() or PurePath(name).stem.replace("_", " ")
@@ -153,7 +167,14 @@ def read(name: str, data: bytes, encoding: str | None = None) -> Document:
     return replace(document, unread=in_part(unread))
 
 
-def parse_with_scans(name: str, data: bytes, encoding: str | None, words: Recognised) -> tuple[Parsed, list[Scan]]:
+def parse_safely(name: str, data: bytes, encoding: str | None, words: Recognised) -> Parse:
+    """Parse a file here or in another process, as its format requires."""
+    parse_there = _APART.call if check(name, len(data)).is_apart else parse_with_scans
+    result: Parse = parse_there(name, data, encoding, words)
+    return result
+
+
+def parse_with_scans(name: str, data: bytes, encoding: str | None, words: Recognised) -> Parse:
     """Parse a file with these words for its scans, and return with it the scans that it holds."""
     with collecting(words) as scans:
         return parse(name, data, encoding), list(scans.values())
@@ -169,7 +190,7 @@ def parse(name: str, data: bytes, encoding: str | None = None) -> Parsed:
         return replace(parsed, paragraphs=list(_within_limit(parsed.paragraphs)))
 
 
-def _parse_in_time(name: str, data: bytes, encoding: str | None, words: Recognised) -> tuple[Parsed, list[Scan]]:
+def _parse_in_time(name: str, data: bytes, encoding: str | None, words: Recognised) -> Parse:
     allow_seconds(min(_SECONDS + _SECONDS_PER_MB * len(data) / MB, _MOST_SECONDS))
     return parse_with_scans(name, data, encoding, words)
 

@@ -92,10 +92,10 @@ def test_each_token_of_a_query_finds_its_translation():
 
 
 def test_a_result_does_not_depend_on_its_batch():
-    texts = [TEXTS["dog"], TEXTS["bank"], ""]
+    texts = [TEXTS["dog"], TEXTS["bank"], "", "red ships", "old maps", "tall trees", "new rates"]  # some of one length
     embeddings, reranker = encoders.local_embeddings(), encoders.reranker()
     together = embeddings.embed_documents(texts), reranker.score("rates", texts)
-    embeddings._vector.cache_clear()
+    embeddings._vectors.clear()
     reranker._logits.cache_clear()
     assert together == ([*map(embeddings.embed_query, texts)], [reranker.score("rates", [it])[0] for it in texts])
 

@@ -16,10 +16,10 @@ from magallanes.search.index import Index
 from magallanes.search.passages import Passage
 from magallanes.service.reports import ExportRequest
 from magallanes.settings import load_settings
-from magallanes.sources import indexing, readers, unread
+from magallanes.sources import indexing, read_ahead, readers, unread
 from magallanes.sources.folder import Folder
 from magallanes.sources.formats import Parsed
-from magallanes.sources.formats.pdf import _reader
+from magallanes.sources.formats.process import stop_idle_readers
 from magallanes.sources.indexing import Indexed
 from magallanes.sources.library import Library
 from magallanes.sources.own_reports import OWN_REPORT, is_own_report
@@ -78,12 +78,29 @@ def test_only_the_formats_of_a_new_edition_are_read_again(db, root, monkeypatch,
         older = [kind if ".pdf" in kind.suffixes else replace(kind, edition=0) for kind in readers.FORMATS]
         earlier.setattr(readers, "FORMATS", older)
         indexing.sync(folder, Index(db), Progress())
-    monkeypatch.setattr("magallanes.sources.indexing.read", read := Mock(wraps=readers.read))
+    monkeypatch.setattr(readers, "parse", read := Mock(wraps=readers.parse))
     indexing.sync(folder, Index(db), Progress())
     (root / "a.pdf").touch()
     (root / "mill.md").touch()
     indexing.sync(folder, Index(db), Progress())
     assert [call.args[0] for call in read.call_args_list] == expected
+
+
+@pytest.mark.process
+def test_files_that_are_read_ahead_give_what_they_hold_in_their_turn(db, root, monkeypatch):
+    monkeypatch.setattr(read_ahead, "_MOST_FILES", 3)
+    for name, ship in {"a": 1, "b": 2, "c": 2, "d": 2, "e": 2, "g": 3, "h": 4}.items():
+        (root / f"z{name}.pdf").write_bytes(pdf([(50, 700, f"Ship {ship}.")]))
+    (root / "zf.pdf").write_text("Not a PDF.")
+
+    class Editor(Progress):
+        def advance(self, label, done, total):
+            if done == 1:
+                (root / "za.pdf").write_bytes(pdf([(50, 700, "Ship 5.")]))
+
+    outcome = indexing.sync(Folder.named("notes", Path.cwd()), Index(db), Editor())
+    assert outcome == Indexed(indexed=6, unchanged=3, skipped={"notes/zf.pdf": "it is damaged"})
+    assert texts(db)[:4] == ["Ship 2.", "Ship 3.", "Ship 4.", "Ship 5."]
 
 
 def test_what_is_left_alone_is_named_unless_it_is_hidden(db, root, sync, tmp_path):
@@ -161,7 +178,7 @@ def test_a_report_is_known_without_the_log_even_when_edited(db, root, sync, serv
 )
 def test_a_file_whose_reader_was_killed_is_read_again(root, sync, monkeypatch, script, cause, later):
     (root / "ship.pdf").write_bytes(pdf([(50, 700, "The ship was built in Leith.")]))
-    _reader.stop()
+    stop_idle_readers()
     with monkeypatch.context() as patch:
         (dying := Path("dying").absolute()).write_text(script)
         dying.chmod(0o700)

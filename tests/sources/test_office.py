@@ -276,7 +276,9 @@ def test_a_bad_file_names_its_cause(name, monkeypatch):
 @pytest.mark.process
 def test_files_are_read_in_another_process_which_may_die():
     assert read("a.docx", docx(p("One."))).passages[0].text == "One."
-    readers._APART.process.kill()
+    for reader in readers._APART.readers:
+        if reader.process:
+            reader.process.kill()
     assert read("a.rst", b"*Two.*").passages[0].text == "Two."
     with pytest.raises(UnreadableError, match="encrypted"):
         read("a.xlsx", saved("locked.xlsx"))

@@ -6,7 +6,7 @@ import pytest
 
 from magallanes.search.passages import sentences
 from magallanes.sources import formats
-from magallanes.sources.formats.pdf import _reader
+from magallanes.sources.formats.pdf import _readers
 from magallanes.sources.readers import UnreadableError, decode, read, read_markdown
 from tests.documents import pdf, typeset
 
@@ -95,7 +95,9 @@ def test_pdfs_are_read_from_many_threads_and_after_their_reader_dies():
         return lines("a.pdf", pdf([(50, 700, f"Ship {number}.")]))
 
     text(0)
-    _reader.process.kill()
+    for reader in _readers.readers:
+        if reader.process:
+            reader.process.kill()
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(text, range(12))) == [[f"Ship {number}."] for number in range(12)]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from magallanes.sources.formats import Parsed, scans
 from magallanes.sources.formats.layout import Line
-from magallanes.sources.formats.process import ReaderProcess
+from magallanes.sources.formats.process import ReaderPool
 
 
 @dataclass(frozen=True)
@@ -15,12 +15,12 @@ class Reading:
     unread: list[int]  # the pages that have no usable text of their own, counted from 1
 
 
-_reader = ReaderProcess(f"{__package__}.pdfium:read")
+_readers = ReaderPool(f"{__package__}.pdfium:read")
 
 
 def read(data: bytes, recognised: dict[int, list[Line]]) -> Reading:
     """Read a PDF. The words `recognised` on its unread pages are laid out together with the other pages' text."""
-    reading: Reading = _reader.call(data, recognised)
+    reading: Reading = _readers.call(data, recognised)
     return reading
 
 

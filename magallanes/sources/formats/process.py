@@ -1,4 +1,4 @@
-"""A process that reads files for this one, so that a file which crashes or hangs its reader costs only itself."""
+"""Processes that read files for this one, so that a file which crashes or hangs its reader costs only itself."""
 
 import atexit
 import os
@@ -10,10 +10,13 @@ import sys
 import threading
 from contextlib import suppress
 from pkgutil import resolve_name
+from queue import LifoQueue
 from typing import Any
 
 from magallanes.sources.formats import UnreadableError
 from magallanes.sources.unread import READER_KILLED
+
+AT_ONCE = min(os.cpu_count() or 1, 4)  # processes of one kind
 
 _MEMORY = 3 * 2**30
 _FROM_OUTSIDE = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGINT)  # no file causes these ends
@@ -41,6 +44,13 @@ class ReaderProcess:
             self.process = None
             with suppress(BrokenPipeError), process:
                 process.kill()
+
+    def stop_if_idle(self) -> None:
+        if self._lock.acquire(blocking=False):
+            try:
+                self.stop()
+            finally:
+                self._lock.release()
 
     def _reply(self, arguments: tuple[object, ...]) -> object:
         with self._lock:
@@ -70,6 +80,35 @@ class ReaderProcess:
         except BaseException:
             self.stop()  # or the next file would get this one's reply
             raise
+
+
+class ReaderPool:
+    """Runs one function for several threads at once. A further process starts only while the others are busy."""
+
+    def __init__(self, function: str) -> None:
+        self.readers = [ReaderProcess(function) for _ in range(AT_ONCE)]
+        self._idle: LifoQueue[ReaderProcess] = LifoQueue()
+        for reader in self.readers:
+            self._idle.put(reader)
+        _pools.append(self)
+
+    def call(self, *arguments: object) -> Any:
+        """Return what the function returns, or raise its `UnreadableError`."""
+        reader = self._idle.get()
+        try:
+            return reader.call(*arguments)
+        finally:
+            self._idle.put(reader)
+
+
+_pools: list[ReaderPool] = []
+
+
+def stop_idle_readers() -> None:
+    """Give back the memory of the pools' processes. They start again when they are needed."""
+    for pool in _pools:
+        for reader in pool.readers:
+            reader.stop_if_idle()
 
 
 def allow_seconds(seconds: float) -> None:
