@@ -88,7 +88,7 @@ _IMAGES = {
 }
 
 FORMATS = [
-    Format("pdf:parse", (".pdf",), ("application/pdf",), is_text=False, largest_mb=500, edition=4),
+    Format("pdf:parse", (".pdf",), ("application/pdf",), is_text=False, largest_mb=500, edition=5),
     _office(".docx .docm .dotx", f"{_OFFICE}.wordprocessingml.document", edition=3),
     _office(".doc .odt .rtf .epub", "msword", f"{_OPEN}.text", "rtf", "epub+zip"),
     _office(".pptx .pptm .ppsx .ppt .pps .odp", f"{_OFFICE}.presentationml.presentation", "vnd.ms-powerpoint"),

@@ -363,8 +363,10 @@ def test_a_sideways_note_on_every_page_goes():
     assert lay_out([[*words, note] for words in pages]) == lay_out(pages)
 
 
-def test_an_unknown_glyph_is_a_ligature_only_if_the_document_has_that_word():
-    assert passages("Fiscal years and \ufffdscal tra\ufffdc.")[0].text == "Fiscal years and fiscal tra\ufffdc."
+def test_an_unknown_glyph_is_a_ligature_only_if_that_gives_a_known_word():
+    assert passages("Fjord fibres and \ufffdbres, x\ufffdy.")[0].text == "Fjord fibres and fibres, x\ufffdy."
+    whole = "The first traffic affects inflation, reflects a difficult deficit, and differs if modified by an officer."
+    assert passages(re.sub("ffi|f[fil]", "\ufffd", whole))[0].text == whole
 
 
 @pytest.mark.parametrize("seed", range(3))

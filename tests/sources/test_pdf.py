@@ -3,6 +3,7 @@
 import pytest
 
 from magallanes.search.passages import Details
+from magallanes.sources.formats import pdfium
 from magallanes.sources.readers import read
 from tests.documents import pdf, typeset
 
@@ -62,3 +63,14 @@ def test_ligatures_are_spelt_out_and_accents_join_their_letters():
 def test_metadata_is_kept_unless_a_program_made_it_up(info, title, details):
     document = read("a.pdf", pdf(BODY, info=info))
     assert (document.title, document.details) == (title, details)
+
+
+@pytest.mark.process
+def test_a_long_document_reads_the_same_when_its_pages_are_shared_out(monkeypatch):
+    data = pdf(*([(50, 700, f"The {ship} sailed.")] for ship in ("Victoria", "Trinidad", "Santiago")))
+    monkeypatch.setattr(pdfium, "allow_seconds", lambda seconds: None)  # its timer would end the tests
+    alone = pdfium.read(data, {})
+    for name, value in {"_FEWEST_SHARED": 3, "_STRETCH": 2, "AT_ONCE": 2}.items():
+        monkeypatch.setattr(pdfium, name, value)
+    assert pdfium.read(data, {}) == alone
+    assert [passage.page for passage in alone.parsed.paragraphs] == [1, 2, 3]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import product
 
 from magallanes.sources.formats.layout.lines import UNKNOWN, Line
 
@@ -10,6 +11,16 @@ _UNSPACED = "[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"
 _NEEDLESS_BREAK = re.compile(f"(?<={_UNSPACED})\n(?={_UNSPACED})|\xad\n?")
 _WITH_UNKNOWN = re.compile(rf"(?<!\w)([^\W\d]*){UNKNOWN}([^\W\d]*)")
 _LIGATURES = ("fi", "fl", "ff", "ffi", "ffl", "ti")
+# A font that names no letters for a ligature lacks them in every word, so the document cannot show how one is spelt.
+_ENGLISH_STEMS = """
+    first fisc fin file filing fill film filter fir five fift fix field figur fish fight fit fici fid benefi
+    flat flect flex flict flight float flood floor flow fluct fluen fluid
+    affair affect afford differ effect effort offer offs staff suffer tariff buffer
+    affili affirm diffic effic offic suffic traffic"""
+_ENGLISH = [  # the surest first
+    re.compile(rf"(?:un|in|re|de|dis|non|out|over|under|con|pro)*(?:{'|'.join(_ENGLISH_STEMS.split())})"),
+    re.compile(r"\w{2,}ifi[ceg]"),  # specific, verified
+]
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,12 @@ class Mender:
         return hyphenated
 
     def _spelt_out(self, word: re.Match[str]) -> str:
-        """Take an unknown glyph for a ligature if that gives a word which the document has elsewhere."""
-        spellings = (word[1] + ligature + word[2] for ligature in _LIGATURES if len(word[0]) > 2)
-        return next((spelling for spelling in spellings if spelling.lower() in self.words), word[0])
+        """Take an unknown glyph for a ligature if that gives a word which the document has, or a common English one."""
+        spellings: list[str] = [word[1] + ligature + word[2] for ligature in _LIGATURES if len(word[0]) > 2]
+        for spelling in spellings:
+            if spelling.lower() in self.words:
+                return spelling
+        for pattern, spelling in product(_ENGLISH, spellings):
+            if (known := pattern.match(spelling.lower())) and known.end() > len(word[1]):
+                return spelling
+        return word[0]
