@@ -18,6 +18,7 @@ from magallanes.models.extractive.quotes import (
     whole_list,
     whole_thought,
 )
+from magallanes.models.extractive.scoring import best_first
 from magallanes.models.extractive.wording import Facet
 from magallanes.models.extractive.work import Shown
 from magallanes.search.ranking import coverage
@@ -26,7 +27,7 @@ from magallanes.search.terms import words
 _RANGE, _RANGE_OF_AN_ASPECT, _RANGE_OF_ROWS = 8.0, 6.5, 4.0  # of the scores in an account
 _STRETCH = 75  # words of one paragraph
 _SHORTEST = 12  # words that are worth starting another excerpt with
-_SHORT_CODE, _SHORTEST_ITEM = 40, 4
+_SHORT_CODE, _SHORTEST_ITEM = 40, 4  # words
 _ASKED_AGAIN = 14  # passages of a topic that are ranked for a facet
 _SAME = 0.8  # the share of its words that a quote has in common with one that it only repeats
 _SAME_PLACE = 1.0  # what a passage of a topic loses for each that is taken from under its heading
@@ -55,7 +56,9 @@ def account(material: Material, passages: dict[Shown, float], most_words: int) -
         if not (lacks_lead_in or lacks_figures or _only_repeats(new, chosen)):
             chosen += new
     documents = [quote.passage.doc_id for quote in chosen]
-    return sorted(chosen, key=lambda it: (documents.index(it.passage.doc_id), it)) if material.facet else chosen
+    return (
+        sorted(chosen, key=lambda quote: (documents.index(quote.passage.doc_id), quote)) if material.facet else chosen
+    )
 
 
 def excerpt(passage: Shown, material: Material, most_words: int) -> list[Quote]:
@@ -77,9 +80,12 @@ def excerpt(passage: Shown, material: Material, most_words: int) -> list[Quote]:
 
 def _worth(passages: dict[Shown, float], material: Material) -> dict[Shown, float]:
     """The passages that are near enough the best, each with its merit added."""
-    lowest_row = max((score for it, score in passages.items() if it.kind == "table"), default=0) - _RANGE_OF_ROWS
-    near = {it: score for it, score in passages.items() if it.kind != "table" or score >= lowest_row}
-    worth = {passage: score + _merit(passage, material) for passage, score in near.items()}
+    best_row = max((score for passage, score in passages.items() if passage.kind == "table"), default=0)
+    worth = {
+        passage: score + _merit(passage, material)
+        for passage, score in passages.items()
+        if passage.kind != "table" or score >= best_row - _RANGE_OF_ROWS
+    }
     if material.facet:
         worth = _for_a_facet(worth, material.facet, material)
     is_aspect = material.goal.subject and not material.facet
@@ -103,29 +109,33 @@ def _for_a_facet(worth: dict[Shown, float], facet: Facet, material: Material) ->
     """The passages that belong to one side of a topic, weighed again by that side's own question."""
     if facet.signs:
         lowest = max(material.leading.values()) - _RANGE
-        worth = {it: score for it, score in worth.items() if score > lowest and _belonging(it, facet, material)}
+        near = [passage for passage in worth if worth[passage] > lowest]
+        worth = {passage: worth[passage] for passage in near if _belonging(passage, facet, material)}
     worth = {passage: score + _belonging(passage, facet, material) for passage, score in worth.items()}
-    best = sorted(worth, key=lambda passage: -worth[passage])[:_ASKED_AGAIN]
+    best = list(best_first(worth))[:_ASKED_AGAIN]
     texts = [passage.labelled(passage.text) for passage in best]
     on_the_topic = material.scorer.logits(material.query.aim, texts)
     on_the_facet = material.scorer.logits(facet.question.format(material.query.whole), texts)
-    return {it: worth[it] + (new - old) / 2 for it, old, new in zip(best, on_the_topic, on_the_facet, strict=True)}
+    asked_again = zip(best, on_the_topic, on_the_facet, strict=True)
+    return {passage: worth[passage] + (new - old) / 2 for passage, old, new in asked_again}
 
 
 def _belonging(passage: Shown, facet: Facet, material: Material) -> float:
     """How plainly a passage belongs to a facet, by its heading, its words and its place in its document."""
+    facets = material.wording.facets
     if facet.signs:
-        has_amount = facet == material.wording.facets[2] and bool(_AMOUNT.search(passage.text))
-        signs = facet.signs_in(passage.text) + has_amount - (facet == material.wording.facets[2])  # one is chance
-        return 4 * bool(facet.signs_in(passage.heading)) + 2 * min(max(signs, 0), 2)
+        signs = facet.signs_in(passage.text)
+        if facet == facets.results and not _AMOUNT.search(passage.text):
+            signs = max(signs - 1, 0)  # without an amount, one is chance
+        return 4 * bool(facet.signs_in(passage.heading)) + 2 * min(signs, 2)
     opens = bool(_OPENING.search(passage.last_heading) or not passage.heading)
-    is_early = 1 / (1 + passage.number / 6)
-    if facet == material.wording.facets[0]:
+    earliness = 1 / (1 + passage.number / 6)
+    if facet == facets.definition:
         before = material.work.after(passage, -1)
         is_first = passage.number == 1 or bool(before and before.heading != passage.heading)
-        return (3 + 3 * is_first) * opens + 4 * is_early - 3 * (passage.kind != "paragraph")
-    later = max(_belonging(passage, other, material) for other in material.wording.facets if other.signs)
-    return 2 * opens + 2 * is_early - 2 * (passage.kind in ("table", "code")) - later / 4
+        return (3 + 3 * is_first) * opens + 4 * earliness - 3 * (passage.kind != "paragraph")
+    elsewhere = max(_belonging(passage, later, material) for later in (facets.results, facets.limits))
+    return 2 * opens + 2 * earliness - 2 * (passage.kind in ("table", "code")) - elsewhere / 4
 
 
 def _of_a_list(passage: Shown, material: Material, most_words: int) -> list[Quote]:
@@ -161,6 +171,7 @@ def _best_stretch(quotes: list[Quote], material: Material, most_words: int) -> l
 
 
 def _while_whole(quotes: list[Quote], material: Material, most_words: int) -> Iterable[Quote]:
+    """The first of these sentences, up to a fragment or the limit. What a lead-in announces ends them."""
     used = 0
     for quote in quotes:
         following = _announced(quote, material) if quote.role == "lead-in" else []

@@ -1,6 +1,7 @@
 """Takes a brief apart: what it is about, and each question or aspect that it names."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import regex
@@ -70,6 +71,8 @@ _FEW_WORDS = 2
 
 @dataclass(frozen=True)
 class Part:
+    """A question or an aspect, which gets a section."""
+
     title: str
     goal: str
 
@@ -82,6 +85,7 @@ class Request:
 
 
 def understood(brief: str) -> Request:
+    """Read a brief as a list, as a choice between sides, as a subject with its aspects, or else as questions."""
     lines = [line for line in brief.splitlines() if line.strip()]
     items = [one_line(item[1]) for item in map(_ITEM.match, lines) if item]
     prose = [part for line in lines if not _ITEM.match(line) for part in sentences(one_line(line), detect(brief))]
@@ -89,14 +93,17 @@ def understood(brief: str) -> Request:
     subject = _subject((asking or prose or [""])[0])
     if items:
         return _of_items(subject, items)
-    if sides := _sides_to_compare(prose):
+    sides = _sides_to_compare(prose)
+    if sides:
         return Request(sides, [], [])
     for position, sentence in enumerate(prose):
-        before = prose[:position]
-        if request := _with_aspects(sentence, before) or _of_aspects_alone(sentence, before):
+        before, after = prose[:position], prose[position + 1 :]
+        request = _with_aspects(sentence, before) or _of_aspects_alone(sentence, before)
+        if request:
             asked = [question for question in _questions(before) if request.subject not in question.goal]
-            return Request(request.subject, asked + _questions(prose[position + 1 :]), request.aspects)
-    return Request(_in_context(subject, [it for it in prose if subject not in it]), _questions(prose), [])
+            return Request(request.subject, asked + _questions(after), request.aspects)
+    others = [sentence for sentence in prose if subject not in sentence]
+    return Request(_in_context(subject, others), _questions(prose), [])
 
 
 def capital(text: str) -> str:
@@ -106,6 +113,7 @@ def capital(text: str) -> str:
 
 
 def _request_length(sentence: str) -> int:
+    """The characters of an opening such as "Please write me a short report on"."""
     opening = _REQUEST.match(sentence)
     return opening.end() if opening else 0
 
@@ -129,7 +137,10 @@ def _with_aspects(sentence: str, before: list[str]) -> Request | None:
             continue
         listed = _enumerated(match["aspects"])
         if len(listed) > 1 or TIMELINE.search(listed[0][:12]) or LIST.match(listed[0]):
-            return _of_aspects(_in_context(_subject(match["subject"]), before) or _named_in(before), listed)
+            subject = _in_context(_subject(match["subject"]), before) or _first_name(reversed(before))
+            if before and not subject:
+                subject = _subject(before[-1])
+            return _of_aspects(subject, listed)
     return None
 
 
@@ -144,13 +155,13 @@ def _of_aspects_alone(sentence: str, before: list[str]) -> Request | None:
     are_phrases = opening and not TIMELINE.search(sentence) and all(len(member.split()) > 1 for member in listed)
     if not (are_clauses or are_phrases):
         return None
-    names = [name[0] for text in [*reversed(before), listed[-1]] if (name := NAME.search(text))]
-    return _of_aspects(next(iter(names), ""), listed)
+    return _of_aspects(_first_name([*reversed(before), listed[-1]]), listed)
 
 
 def _of_aspects(subject: str, listed: list[str]) -> Request:
     subject = subject.strip("¿?")
-    return Request(subject, [], [Part(capital(_bare(it)), f"{subject}{STEP}{it}" if subject else it) for it in listed])
+    prefix = f"{subject}{STEP}" if subject else ""
+    return Request(subject, [], [Part(capital(_without_article(aspect)), prefix + aspect) for aspect in listed])
 
 
 def _sides_to_compare(prose: list[str]) -> str:
@@ -167,8 +178,8 @@ def _sides_to_compare(prose: list[str]) -> str:
 
 def _in_context(subject: str, others: list[str]) -> str:
     """A subject such as "their results" with the name that another sentence gives."""
-    name = next(filter(None, map(NAME.search, others)), None)
-    return _POSSESSIVE.sub(lambda _: f"{name[0]},", subject) if name else subject
+    name = _first_name(others)
+    return _POSSESSIVE.sub(lambda _: f"{name},", subject) if name else subject
 
 
 def _enumerated(text: str) -> list[str]:
@@ -179,14 +190,13 @@ def _enumerated(text: str) -> list[str]:
     return [member.strip() for member in members if member.strip()] or [text]
 
 
-def _bare(aspect: str) -> str:
+def _without_article(aspect: str) -> str:
     return re.sub(r"^(?:an?|una?) (?=time ?line|table|list|cronología|tabla)", "", aspect)
 
 
-def _named_in(texts: list[str]) -> str:
-    """The first name in the latest of these sentences that has one, or else the latest itself."""
-    names = [name[0] for text in reversed(texts) if (name := NAME.search(text))]
-    return next(iter(names), _subject(texts[-1]) if texts else "")
+def _first_name(texts: Iterable[str]) -> str:
+    """The first name in the first of these texts that has one."""
+    return next((name[0] for name in map(NAME.search, texts) if name), "")
 
 
 def _questions(prose: list[str]) -> list[Part]:
@@ -201,8 +211,8 @@ def _questions(prose: list[str]) -> list[Part]:
             leans = subject and not is_specific and (position > 0 or _PRONOUN.search(part))
             parts.append(Part(part, _naming(part, subject) if leans else part))
             subject = NAME.findall(part)[-1] if name else subject
-        if not parts and (name := NAME.search(sentence)):
-            subject = name[0]
+        if not parts:
+            subject = _first_name([sentence]) or subject
     return parts
 
 
@@ -218,9 +228,8 @@ def _split(question: str) -> list[str]:
     parts = _NEXT_QUESTION.split(bare)
     is_empty = any(set(part.lower().split()) <= STOPWORDS.get(language, frozenset()) for part in parts)
     is_tail = _WHOLE_CLAUSE.search(parts[-1]) and len(words(parts[-1], language)) <= _FEW_WORDS
-    is_one_clause = (
-        _RELATIVE.search(bare) or not regex.search(r"\b(?:and|y) |; ", bare) or not regex.match(ASKS, bare.lower())
-    )
+    joins_questions = regex.match(ASKS, bare.lower()) and regex.search(r"\b(?:and|y) |; ", bare)
+    is_one_clause = not joins_questions or _RELATIVE.search(bare)
     if len(parts) == 1 or is_one_clause or (len(parts) == 2 and (is_empty or is_tail)):
         return [capital(question)]
     opening = "¿" if question.startswith("¿") else ""

@@ -14,6 +14,7 @@ from magallanes.models.extractive.quotes import (
     whole_list,
     whole_thought,
 )
+from magallanes.models.extractive.scoring import Scored
 from magallanes.models.extractive.work import Shown
 from magallanes.search.apparatus import NAMES
 from magallanes.search.ranking import WHOLLY, coverage
@@ -32,9 +33,7 @@ def answer(material: Material) -> list[Quote]:
     best = ranked[0]
     thoughts = [best.thought or whole_list(best.quote, material.work)]
     for found in ranked[1:]:
-        is_other_voice = found.quote.passage.doc_id != best.quote.passage.doc_id and found.score > 0
-        margin = _RIVAL_ROW if found.quote.role == "row" else _OTHER_VOICE if is_other_voice else RIVAL
-        if found.score >= best.score - margin:
+        if found.score >= best.score - _margin(found, best):
             thoughts.append(found.thought)
     chosen = within(thoughts, material.words)
     if coverage(material.query.aim, [best.quote.text])[0] > WHOLLY:
@@ -42,6 +41,14 @@ def answer(material: Material) -> list[Quote]:
     beside = [found for found in ranked if found.quote.passage == best.quote.passage and found.quote.role == "sentence"]
     context = [found.thought for found in beside[:3] if found.score >= best.score - _BESIDE]
     return within([chosen, *context], max(length(chosen), min(material.words, _WITH_CONTEXT)))
+
+
+def _margin(rival: Scored, best: Scored) -> float:
+    """How far below the best a quote may score, and still be quoted beside it."""
+    if rival.quote.role == "row":
+        return _RIVAL_ROW
+    is_other_voice = rival.quote.passage.doc_id != best.quote.passage.doc_id and rival.score > 0
+    return _OTHER_VOICE if is_other_voice else RIVAL
 
 
 def listing(material: Material) -> list[Quote]:

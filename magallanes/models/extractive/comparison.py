@@ -1,7 +1,7 @@
 """Sets the sides of a comparison next to each other, point by point."""
 
+from dataclasses import dataclass
 from math import inf
-from operator import add
 
 import regex
 
@@ -24,7 +24,15 @@ _MOST_ROWS = 4
 _CELL = 60  # words
 _ROOT = 5  # letters in which "Canada" and "Canadian" agree
 
-Row = list[list[Quote]]
+_Cell = list[Quote]
+
+
+@dataclass(frozen=True)
+class _Match:
+    """A passage on each side, and how alike they are."""
+
+    passages: list[Shown]
+    likeness: float
 
 
 def compare(material: Material, comparison: Comparison) -> str:
@@ -59,7 +67,8 @@ def documents_of_sides(material: Material, comparison: Comparison) -> list[str]:
     """For each side, the first document found whose title names it alone. Empty unless every side has one."""
     sides, documents = _Sides(comparison, material), dict[int, str]()
     for lead in material.work.leads:
-        if len(named := sides.named_in(lead.title)) == 1:
+        named = sides.named_in(lead.title)
+        if len(named) == 1:
             documents.setdefault(named[0], lead.doc_id)
     return list(documents.values()) if len(documents) == len(comparison.sides) else []
 
@@ -93,9 +102,12 @@ class _Sides:
         name = f"{self._comparison.sides[side]} {self._comparison.subject}"
         query = material.scorer.query(goal.focus, name) if goal.subject else material.scorer.query(name)
         owners = {passage: self._owner(passage) for passage in material.work.passages.values()}
-        said_of_others = {self.unnamed(it.text) for it, owner in owners.items() if owner not in (side, None)}
-        own = [it for it, owner in owners.items() if owner == side and self.unnamed(it.text) not in said_of_others]
-        own = [passage for passage in own if goal.subject or passage.kind not in ("table", "code")]
+        of_others = [passage for passage, owner in owners.items() if owner not in (side, None)]
+        said_of_others = {self.unnamed(passage.text) for passage in of_others}
+        own = [passage for passage, owner in owners.items() if owner == side]
+        own = [passage for passage in own if self.unnamed(passage.text) not in said_of_others]
+        if not goal.subject:
+            own = [passage for passage in own if passage.kind not in ("table", "code")]
         scores = material.scorer.passages(query, filter(material.is_free, own), _OF_EACH_SIDE)
         lowest = max(material.passages.values()) - _RANGE if goal.subject else -inf
         return {passage: score for passage, score in scores.items() if score >= lowest}
@@ -118,14 +130,17 @@ class _Sides:
 
     def _owner(self, passage: Shown) -> int | None:
         """The one side that a passage is about: by its headings or its title, or else by its own words."""
-        if len(named := self.named_in(passage.title)) == 1:
+        named = self.named_in(passage.title)
+        if len(named) == 1:
             return named[0]
         for text in (*reversed(passage.heading.split(STEP)[-2:]), passage.text):
-            if named := self.named_in(text):
+            named = self.named_in(text)
+            if named:
                 return named[0] if len(named) == 1 else None
         return None
 
     def named_in(self, text: str) -> list[int]:
+        """The positions of the sides that a text names."""
         plain = fold(text)
         return [side for side, marks in enumerate(self._marks) if marks and all(mark.search(plain) for mark in marks)]
 
@@ -139,16 +154,17 @@ def _spelling(word: str, side: str) -> regex.Pattern[str]:
     return regex.compile(rf"(?i)\b{regex.escape(root)}" + ("" if word.isalpha() else r"(?!\d)"))
 
 
-def _rows(own: list[dict[Shown, float]], sides: _Sides, material: Material) -> list[Row]:
+def _rows(own: list[dict[Shown, float]], sides: _Sides, material: Material) -> list[list[_Cell]]:
     """How each side is introduced, and then the statements that are most alike without being the same."""
     cells = {passage: _cell(passage, material) for passages in own for passage in passages}
     pools = [{passage: score for passage, score in passages.items() if cells[passage]} for passages in own]
     if not all(pools):
         return []
     introductions = [max(pool, key=lambda passage: pool[passage] + 6 / passage.number**0.5) for pool in pools]
-    matches = sorted((_likest(first, pools[1:], sides, material) for first in pools[0]), key=lambda match: -match[0])
+    matches = [_likest(first, pools[1:], sides, material) for first in pools[0]]
+    matches.sort(key=lambda match: -match.likeness)
     rows: list[list[Shown]] = []
-    for row in [introductions, *(row for likeness, row in matches if likeness >= _SAME_POINT)]:
+    for row in [introductions, *(match.passages for match in matches if match.likeness >= _SAME_POINT)]:
         is_different = len({cells[passage][0].text for passage in row}) == len(row)
         is_new = not any(passage in kept for kept in rows for passage in row)
         needed = sum(length(cells[passage]) for kept in [*rows, row] for passage in kept)
@@ -157,18 +173,24 @@ def _rows(own: list[dict[Shown, float]], sides: _Sides, material: Material) -> l
     return [[cells[passage] for passage in row] for row in rows[:_MOST_ROWS]]
 
 
-def _cell(passage: Shown, material: Material) -> list[Quote]:
+def _cell(passage: Shown, material: Material) -> _Cell:
     sentences = excerpt(passage, material, _CELL) if passage.kind == "paragraph" else []
     return sentences if all(quote.role == "sentence" for quote in sentences) else []
 
 
-def _likest(
-    first: Shown, pools: list[dict[Shown, float]], sides: _Sides, material: Material
-) -> tuple[float, list[Shown]]:
+def _likest(first: Shown, pools: list[dict[Shown, float]], sides: _Sides, material: Material) -> _Match:
     """A passage with the one most like it from each pool, and the least of their likenesses."""
-    best = []
+    passages, least = [first], inf
     for pool in pools:
-        likenesses = material.ranker.relevance(sides.unnamed(first.text), [sides.unnamed(other.text) for other in pool])
-        gains = [_SAME_HEADING * bool(first.last_heading and first.last_heading == it.last_heading) for it in pool]
-        best.append(max(zip(map(add, likenesses, gains), pool, strict=True)))
-    return min(likeness for likeness, _ in best), [first, *(passage for _, passage in best)]
+        relevances = material.ranker.relevance(sides.unnamed(first.text), [sides.unnamed(other.text) for other in pool])
+        likeness, likest = max(
+            (relevance + _SAME_HEADING * _share_a_heading(first, other), other)
+            for relevance, other in zip(relevances, pool, strict=True)
+        )
+        passages.append(likest)
+        least = min(least, likeness)
+    return _Match(passages, least)
+
+
+def _share_a_heading(one: Shown, other: Shown) -> bool:
+    return bool(one.last_heading) and one.last_heading == other.last_heading

@@ -49,7 +49,7 @@ def years_in(text: str) -> set[int]:
 
 
 def published(iso_date: str, stock: Wording) -> Date:
-    """A document's own date, which says that it is one."""
+    """A document's own date, marked as the date of its publication."""
     year, month, day = map(int, [*iso_date.split("-"), "0", "0"][:3])
     text = f"{day} {stock.months.split()[month - 1]} {year}" if day and month <= 12 else iso_date
     return Date(year, month, day, stock.published.format(text))

@@ -25,16 +25,15 @@ def quoted(quotes: list[Quote], query: str, with_sources: bool = True) -> str:
     documents = list(dict.fromkeys(quote.passage.doc_id for quote in quotes))
     places = sorted(dict.fromkeys(quote.passage.place for quote in quotes), key=lambda place: documents.index(place[0]))
     parts: list[str] = []
-    before: Shown | None = None
-    for place in places:
-        here = sorted({quote for quote in quotes if quote.passage.place == place})
+    last_document, last_heading = "", ""
+    for doc_id, heading in places:
+        here = sorted({quote for quote in quotes if quote.passage.place == (doc_id, heading)})
         passage = here[0].passage
-        is_same_document = before is not None and before.doc_id == passage.doc_id
-        is_same_label = is_same_document and before is not None and before.last_heading == passage.last_heading
-        if (with_sources or len(documents) > 1 or here[0].role == "row") and not is_same_label:
-            parts.append(_source(passage, with_title=not is_same_document))
+        needs_source = with_sources or len(documents) > 1 or here[0].role == "row"
+        if needs_source and (doc_id, passage.last_heading) != (last_document, last_heading):
+            parts.append(_source(passage, with_title=doc_id != last_document))
         parts += _blocks(here, query)
-        before = passage
+        last_document, last_heading = doc_id, passage.last_heading
     return "\n\n".join(filter(None, parts))
 
 
@@ -44,17 +43,21 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def label(text: str) -> str:
+    """A text as it may stand in a cell."""
     return escape_prose(literal(text)).replace("|", "\\|")
 
 
 def cell(thought: list[Quote]) -> str:
+    """Quotes with their marks, as one cell."""
     return "<br>".join(map(_cited, thought)).replace("\n", "<br>").replace("|", "\\|")
 
 
 def _source(passage: Shown, with_title: bool) -> str:
+    """The subheading that names where a passage stands."""
     heading = passage.last_heading.partition("; ")[0].removesuffix(":")
     names = [heading, passage.title] if with_title or not heading else [heading]
-    return f"### {escape_prose(literal(SOURCE_AFTER.join(dict.fromkeys(filter(None, names)))))}" if any(names) else ""
+    name = SOURCE_AFTER.join(dict.fromkeys(filter(None, names)))
+    return f"### {escape_prose(literal(name))}" if name else ""
 
 
 def _blocks(quotes: list[Quote], query: str) -> Iterator[str]:
@@ -66,9 +69,13 @@ def _blocks(quotes: list[Quote], query: str) -> Iterator[str]:
             yield fenced(literal(run[0].text))
         elif kind == "item":
             items = (list(item) for _, item in groupby(run, key=lambda quote: (quote.passage, quote.line)))
-            yield "\n".join("- " + "\n".join(map(_cited, item)).replace("\n", "\n  ") for item in items)
+            yield "\n".join(map(_bullet, items))
         else:
             yield "\n".join(map(_cited, run))
+
+
+def _bullet(item: list[Quote]) -> str:
+    return "- " + "\n".join(map(_cited, item)).replace("\n", "\n  ")
 
 
 def _block_of(quote: Quote) -> tuple[str, object]:
@@ -76,11 +83,12 @@ def _block_of(quote: Quote) -> tuple[str, object]:
     if quote.role == "row":
         row = Row.parse(quote.text)
         return "row", (row.units, row.fields[0].labels)
-    if LIST_MARKER.match(quote.passage.text.split("\n")[quote.line]) and quote.role != "code":
-        return "paragraph", (quote.passage, quote.line)
-    if quote.role == "item" or (quote.passage.kind == "list" and quote.line):
-        return "item", None
-    return quote.role if quote.role == "code" else "paragraph", (quote.passage, quote.line)
+    line = (quote.passage, quote.line)
+    if quote.role == "code":
+        return "code", line
+    is_item = quote.role == "item" or (quote.passage.kind == "list" and quote.line)
+    has_own_marker = LIST_MARKER.match(quote.passage.text.split("\n")[quote.line])
+    return ("item", None) if is_item and not has_own_marker else ("paragraph", line)
 
 
 def _rows(quotes: list[Quote], query: str) -> str:
@@ -88,7 +96,7 @@ def _rows(quotes: list[Quote], query: str) -> str:
     rows = [Row.parse(quote.text) for quote in quotes]
     names = [[column_name(field) for field in row.fields[1:]] for row in rows]
     if not any(names) or any("" in own or len(set(own)) < len(own) for own in names):
-        return "\n".join(f"- {_cited(quote)}".replace("\n", "\n  ") for quote in quotes)
+        return "\n".join(_bullet([quote]) for quote in quotes)
     columns = _wanted(list(dict.fromkeys(name for own in names for name in own)), query)
     lines = []
     for quote, row, own in zip(quotes, rows, names, strict=True):
@@ -109,6 +117,7 @@ def _wanted(columns: list[str], query: str) -> list[str]:
 
 
 def _value(text: str, quote: Quote) -> str:
+    """One value of a row as a cell, with a mark after each of its sentences."""
     parts = [part for part in sentences(text, detect(text)) if regex.search(r"[\w\p{S}]", part)] or text.split()
     return "<br>".join(f"{label(part)} [{quote.passage.id}]" for part in parts)
 

@@ -41,7 +41,8 @@ class Signs:
         texts = [passage.labelled(quote.text), passage.labelled(passage.text), passage.title]
         own, whole, title = material.scorer.logits(question, texts)
         names = {word for name in NAME.findall(question) for word in words(name, "")}
-        if len(asked := words(question, detect(question))) <= _TERM:
+        asked = words(question, detect(question))
+        if len(asked) <= _TERM:
             names = set(asked)
         is_unknown = detect(question) == detect(passage.text) and not names.isdisjoint(material.work.absent)
         return cls(own, whole, title, float(is_unknown))

@@ -51,8 +51,9 @@ _HAS_CHANGED = regex.compile(
     r"(?i)^(?:how ha(?:s|ve)|¿cómo han? (?:ido \w+|\w+do))\b(.+?)(?:\b(?:evolved|grown|changed)\b|$)"
 )
 _SPAN = regex.compile(r"(?i),? (?:from|between|since|desde|entre)\b[^?]*\d{4}[^?]*|\?")
+_NUMBER_OF = regex.compile(r"(?i)\b(?:the number of|el número de)\b")
 _UNITS = regex.compile(r"(?i) \((?:in|en) [^()]*\)")  # how to give a figure
-_AND = r",? (?:and|or|y|e|o|et|und|vs\.?|versus) |, "
+_AND = regex.compile(r",? (?:and|or|y|e|o|et|und|vs\.?|versus) |, ")
 _COMPARISONS = [
     regex.compile(pattern, regex.I)
     for pattern in (
@@ -67,7 +68,7 @@ _COMPARISONS = [
 ]
 _AGAINST = regex.compile(r" (?:with|to|against|con|frente a) ")
 _END_OF_SIDES = regex.compile(rf"[?:;(]| [-–—] |,? (?:and|y) (?={ASKS})|, (?={ASKS}|whats)", regex.I)
-_OWNER = regex.compile(r"^\w+['’]s ")
+_OWNER = regex.compile(r"^(\w+)['’]s ")
 _PHRASE = regex.compile(r"\p{Lu}\S*(?: [\p{Lu}\d]\S*)*|\S+")  # a name of several words is one
 _SMALL_WORDS = STOPWORDS["en"] | STOPWORDS["es"]
 _MOST_SIDES = 5
@@ -90,6 +91,7 @@ class Goal:
 
     @property
     def focus(self) -> str:
+        """The aspect, or all of a goal of one part."""
         return self.text.partition(STEP)[2] or self.text
 
     @property
@@ -101,8 +103,8 @@ class Goal:
         """The focus without "a timeline of" or "list the", which say how to answer and not what."""
         focus = _UNITS.sub("", _spelt_out(self.focus))
         if self.wants_timeline:
-            focus = _SPAN.sub("", _HAS_CHANGED.sub(r"\1", focus))
-            focus = regex.sub(r"(?i)\b(?:the number of|el número de)\b", "", focus)
+            focus = _HAS_CHANGED.sub(r"\1", focus)
+            focus = _NUMBER_OF.sub("", _SPAN.sub("", focus))
         if self.needs_working_out:
             focus = _MOVEMENT.sub("", focus)
         return one_line(_FORM.sub("", focus)).strip(" ,") or self.subject or self.focus
@@ -135,22 +137,34 @@ class Goal:
         """The sides, if the goal compares some, or is one point of a comparison."""
         return comparison_in(self.subject) or comparison_in(self.focus)
 
+    @property
+    def has_form(self) -> bool:
+        """Whether it asks for a timeline, a list or a comparison."""
+        return self.wants_timeline or self.wants_list or bool(self.comparison)
+
 
 def comparison_in(text: str) -> Comparison | None:
-    match = next(filter(None, (pattern.search(text) for pattern in _COMPARISONS)), None)
-    if not match:
-        return None
-    listed = " and ".join(filter(None, [match["sides"], match.groupdict().get("last")]))
-    listed = _END_OF_SIDES.split(listed)[0].strip(" .")
-    parts = regex.split(_AND, listed) if regex.search(_AND, listed) else _AGAINST.split(listed, 1)
+    """The sides that a text compares. Words before the first side's name, or after the last's, belong to all."""
+    parts = _compared(text)
     sides = [_phrases(_OWNER.sub("", part)) for part in parts]
     if not (2 <= len(sides) <= _MOST_SIDES and all(sides)):
         return None
-    length = min(map(len, sides))  # what the first has before that, and the last after it, belongs to all
-    names = [" ".join(side) for side in [sides[0][-length:], *sides[1:-1], sides[-1][:length]]]
-    owner = _OWNER.match(parts[0])
-    shared = [*([owner[0][:-3]] if owner else []), *sides[0][:-length], *sides[-1][length:]]
+    first, *middle, last = sides
+    shortest = min(map(len, sides))
+    names = [" ".join(side) for side in [first[-shortest:], *middle, last[:shortest]]]
+    shared = [*_OWNER.findall(parts[0]), *first[:-shortest], *last[shortest:]]
     return Comparison(tuple(names), " ".join(shared))
+
+
+def _compared(text: str) -> list[str]:
+    """The members of "compare A, B and C" or "A vs B", as they are written."""
+    match = next(filter(None, (pattern.search(text) for pattern in _COMPARISONS)), None)
+    if not match:
+        return []
+    listed = " and ".join(filter(None, [match["sides"], match.groupdict().get("last")]))
+    listed = _END_OF_SIDES.split(listed)[0].strip(" .")
+    members: list[str] = _AND.split(listed) if _AND.search(listed) else _AGAINST.split(listed, 1)
+    return members
 
 
 def _spelt_out(query: str) -> str:

@@ -8,7 +8,7 @@ from magallanes.checking.facts import MONTHS
 from magallanes.models.extractive.evidence import evidence
 from magallanes.models.extractive.material import Material
 from magallanes.models.extractive.quotes import Quote
-from magallanes.models.extractive.scoring import Query
+from magallanes.models.extractive.scoring import Query, best_first
 from magallanes.models.extractive.work import Shown
 from magallanes.search.language import STOPWORDS, detect
 from magallanes.search.terms import stem, terms, words
@@ -33,6 +33,8 @@ _RIVAL = 4.0  # another way on that scores within this of the first is shown too
 
 @dataclass(frozen=True)
 class Link:
+    """One passage of a chain, with the part of the question that it answers."""
+
     passage: Shown
     name: str  # by which the passage before leads here
     query: Query
@@ -45,7 +47,8 @@ def next_queries(material: Material) -> list[str]:
         return []
     asked = material.work.queries
     names = _names_in(material.goal.query)[:_NAMES_ASKED]
-    if unseen := [name for name in names if name not in asked and not _is_a_subject(name, material)]:
+    unseen = [name for name in names if name not in asked and not _is_a_subject(name, material)]
+    if unseen:
         return unseen
     followed = chain(material)
     queries = list(_queries(material, followed).values()) if followed else []
@@ -55,9 +58,11 @@ def next_queries(material: Material) -> list[str]:
 def chain(material: Material) -> list[Link]:
     """The passage on what the question names, and those that it leads to. Empty if the question needs no link."""
     first = _start(material) if _may_need_links(material) else None
-    followed = [first] if first else []
-    while followed and (links := _ways_on(material, followed)):
+    followed: list[Link] = []
+    links = [first] if first else []
+    while links:
         followed.append(links[0])
+        links = _ways_on(material, followed)
     return followed
 
 
@@ -78,6 +83,7 @@ def quotes_along(material: Material, followed: list[Link]) -> list[list[Quote]]:
 
 
 def _may_need_links(material: Material) -> bool:
+    """Whether a question describes what it asks about, and no one passage answers it."""
     goal, documents = material.goal, {passage.doc_id for passage in material.work.searched}
     if not (goal.is_question and _DESCRIBES.search(goal.query) and len(documents) > 1 and material.found):
         return False
@@ -91,10 +97,12 @@ def _start(material: Material) -> Link | None:
         holders = [passage for passage in material.work.found if _has_all(passage, name)]
         for passage in holders:
             rarity[passage] = max(rarity.get(passage, 0), 1 / len({holder.doc_id for holder in holders}))
-    gains = {it: _RARE_NAME * rarity[it] + _NAMED_IN_TITLE * _is_about(it, question) for it in rarity}
+    gains = {
+        passage: _RARE_NAME * rare + _NAMED_IN_TITLE * _is_about(passage, question) for passage, rare in rarity.items()
+    }
     if not gains and _RELATIVE.search(question):
         gains = dict.fromkeys(list(material.found)[:1], 0)
-    likeliest = sorted(gains, key=lambda passage: -gains[passage])[:_STARTS]
+    likeliest = list(best_first(gains))[:_STARTS]
     scores = material.scorer.passages(material.query, likeliest, _STARTS)
     first = max(scores, key=lambda passage: scores[passage] / 2 + gains[passage], default=None)
     return Link(first, "", material.query, scores[first]) if first else None
@@ -107,7 +115,9 @@ def _ways_on(material: Material, followed: list[Link]) -> list[Link]:
     """
     seen = {link.passage.doc_id for link in followed}
     subject = " ".join(name for name in _names_in(material.goal.query) if _has_all(followed[0].passage, name))
-    elsewhere = [it for it in material.work.found if it.doc_id not in seen and not (subject and _has_all(it, subject))]
+    elsewhere = [passage for passage in material.work.found if passage.doc_id not in seen]
+    if subject:
+        elsewhere = [passage for passage in elsewhere if not _has_all(passage, subject)]
     links: list[Link] = []
     for name, text in _queries(material, followed).items():
         if text in material.work.queries:
@@ -152,6 +162,7 @@ def _is_a_subject(name: str, material: Material) -> bool:
 
 
 def _has_all(passage: Shown, name: str) -> bool:
+    """Whether a passage, its title or its headings have every word of a name."""
     language = detect(passage.text)
     return set(terms(name, language)) <= set(terms(passage.labelled(passage.text), language))
 

@@ -8,7 +8,7 @@ import regex
 
 from magallanes.models.extractive.goal import LIST, Goal
 from magallanes.models.extractive.quotes import Quote
-from magallanes.models.extractive.scoring import Query, Scored, Scorer
+from magallanes.models.extractive.scoring import Query, Scored, Scorer, best_first
 from magallanes.models.extractive.wording import FACETS, Facet, Wording, wording
 from magallanes.models.extractive.work import Shown, Work
 from magallanes.models.tasks import SectionTask
@@ -21,7 +21,7 @@ from magallanes.text import one_line
 AROUND = 4  # passages on each side of the best ones, which are read and ranked too
 
 _LONG_FORM = 150  # words, from which even a question gets an account
-_ANSWER_WORDS, _LIST_WORDS, _ACCOUNT_WORDS = 110, 400, 600  # unless the plan gives a length
+_ANSWER_WORDS, _FIGURES_WORDS, _LIST_WORDS, _ACCOUNT_WORDS = 110, 300, 400, 600  # unless the plan gives a length
 _FOR_AN_ANSWER, _FOR_AN_ACCOUNT, _FOR_A_TOPIC = 10, 14, 32  # passages that the reranker reads
 _WORDS_A_PASSAGE = 40  # and one more for every so many words of an account
 _LOOKED_INTO = 4  # passages whose sentences are ranked for an answer
@@ -33,6 +33,8 @@ _PLACE = regex.compile(
 
 @dataclass(frozen=True)
 class Material:
+    """One turn's view of a section. Each ranking is worked out when it is first needed."""
+
     task: SectionTask
     work: Work
     ranker: Ranker
@@ -47,11 +49,14 @@ class Material:
 
     @property
     def words(self) -> int:
+        """The most that the section may quote."""
+        if self.task.your_section.words:
+            return self.task.your_section.words
         if self.goal.needs_working_out or self.directions:
-            return self.task.your_section.words or _LIST_WORDS * 3 // 4
+            return _FIGURES_WORDS
         if self.goal.wants_timeline or self.goal.comparison:
-            return self.task.your_section.words or _ACCOUNT_WORDS
-        return self.task.your_section.words or (_LIST_WORDS if self.wants_list else _ANSWER_WORDS)
+            return _ACCOUNT_WORDS
+        return _LIST_WORDS if self.wants_list else _ANSWER_WORDS
 
     @property
     def is_long(self) -> bool:
@@ -68,6 +73,7 @@ class Material:
 
     @property
     def facet(self) -> Facet | None:
+        """The side of a topic that the section tells, if it is one."""
         return FACETS.get(self.goal.focus) if self.goal.subject else None
 
     @cached_property
@@ -93,7 +99,8 @@ class Material:
         return self.scorer.query(goal.without_form, goal.subject if goal.without_form != goal.subject else "")
 
     @property
-    def depth(self) -> int:
+    def _depth(self) -> int:
+        """How many passages the reranker reads."""
         if not self.is_long:
             return _FOR_AN_ANSWER
         return (_FOR_A_TOPIC if self.facet else _FOR_AN_ACCOUNT) + self.words // _WORDS_A_PASSAGE
@@ -106,23 +113,23 @@ class Material:
     @cached_property
     def leading(self) -> dict[Shown, float]:
         """The best of the passages that were found, best first."""
-        return self.scorer.passages(self.query, filter(self._belongs, self.work.found), self.depth)
+        return self.scorer.passages(self.query, filter(self._belongs, self.work.found), self._depth)
 
     @cached_property
     def found(self) -> dict[Shown, float]:
-        """Those that no other section has."""
+        """The leading passages that no other section has."""
         return {passage: score for passage, score in self.leading.items() if self.is_free(passage)}
 
     @cached_property
     def passages(self) -> dict[Shown, float]:
-        """Those, and the ones around the best under their headings, which share their credit."""
+        """The found passages and the neighbours of the best, which share their credit. Best first."""
         scores = dict(self.found)
         for anchor, credit in islice(self.leading.items(), self.anchors):
             around = [self.work.after(anchor, steps) for steps in range(-AROUND, AROUND + 1) if steps]
             near = [passage for passage in around if passage and passage.is_under(anchor)]
             for passage, own in self.scorer.passages(self.query, filter(self.is_free, near), AROUND).items():
                 scores[passage] = max(scores.get(passage, own), (own + credit) / 2 - 1)
-        return dict(sorted(scores.items(), key=lambda scored: -scored[1]))
+        return best_first(scores)
 
     @cached_property
     def ranked(self) -> list[Scored]:
@@ -141,8 +148,11 @@ class Material:
         return self._belongs(passage) and not is_quoted
 
     def _belongs(self, passage: Shown) -> bool:
-        """Results and risks wait for their facets, and so does a row that another section is named after."""
-        *_, results, limits = self.wording.facets
+        """Whether a passage is on this section's subject, and need not wait for a later section.
+
+        Results and limits wait for their facets, and a row for the section that is named after it.
+        """
+        results, limits = self.wording.facets.results, self.wording.facets.limits
         is_for_later = self.facet and not self.facet.signs
         if is_for_later and (results.signs_in(passage.last_heading) or limits.signs_in(passage.heading)):
             return False

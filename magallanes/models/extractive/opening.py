@@ -1,6 +1,7 @@
 """A report's opening: the leading lines of a few sections. Those sections then lose them, so nothing is said twice."""
 
 from dataclasses import dataclass
+from heapq import nlargest
 
 import regex
 
@@ -31,10 +32,11 @@ def opening(task: SummaryTask, ranker: Ranker) -> str:
 
     An answer stays under its question, a topic opens with what it is anyway, and a loose match is not offered.
     """
-    aspects = [it for it in task.sections if not (it.title.endswith("?") or it.title in FACETS)]
+    aspects = [section for section in task.sections if not (section.title.endswith("?") or section.title in FACETS)]
     sure = [section for section in aspects if section.text and not section.gaps]
     lines = filter(None, (_best_line(section, task.brief, ranker) for section in sure))
-    best = sorted(sorted(lines, key=lambda line: -line.score)[:_MOST_LINES], key=lambda line: line.section)
+    best = nlargest(_MOST_LINES, lines, key=lambda line: line.score)
+    best.sort(key=lambda line: line.section)
     return "\n\n".join("\n".join(map(_cited, line.sentences)) for line in best) if len(best) > 1 else ""
 
 
@@ -55,7 +57,8 @@ def _spare(parts: list[list[Sentence]], at: int, title: str) -> list[Sentence]:
     paragraph = parts[at]
     neighbours = [*parts[at - 1 : at], *parts[at + 1 : at + 2]]
     has_company = any(part[0].starts not in ("heading", "code") for part in neighbours)
-    for end in range(1, len(paragraph) + has_company):
+    longest = len(paragraph) if has_company else len(paragraph) - 1  # a heading must keep something under it
+    for end in range(1, longest + 1):
         text = " ".join(sentence.text for sentence in paragraph[:end])
         is_whole = text[0].isupper() and text.endswith(".") and not leans_back(text)
         if is_whole and _FEWEST_WORDS <= len(text.split()) <= _MOST_WORDS and _can_open(paragraph[end:], title):
@@ -68,7 +71,10 @@ def _can_open(rest: list[Sentence], title: str) -> bool:
     if not rest:
         return True
     text = rest[0].text
-    return not leans_back(text) and (not _DEFINITE.match(text) or coverage(title, [" ".join(text.split()[:5])])[0] > 0)
+    if leans_back(text):
+        return False
+    first_words = " ".join(text.split()[:5])
+    return not _DEFINITE.match(text) or coverage(title, [first_words])[0] > 0
 
 
 def _cited(sentence: Sentence) -> str:

@@ -35,10 +35,13 @@ _THE_SOURCES = regex.compile(
 
 
 def propose_plan(task: PlanTask) -> ProposedPlan:
+    """Plan by the brief's aspects and questions, by document, or by the facets of a topic. Else plan one section."""
     language, request = detect(task.brief), understood(task.brief)
-    stock, title = wording(language), _title(request.subject or ("" if request.aspects else task.brief))
+    stock = wording(language)
+    title = _title(request.subject or ("" if request.aspects else task.brief))
     if request.aspects or request.questions:
-        sections = _aspects(request) + [ProposedSection(title=it.title, goal=it.goal) for it in request.questions]
+        sections = _aspects(request)
+        sections += [ProposedSection(title=question.title, goal=question.goal) for question in request.questions]
         title = (title or stock.overview) if request.aspects else _title_of_questions(request, stock)
     elif _THE_SOURCES.search(request.subject):
         sample, total = task.sample_of_sources, task.local_documents
@@ -55,15 +58,15 @@ def propose_plan(task: PlanTask) -> ProposedPlan:
 def _whole(subject: str, title: str) -> ProposedSection:
     """One section for a subject. Unless that has a form or is a lookup, it gets an account."""
     goal = Goal(subject)
-    has_form = goal.wants_timeline or goal.wants_list or goal.comparison
-    is_account = not has_form and not goal.is_about_a_period and len(subject.split()) > _LONGEST_LOOKUP
+    is_account = not goal.has_form and not goal.is_about_a_period and len(subject.split()) > _LONGEST_LOOKUP
     return ProposedSection(title=title, goal=subject, words=_REPORT_WORDS // 2 if is_account else 0)
 
 
 def _title(subject: str) -> str:
     """The subject or, if it is long, its first clause or as many of its words as fit."""
-    if len(subject) > _LONGEST_TITLE and len((first := _CLAUSE.split(subject)[0]).split()) > 4:
-        subject = first
+    first_clause = _CLAUSE.split(subject)[0]
+    if len(subject) > _LONGEST_TITLE and len(first_clause.split()) > 4:
+        subject = first_clause
     return capital(textwrap.shorten(subject, _LONGEST_TITLE, placeholder="…").lstrip("…") or clip(subject, 30))
 
 
@@ -84,7 +87,8 @@ def _title_of_questions(request: Request, stock: Wording) -> str:
 
 
 def _aspects(request: Request) -> list[ProposedSection]:
-    each = max(min(_ASPECT_WORDS, _REPORT_WORDS // max(len(request.aspects), 1)), _ASPECT_WORDS // 2)
+    share = _REPORT_WORDS // max(len(request.aspects), 1)
+    each = min(max(share, _ASPECT_WORDS // 2), _ASPECT_WORDS)
     sections = [ProposedSection(title=part.title, goal=part.goal, words=each) for part in request.aspects]
     for section in sections:
         if Goal(section.goal).wants_timeline:
@@ -94,14 +98,16 @@ def _aspects(request: Request) -> list[ProposedSection]:
 
 def _is_topic(subject: str, task: PlanTask) -> bool:
     """Whether a subject is broad, and the sources treat it. "Net sales FY2021" is a lookup."""
-    goal = Goal(subject)
-    has_form = goal.wants_timeline or goal.wants_list or goal.comparison
     is_lookup = _PERIOD.search(subject) or len(words(subject, detect(subject))) > _LONGEST_TOPIC
-    return not (has_form or is_lookup) and any(hit.relevance >= _ON_TOPIC for hit in task.search_results)
+    is_treated = any(hit.relevance >= _ON_TOPIC for hit in task.search_results)
+    return is_treated and not (Goal(subject).has_form or is_lookup)
 
 
 def _facets(topic: str, stock: Wording) -> list[ProposedSection]:
-    sections = [ProposedSection(title=it.title, goal=f"{topic}{STEP}{it.title}", words=it.words) for it in stock.facets]
+    sections = [
+        ProposedSection(title=facet.title, goal=f"{topic}{STEP}{facet.title}", words=facet.words)
+        for facet in stock.facets
+    ]
     return _in_turn(sections)
 
 

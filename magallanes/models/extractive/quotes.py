@@ -35,7 +35,7 @@ _REFERS_ELSEWHERE = regex.compile(
     r"|\bthe following(?! (?:day|week|month|year|season|morning))\b[^:]*$"
 )
 _FIELD = regex.compile(r"[\w -]{2,24}:(?: |$)")
-_SHORTEST_STATEMENT = 5  # words
+_SHORTEST_STATEMENT = 3  # words
 _SHORT_LIST = 70  # words of a list, a table or code that is quoted whole with its lead-in
 
 
@@ -54,9 +54,11 @@ class Quote:
         """Whether it is a caption, a stray line or a piece of a sentence."""
         if self.role != "sentence":
             return False
-        is_cut = self.text.endswith("…") or (self.position == 0 and regex.match(r"\p{Ll}+ ", self.text))
-        is_cut = is_cut or self.text.count("`") % 2 or _REFERS_ELSEWHERE.search(self.text)
-        return bool(is_cut) or not _STOPPED.search(self.text) or length([self]) < _SHORTEST_STATEMENT - 2
+        lacks_start = self.position == 0 and regex.match(r"\p{Ll}+ ", self.text)
+        lacks_end = self.text.endswith("…") or not _STOPPED.search(self.text)
+        splits_code = self.text.count("`") % 2
+        says_nothing = _REFERS_ELSEWHERE.search(self.text) or length([self]) < _SHORTEST_STATEMENT
+        return bool(lacks_start or lacks_end or splits_code or says_nothing)
 
 
 def length(quotes: Iterable[Quote]) -> int:
@@ -79,7 +81,8 @@ def quotes_of(passage: Shown) -> tuple[Quote, ...]:
 def is_front_matter(passage: Shown) -> bool:
     """Whether it is the block of fields, such as "Status: Final", with which a document opens."""
     lines = passage.text.split("\n")
-    is_fields = 2 * sum(bool(_FIELD.match(line)) for line in lines) > len(lines) > 2
+    fields = [line for line in lines if _FIELD.match(line)]
+    is_fields = len(lines) > 2 and len(fields) > len(lines) / 2
     return is_fields and not passage.heading and passage.number <= 2 and passage.kind != "table"
 
 
@@ -102,14 +105,12 @@ def whole_list(quote: Quote, work: Work) -> list[Quote]:
         return [quote, *announced_by(quote, work)]
     if quote.role == "sentence":
         return []
-    first = quote.passage
-    while (before := work.after(first, -1)) and _continues(before, first):
-        first = before
-    entries = list(_entries(first, work))
+    entries = list(_entries(_first_of_list(quote.passage, work), work))
     return [*_lead_in(entries[0], work), *entries]
 
 
 def announced_by(lead_in: Quote, work: Work) -> list[Quote]:
+    """The items, rows or code that follow a lead-in, in its own passage or the next."""
     passage = lead_in.passage
     if passage.kind == "list" and lead_in.line == 0 and "\n" in passage.text:
         return list(_entries(passage, work))
@@ -140,13 +141,19 @@ def _continues(passage: Shown, following: Shown) -> bool:
     return is_alike and passage.kind != "code" and _opening(passage) == _opening(following)
 
 
+def _first_of_list(passage: Shown, work: Work) -> Shown:
+    before = work.after(passage, -1)
+    while before and _continues(before, passage):
+        passage, before = before, work.after(before, -1)
+    return passage
+
+
 def _entries(first: Shown, work: Work) -> Iterator[Quote]:
     """The items, rows or code from this passage on."""
     passage: Shown | None = first
     while passage:
-        yield from (
-            quote for quote in quotes_of(passage) if quote.line or not _opening(passage) or "\n" not in passage.text
-        )
+        repeats_lead_in = _opening(passage) and "\n" in passage.text
+        yield from (quote for quote in quotes_of(passage) if quote.line or not repeats_lead_in)
         following = work.after(passage)
         passage = following if following and _continues(passage, following) else None
 
@@ -166,6 +173,7 @@ def _lead_in(entry: Quote, work: Work) -> list[Quote]:
 
 
 def reads_well(thought: list[Quote]) -> bool:
+    """Whether it has no fragment, and is more than a piece of code."""
     is_bare_code = len(thought) == 1 and thought[0].role == "code"
     return bool(thought) and not is_bare_code and not any(quote.is_fragment for quote in thought)
 

@@ -15,31 +15,30 @@ from magallanes.text import one_line
 
 _FOR_A_LINK, _FOR_AN_ANSWER, _FOR_AN_ACCOUNT, _FOR_A_TOPIC = 3, 12, 20, 30  # passages from one search
 _INTO_A_LIST = 6  # passages that a list or a table may have before the one that was found
+_SHOWN_ANYWAY = range(-2, 8)  # the passages around one that a reading from it will show
 _MOST_PAGES = 3  # that a search shows only a snippet of, and are read
 _WORTH_READING = 0.15  # low, because what is read must still pass as evidence
 _CLOSE = 0.6  # a further page is read if it is nearly as relevant as the best
 
 
 def next_calls(material: Material) -> list[ToolCall]:
+    """The searches or the readings that are due. There are none once the section can be written."""
     work = material.work
     if not work.turns_left:
         return []
-    limit = _FOR_A_TOPIC if material.facet else _FOR_AN_ACCOUNT if material.is_long else _FOR_AN_ANSWER
     unasked = [query for query in _first_queries(material) if query[:LONGEST_QUERY] not in work.queries]
     if unasked and not (work.read and work.passages):  # a small prompt may have lost the search before a reading
-        return [_search(query, limit) for query in unasked]
-    if named := named_document(material):
+        return [_search(query, _breadth(material)) for query in unasked]
+    named = named_document(material)
+    if named:
         return [] if named.doc_id in work.read else [_read_named(named, material)]
-    if page := _next_page(material):
-        return [ToolCall(name="leer", args={"doc_id": page.doc_id})]
+    page = _next_page(material)
+    if page:
+        return [_read(page.doc_id)]
     if work.read or not work.found:
         return []
-    if work.turns_left > 1 and (queries := _further_queries(material)):
-        return [_search(query, _FOR_AN_ACCOUNT if material.is_long else limit) for query in queries]
-    if work.turns_left > 1 and not material.is_long and (queries := links.next_queries(material)):
-        return [_search(query, _FOR_A_LINK) for query in queries]
-    openings = [ToolCall(name="leer", args={"doc_id": doc_id, "start": 1}) for doc_id in _to_open(material)]
-    return [_read_on(passage, material) for passage in _starting_points(material)] + openings
+    searches = _further_searches(material) if work.turns_left > 1 else []
+    return searches or _last_readings(material)
 
 
 def named_document(material: Material) -> Hit | None:
@@ -54,14 +53,42 @@ def _search(query: str, limit: int) -> ToolCall:
     return ToolCall(name="buscar", args={"query": query[:LONGEST_QUERY], "limit": limit})
 
 
+def _read(doc_id: str, **where: str | int) -> ToolCall:
+    return ToolCall(name="leer", args={"doc_id": doc_id, **where})
+
+
+def _breadth(material: Material) -> int:
+    if material.facet:
+        return _FOR_A_TOPIC
+    return _FOR_AN_ACCOUNT if material.is_long else _FOR_AN_ANSWER
+
+
+def _further_searches(material: Material) -> list[ToolCall]:
+    """A second round of searches or else, for a question, those that follow a link."""
+    queries = _further_queries(material)
+    if material.is_long:
+        return [_search(query, _FOR_AN_ACCOUNT) for query in queries]
+    if queries:
+        return [_search(query, _breadth(material)) for query in queries]
+    return [_search(query, _FOR_A_LINK) for query in links.next_queries(material)]
+
+
+def _last_readings(material: Material) -> list[ToolCall]:
+    """Around the best passages, and the beginnings of documents."""
+    around = [_read_around(passage, material) for passage in _starting_points(material)]
+    return around + [_read(doc_id, start=1) for doc_id in _to_open(material)]
+
+
 def _first_queries(material: Material) -> list[str]:
     goal = material.goal
     if material.facet:
         return [goal.subject]
     if goal.comparison and not goal.needs_working_out:
-        point, shared = goal.focus if goal.subject else "", goal.comparison.subject
-        sides = [" ".join(goal.comparison.sides), *([] if point else goal.comparison.sides)]
-        return [one_line(f"{point} {side} {shared}") for side in sides]
+        sides, shared = goal.comparison.sides, goal.comparison.subject
+        together = " ".join(sides)
+        if goal.subject:  # one point of a comparison
+            return [one_line(f"{goal.focus} {together} {shared}")]
+        return [one_line(f"{side} {shared}") for side in (together, *sides)]
     if goal.wants_timeline:
         subject = " ".join(dict.fromkeys([goal.without_form, goal.subject])).strip()
         years = " ".join(map(str, sorted(years_in(goal.text) - years_in(subject))))
@@ -73,24 +100,23 @@ def _further_queries(material: Material) -> list[str]:
     """The goal without the names that the first search showed to be everywhere, unless that search has settled it."""
     if not material.is_long and max(material.found.values(), default=0) >= SETTLED:
         return []
-    queries = [
-        material.query.focus,
-        *([material.goal.focus] if material.goal.comparison and material.goal.subject else []),
-    ]
+    asked = material.work.queries
+    if len(asked) > len(_first_queries(material)):
+        return []
+    queries = [material.query.focus]
+    if material.goal.comparison and material.goal.subject:
+        queries.append(material.goal.focus)
     if material.goal.wants_timeline and is_broad(material):
         months = material.wording.months.split()
         queries += [" ".join(months[start : start + 4]) for start in range(0, 12, 4)]
     if material.facet and material.facet.signs:
         queries.append(f"{material.query.focus} {material.facet.signs}")
-    asked = material.work.queries
-    return (
-        [] if len(asked) > len(_first_queries(material)) else [it for it in dict.fromkeys(queries) if it not in asked]
-    )
+    return [query for query in dict.fromkeys(queries) if query not in asked]
 
 
 def _read_named(document: Hit, material: Material) -> ToolCall:
-    where = {"heading": material.goal.focus} if material.goal.focus != document.title else {"start": 1}
-    return ToolCall(name="leer", args={"doc_id": document.doc_id, **where})
+    focus = material.goal.focus
+    return _read(document.doc_id, start=1) if focus == document.title else _read(document.doc_id, heading=focus)
 
 
 def _next_page(material: Material) -> Hit | None:
@@ -110,7 +136,8 @@ def _starting_points(material: Material) -> list[Shown]:
     wanted = material.anchors
     points: list[Shown] = []
     for passage in islice(material.leading, 3 * wanted):
-        if not any(other.doc_id == passage.doc_id and -2 <= passage.number - other.number < 8 for other in points):
+        distances = [passage.number - other.number for other in points if other.doc_id == passage.doc_id]
+        if not any(distance in _SHOWN_ANYWAY for distance in distances):
             points.append(passage)
     return points[:wanted]
 
@@ -123,7 +150,9 @@ def _to_open(material: Material) -> list[str]:
     return documents_of_sides(material, goal.comparison) if goal.comparison and not goal.subject else []
 
 
-def _read_on(passage: Shown, material: Material) -> ToolCall:
+def _read_around(passage: Shown, material: Material) -> ToolCall:
     """Read from a little before a passage, where its list or its table may begin."""
-    before = _INTO_A_LIST if passage.kind != "paragraph" else AROUND if material.is_long else 0
-    return ToolCall(name="leer", args={"doc_id": passage.doc_id, "start": max(passage.number - before, 1)})
+    before = AROUND if material.is_long else 0
+    if passage.kind != "paragraph":
+        before = _INTO_A_LIST
+    return _read(passage.doc_id, start=max(passage.number - before, 1))

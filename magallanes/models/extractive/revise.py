@@ -13,10 +13,7 @@ from magallanes.text import one_line
 _PLEASE = r"^(?:(?:please|also|and|por favor|también|y),? )*"
 _DROPS = "drop|remove|delete|skip|omit|leave out|quita|elimina|borra|omite"
 _ADDS = "add|include|cover|añade|agrega|incluye"
-_DROP = regex.compile(
-    rf"{_PLEASE}(?:{_DROPS})\b(?!.* (?:from|del) (?:the )?sec)",
-    regex.I,
-)
+_DROP = regex.compile(rf"{_PLEASE}(?:{_DROPS})\b(?!.* (?:from|del) (?:the )?sec)", regex.I)
 _ADD = regex.compile(
     rf"{_PLEASE}(?:{_ADDS})\b:?"
     r"(?: (?:an?|one|una?) (?:new |nueva )?(?:section|question|sección|pregunta)\b:?"
@@ -35,6 +32,7 @@ _FILLER = regex.compile(
 
 
 def revise(task: RevisionTask) -> Revision:
+    """The changes that feedback asks for. Dropping is ignored if it would leave no section."""
     language = detect(task.brief)
     goals: dict[int, str] = {}
     drop: set[int] = set()

@@ -20,7 +20,8 @@ _WORD = regex.compile(r"[\p{L}\d]+")
 _PERIOD = regex.compile(
     r"(?i)(?:\b(?:as of|in|of|for|during|en|de) )?(?:\bfiscal (?:year )?|\bFY ?|\b)((?:19|20)\d\d)\b"
 )
-_MOST = 0.6
+_MOST = 0.6  # the share of the passages, from which a word heads most
+_CAPITALISED = 0.7  # the share of its uses, from which a word is a name
 _ELSEWHERE, _NOWHERE = 1.5, 4.0  # what a passage loses if a name is only in others of its document, or in none
 _OTHER_PERIOD = 5.0  # and if its title or its group of rows has a year, but none that is asked about
 
@@ -34,7 +35,7 @@ class Scope:
     def without(self, text: str) -> str:
         """A text without the names and years that pick a document, unless nothing else is left of it."""
         for names in (self._names & self._heads_most | self._everywhere, self._everywhere):
-            rest = _PERIOD.sub("", text) if self._titles_have_years else text
+            rest = _PERIOD.sub("", text) if self._year_is_in_a_title else text
             for name in sorted(names):
                 rest = regex.sub(rf"(?i)(?:\b(?:in|of|on|for|from|en|de|según) )?\b{name}(?:['’]s)?(?![\w-])", "", rest)
             if words(rest, detect(text)):
@@ -44,40 +45,53 @@ class Scope:
     def penalty(self, passage: Shown) -> float:
         """What a passage loses for being about someone else, or about another year."""
         own, of_document = _words_in(passage.labelled(passage.text)), self._by_document[passage.doc_id]
-        lacking = [name for name in self._in_titles - self._everywhere if fold(name) not in own]
+        lacking = [name for name in self._picking if fold(name) not in own]
         loss = sum(_ELSEWHERE if fold(name) in of_document else _NOWHERE for name in lacking)
-        group = Row.parse(passage.text).label.rpartition(STEP)[0] if passage.kind == "table" else ""
-        years = _years(group) or _years(passage.title)
-        is_other_period = len(_years(self.query)) == 1 and years and years.isdisjoint(_years(self.query))
-        return loss / max(len(self._in_titles - self._everywhere), 1) + _OTHER_PERIOD * bool(is_other_period)
+        return loss / max(len(self._picking), 1) + _OTHER_PERIOD * self._is_of_another_period(passage)
 
     def is_about_another(self, passage: Shown) -> bool:
         """Whether the query names the subject of some document, and nothing shown of this one has any such name."""
-        names = {fold(name) for name in self._in_titles - self._everywhere}
+        if not self._picking:
+            return False
         said = _words_in(passage.labelled(passage.text)) | self._by_document[passage.doc_id]
-        return bool(names) and names.isdisjoint(said)
+        return said.isdisjoint(map(fold, self._picking))
+
+    def _is_of_another_period(self, passage: Shown) -> bool:
+        if not self._year:
+            return False
+        group = Row.parse(passage.text).label.rpartition(STEP)[0] if passage.kind == "table" else ""
+        years = _years(group) or _years(passage.title)
+        return bool(years) and self._year not in years
+
+    @cached_property
+    def _year(self) -> str | None:
+        """The year that the query asks about, if it names just one."""
+        years = _years(self.query)
+        return years.pop() if len(years) == 1 else None
 
     @cached_property
     def _names(self) -> set[str]:
         """The query's words that it writes, or that the sources mostly write, with a capital."""
-        texts = "\n".join(passage.text for passage in self.passages if passage.kind in ("paragraph", "list"))
-        names = set()
-        for word in filter(str.isalnum, words(self.query, detect(self.query))):
-            is_typed_so = any(found != found.lower() for found in regex.findall(rf"(?i)(?<=\w ){word}\b", self.query))
-            inside = regex.findall(rf"(?i)(?<=[\w,] ){word}\b", texts)
-            inside = inside if word in self.common or fold(word) in self._title_words else []
-            if len(word) > 1 and (
-                is_typed_so or sum(found[0].isupper() for found in inside) > 0.7 * max(len(inside), 1)
-            ):
-                names.add(word)
-        return names
+        asked = [word for word in words(self.query, detect(self.query)) if word.isalnum() and len(word) > 1]
+        return {word for word in asked if self._is_typed_as_a_name(word) or self._is_a_name_in_the_sources(word)}
+
+    def _is_typed_as_a_name(self, word: str) -> bool:
+        return any(typed != typed.lower() for typed in regex.findall(rf"(?i)(?<=\w ){word}\b", self.query))
+
+    def _is_a_name_in_the_sources(self, word: str) -> bool:
+        """Whether a word that is common, or in a title, mostly has a capital inside a sentence."""
+        if word not in self.common and fold(word) not in self._title_words:
+            return False
+        prose = "\n".join(passage.text for passage in self.passages if passage.kind in ("paragraph", "list"))
+        uses = regex.findall(rf"(?i)(?<=[\w,] ){word}\b", prose)
+        return sum(use[0].isupper() for use in uses) > _CAPITALISED * len(uses)
 
     @cached_property
-    def _in_titles(self) -> set[str]:
+    def _picking(self) -> set[str]:
         """The names that pick documents by their titles. One that runs through others too is only their theme."""
         titles = {passage.doc_id: _words_in(passage.title) for passage in self.passages}
         picking = set()
-        for name in self._names:
+        for name in self._names - self._everywhere:
             headed = sum(fold(name) in title for title in titles.values())
             mentioning = sum(fold(name) in self._by_document[doc_id] for doc_id in titles) - headed
             if headed and mentioning < max(headed, 2):
@@ -100,12 +114,12 @@ class Scope:
         return {word for word, count in counts.items() if count > _MOST * len(self.passages)}
 
     @cached_property
-    def _titles_have_years(self) -> bool:
-        asked = _years(self.query)
-        return len(asked) == 1 and any(_years(passage.title) & asked for passage in self.passages)
+    def _year_is_in_a_title(self) -> bool:
+        return any(self._year in _years(passage.title) for passage in self.passages)
 
     @cached_property
     def _by_document(self) -> defaultdict[str, set[str]]:
+        """The words of all that was shown of each document."""
         said: defaultdict[str, set[str]] = defaultdict(set)
         for passage in self.passages:
             said[passage.doc_id] |= _words_in(passage.labelled(passage.text))

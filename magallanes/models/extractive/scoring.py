@@ -67,28 +67,29 @@ class Scorer:
         self.reranker = ranker.reranker_for(goal, [passage.text for passage in work.found])
 
     def query(self, focus: str, subject: str = "") -> Query:
+        """An aspect and its subject, with and without what only picks a document."""
         whole = f"{focus} {subject}".strip()
         return Query(whole, self.scope.without(whole), self.scope.without(focus))
 
     def passages(self, query: Query, passages: Iterable[Shown], most: int) -> dict[Shown, float]:
         """The best passages that can be evidence, best first. Cheap signs choose so many for the reranker to read."""
-        fit = _of_the_right_record(self.goal, [it for it in passages if not is_beside_the_point(it.kind, self.goal)])
-        signs = dict(zip(fit, self._signs(query, fit), strict=True)) if fit else {}
-        chosen = sorted(fit, key=lambda passage: -signs[passage])[:most]
+        fit = [passage for passage in passages if not is_beside_the_point(passage.kind, self.goal)]
+        signs = self._signs(query, _of_the_right_record(self.goal, fit))
+        chosen = list(best_first(signs))[:most]
         texts = [passage.labelled(passage.text) for passage in chosen]
         # With its subject, an aspect draws whatever names the subject. Without, it draws the same aspect of others.
-        logits = [
-            fmean(both) for both in zip(*(self.logits(it, texts) for it in (query.aim, query.focus)), strict=True)
-        ]
-        scores = {passage: signs[passage] + max(logit, _LOWEST) for passage, logit in zip(chosen, logits, strict=True)}
-        return dict(sorted(scores.items(), key=lambda scored: -scored[1]))
+        with_subject, without_subject = self.logits(query.aim, texts), self.logits(query.focus, texts)
+        scores = {}
+        for passage, *logits in zip(chosen, with_subject, without_subject, strict=True):
+            scores[passage] = signs[passage] + max(fmean(logits), _LOWEST)
+        return best_first(scores)
 
     def quotes(self, query: Query, passages: dict[Shown, float], quotes: list[Quote] | None = None) -> list[Scored]:
         """These quotes, or all of some scored passages, best first. Each counts as much as the passage around it."""
         if quotes is None:
             quotes = [quote for passage in passages for quote in quotes_of(passage)]
         thoughts = [whole_thought(quote, self.work) for quote in quotes]
-        texts = [it.passage.labelled(_as_ranked(it, thought)) for it, thought in zip(quotes, thoughts, strict=True)]
+        texts = list(map(_as_ranked, quotes, thoughts))
         logits, shares = self.logits(query.whole, texts), coverage(query.aim, texts)
         scored = []
         for quote, thought, logit, share in zip(quotes, thoughts, logits, shares, strict=True):
@@ -103,36 +104,44 @@ class Scorer:
             return []
         if self.reranker:
             return self.reranker.score(query, texts)
-        plain = coverage(query, texts, by_rarity=False)
-        return [
-            10 * (share + weighed) - 11
-            for share, weighed in zip(plain, self.ranker.relevance(query, texts), strict=True)
-        ]
+        shares, relevances = coverage(query, texts, by_rarity=False), self.ranker.relevance(query, texts)
+        return [10 * (share + relevance) - 11 for share, relevance in zip(shares, relevances, strict=True)]
 
-    def _signs(self, query: Query, passages: list[Shown]) -> list[float]:
+    def _signs(self, query: Query, passages: list[Shown]) -> dict[Shown, float]:
         """What speaks for each passage beside the reranker: its words, its meaning, its heading and its document."""
+        if not passages:
+            return {}
         shares = coverage(query.aim, [passage.labelled(passage.text) for passage in passages])
-        cosines = self.ranker.similarity(query.focus, [passage.indexed for passage in passages])
-        headings = self.ranker.similarity(query.focus, [it.last_heading or it.title for it in passages])
-        signs = []
-        for at, passage in enumerate(passages):
-            sign = _WORDS * (shares[at] - 0.5) + max(_naming(self.goal, quote) for quote in quotes_of(passage))
-            if cosines and headings:
-                sign += _MEANING * (cosines[at] - _USUAL_COSINE) + _HEADING * max(
-                    headings[at] - _USUAL_FOR_A_HEADING, 0
-                )
-            sign += _DIRECTED * self._directed(passage)
-            is_aside = _ASIDE.search(passage.heading) and not _ASIDE.search(self.goal)
-            signs.append(
-                sign - self.scope.penalty(passage) - _UNFIT * is_front_matter(passage) - _AN_ASIDE * bool(is_aside)
+        signs = {}
+        for passage, share, meaning in zip(passages, shares, self._meanings(query, passages), strict=True):
+            naming = max(_naming(self.goal, quote) for quote in quotes_of(passage))
+            gains = _WORDS * (share - 0.5) + naming + meaning + _DIRECTED * self._directed(passage)
+            is_aside = bool(_ASIDE.search(passage.heading) and not _ASIDE.search(self.goal))
+            signs[passage] = (
+                gains - self.scope.penalty(passage) - _UNFIT * is_front_matter(passage) - _AN_ASIDE * is_aside
             )
         return signs
+
+    def _meanings(self, query: Query, passages: list[Shown]) -> list[float]:
+        """What each passage gains for being near the query in meaning, and for a heading that is."""
+        cosines = self.ranker.similarity(query.focus, [passage.indexed for passage in passages])
+        headings = self.ranker.similarity(query.focus, [passage.last_heading or passage.title for passage in passages])
+        if not (cosines and headings):
+            return [0] * len(passages)
+        return [
+            _MEANING * (cosine - _USUAL_COSINE) + _HEADING * max(heading - _USUAL_FOR_A_HEADING, 0)
+            for cosine, heading in zip(cosines, headings, strict=True)
+        ]
 
     def _directed(self, passage: Shown) -> float:
         """How nearly a passage's heading is the place where the brief says to look, from 0 to 1."""
         heading = _beginnings(passage.last_heading) - _beginnings(passage.title)
         shared = len(self._directions & heading)
         return shared / len(self._directions | heading) if shared > 1 else 0
+
+
+def best_first(scores: dict[Shown, float]) -> dict[Shown, float]:
+    return dict(sorted(scores.items(), key=lambda scored: -scored[1]))
 
 
 def _lacks_figure(goal: str, thought: list[Quote]) -> bool:
@@ -144,9 +153,9 @@ def _lacks_figure(goal: str, thought: list[Quote]) -> bool:
 
 
 def _as_ranked(quote: Quote, thought: list[Quote]) -> str:
-    """A quote after its lead-in. An antecedent would get the credit for it, so it is left out."""
+    """A quote after its labels and its lead-in. An antecedent would get the credit for it, so it is left out."""
     leads = [other.text for other in thought if other.role == "lead-in" and other < quote]
-    return " ".join([*leads, quote.text])
+    return quote.passage.labelled(" ".join([*leads, quote.text]))
 
 
 def _naming(goal: str, quote: Quote) -> float:
@@ -156,14 +165,14 @@ def _naming(goal: str, quote: Quote) -> float:
     if _WHY.search(goal):
         return -_NAMED_ROW
     row, asked = Row.parse(quote.text), _beginnings(goal)
-    columns = [
-        field.labels[-1] for field in row.fields[1:] if field.labels and not any(map(str.isdigit, field.labels[-1]))
-    ]
-    by_column = max((_share_named(column, asked) for column in columns), default=0)
+    columns = [field.labels[-1] for field in row.fields[1:] if field.labels]
+    undated = [column for column in columns if not any(map(str.isdigit, column))]
+    by_column = max((_share_named(column, asked) for column in undated), default=0)
     return _NAMED_ROW * (_share_named(row.label.rpartition(STEP)[2], asked) ** 2 + by_column**2)
 
 
 def _share_named(label: str, asked: set[str]) -> float:
+    """The share of a label's words that were asked for. Its initials, as "EPS", stand for all of them."""
     own = _beginnings(label)
     initials = "".join(word[0] for word in label.lower().split())
     return 1 if len(initials) > 1 and initials in asked else len(own & asked) / max(len(own), 1)
@@ -179,12 +188,14 @@ def _of_the_right_record(goal: str, passages: list[Shown]) -> list[Shown]:
     wanted = {word.casefold() for word in _NAME_OR_NUMBER.findall(goal)}
     series: dict[tuple[str, str], dict[Shown, str]] = {}  # by document and first word, each passage's record
     for passage in passages:
-        if record := next(filter(_IDENTIFIES.search, passage.heading.split(STEP)), None):
+        record = next(filter(_IDENTIFIES.search, passage.heading.split(STEP)), None)
+        if record:
             series.setdefault((passage.doc_id, record.split()[0]), {})[passage] = record
     others = set()
     for records in series.values():
         named = [wanted & _words_of(record) for record in records.values()]
-        if telling := set.union(*named) - set.intersection(*named):
+        telling = set.union(*named) - set.intersection(*named)
+        if telling:
             others |= {passage for passage in records if not telling & _words_of(f"{passage.heading} {passage.text}")}
     return [passage for passage in passages if passage not in others]
 

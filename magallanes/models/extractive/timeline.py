@@ -79,8 +79,12 @@ def _of_the_story(passages: list[Shown], material: Material) -> list[Shown]:
 
 
 def _near_the_best(dated: list[Scored], material: Material) -> list[Scored]:
+    """The quotes that score near the best. One with an exact date may be further from it."""
     others = _on_other_subjects(material)
-    dated = [replace(it, score=it.score - _OTHER_DOCUMENT * (it.quote.passage.doc_id in others)) for it in dated]
+    dated = [
+        replace(found, score=found.score - _OTHER_DOCUMENT) if found.quote.passage.doc_id in others else found
+        for found in dated
+    ]
     best = max((found.score for found in dated), default=0)
     return [found for found in dated if found.score >= best - (_RANGE if _exactness(found) else _RANGE_OF_YEARS)]
 
@@ -91,9 +95,8 @@ def _spread_out(dated: list[Scored]) -> list[Scored]:
     worth = []
     for found in sorted(dated, key=lambda found: -_exactness(found)):
         place = found.quote.passage.place
-        worth.append(
-            replace(found, score=found.score / 2 + 2 * _SAME_PLACE * _exactness(found) - _SAME_PLACE * taken[place])
-        )
+        score = found.score / 2 + 2 * _SAME_PLACE * _exactness(found) - _SAME_PLACE * taken[place]
+        worth.append(replace(found, score=score))
         taken[place] += 1
     return sorted(worth, key=lambda found: -found.score)
 
@@ -112,6 +115,7 @@ def _on_other_subjects(material: Material) -> set[str]:
 
 
 def _is_series(quote: Quote) -> bool:
+    """Whether it is a row with several columns that are dates."""
     fields = Row.parse(quote.text).fields if quote.role == "row" else ()
     return sum(bool(date_in(" ".join(field.labels))) for field in fields) > 1
 
@@ -133,14 +137,16 @@ def _of_documents(material: Material) -> list[_Event]:
 
 def _statement_of(doc_id: str, material: Material) -> Quote | None:
     """A document's first sentence if its title is on the subject, and otherwise its best one."""
-    own = sorted(it for it in material.work.passages.values() if it.doc_id == doc_id and not is_front_matter(it))
+    shown = [passage for passage in material.work.passages.values() if passage.doc_id == doc_id]
+    own = sorted(passage for passage in shown if not is_front_matter(passage))
     statements = [quote for passage in own for quote in quotes_of(passage) if _is_undated_statement(quote)]
     if not statements:
         return None
     if coverage(material.query.aim, [own[0].title])[0] and statements[0].passage.number <= _OPENING:
         return statements[0]
     passages = material.scorer.passages(material.query, dict.fromkeys(quote.passage for quote in statements), 3)
-    ranked = material.scorer.quotes(material.query, passages, [it for it in statements if it.passage in passages])
+    candidates = [quote for quote in statements if quote.passage in passages]
+    ranked = material.scorer.quotes(material.query, passages, candidates)
     return next((found.quote for found in ranked), None)
 
 
@@ -170,6 +176,6 @@ def _fitting(events: list[_Event], most_words: int) -> list[_Event]:
 def _is_same_event(event: _Event, other: _Event) -> bool:
     if not set(event.thought).isdisjoint(other.thought) or event.thought[-1].text == other.thought[-1].text:
         return True
-    first, second = (set(it.thought[-1].text.lower().split()) for it in (event, other))
+    first, second = (set(told.thought[-1].text.lower().split()) for told in (event, other))
     is_same_day = event.date.day and event.date.text == other.date.text
     return bool(is_same_day) and 2 * len(first & second) > min(len(first), len(second))

@@ -1,6 +1,7 @@
 """The few words that the extractive model does not quote. A language that is not here gets them in English."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from magallanes.search.language import detect
 from magallanes.search.terms import terms
@@ -13,7 +14,7 @@ class Facet:
     title: str
     words: int  # its length
     question: str  # that the reranker is asked of the topic
-    signs: str = ""  # the words that mark a passage as belonging here
+    signs: str = ""  # the words that mark a passage as belonging here; without any, it takes what opens a document
 
     def signs_in(self, text: str) -> int:
         """How many of its signs a text has."""
@@ -21,8 +22,19 @@ class Facet:
         return len(set(terms(self.signs, language)) & set(terms(text, language)))
 
 
+class Facets(NamedTuple):
+    """The sections of a report on a topic, in their order."""
+
+    definition: Facet
+    workings: Facet
+    results: Facet
+    limits: Facet
+
+
 @dataclass(frozen=True)
 class Wording:
+    """One language's titles, column headings and notes on gaps."""
+
     answers: str
     questions_on: str
     question_on: str
@@ -42,7 +54,7 @@ class Wording:
     no_dates: str
     cut: str
     not_worked_out: str
-    facets: tuple[Facet, ...]
+    facets: Facets
 
 
 _WORDINGS = {
@@ -66,7 +78,7 @@ _WORDINGS = {
         unsure="The quotations on “{}” match it only loosely.",
         not_worked_out="The quotations bear on the question. Nothing was calculated or concluded from them.",
         cut="The list in “{}” goes on beyond this report's length.",
-        facets=(
+        facets=Facets(
             Facet("What it is", 170, "what is {}"),
             Facet("How it works", 320, "how does {} work"),
             Facet("Results and examples", 130, "results of {}", "results example benchmark increased achieved"),
@@ -98,7 +110,7 @@ _WORDINGS = {
         unsure="Las citas de «{}» solo se le aproximan.",
         not_worked_out="Las citas atañen a la pregunta. No se calculó ni se concluyó nada a partir de ellas.",
         cut="La lista de «{}» sigue más allá de la extensión de este informe.",
-        facets=(
+        facets=Facets(
             Facet("Qué es", 170, "qué es {}"),
             Facet("Cómo funciona", 320, "cómo funciona {}"),
             Facet("Resultados y ejemplos", 130, "ejemplos de {}", "resultados ejemplo escenario aumentó logró"),

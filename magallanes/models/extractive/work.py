@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 from magallanes.models.messages import ToolCall, Turn
-from magallanes.models.tasks import SectionTask
+from magallanes.models.tasks import Recap, SectionTask
 from magallanes.search.blocks import Kind, Passage
 from magallanes.search.rows import STEP
 from magallanes.search.vectors import labelled
@@ -32,6 +33,7 @@ class Shown:
 
     @property
     def place(self) -> tuple[str, str]:
+        """Its document and its heading."""
         return self.doc_id, self.heading
 
     @property
@@ -56,6 +58,8 @@ class Shown:
 
 @dataclass(frozen=True)
 class Work:
+    """A section's searches and readings, and the passages that they showed."""
+
     turns_left: int
     queries: list[str]
     read: set[str]  # the doc_ids that it has asked to read, also in vain
@@ -72,21 +76,28 @@ class Work:
         return self.passages.get(f"{passage.doc_id}#{passage.number + steps}")
 
 
-def work_so_far(task: SectionTask, turns: list[Turn]) -> Work:
-    recap, calls = task.notes, [call for turn in turns for call in turn.calls]
-    results = [call.result or {} for call in calls]
-    hits = [hit for call in calls if call.name == "buscar" and "hits" in (call.result or {}) for hit in _hits(call)]
-    documents = {read.doc_id: read.model_dump() for read in recap.documents_read}
-    documents |= {lead.doc_id: lead.model_dump() for lead in [*recap.unread_leads, *hits]}
-    documents |= {result["doc_id"]: result for result in results if "passages" in result and "doc_id" in result}
+@dataclass(frozen=True)
+class _Document:
+    title: str = ""
+    date: str = ""
 
-    passages: dict[str, Shown] = {}  # a passage is shown in full only the first time
-    for passage in [*recap.findings, *(passage for result in results for passage in _with_headings(result))]:
-        passages.setdefault(passage.id, _shown(passage, documents.get(passage.doc_id, {})))
-    found = [*_ranked_ids(calls), *(finding.id for finding in recap.findings)]
-    found = found or list(passages)
+    @classmethod
+    def of(cls, shown: Json) -> Self:
+        """From a hit or a reading."""
+        about = shown.get("about")
+        return cls(shown.get("title", ""), about.get("date", "") if isinstance(about, dict) else "")
+
+
+def work_so_far(task: SectionTask, turns: list[Turn]) -> Work:
+    """Gather the work from the recap and the turns since."""
+    recap = task.notes
+    calls = [call for turn in turns for call in turn.calls]
+    results = [call.result or {} for call in calls]
+    hits = [hit for call in calls for hit in _hits(call)]
+    passages = _passages(recap, hits, results)
+    found = [*_ranked_ids(calls), *(finding.id for finding in recap.findings)] or list(passages)
+    first_found = _ranked_ids(turns[0].calls) if turns and not recap.findings else []
     counted = [result["turns_left"] for result in results if "turns_left" in result]  # older turns may be left out
-    first = _ranked_ids(turns[0].calls) if turns and not recap.findings else []
     return Work(
         turns_left=max(min([task.turns_left - len(turns), *counted]), 0),
         queries=[search.query for search in recap.searches] + _arguments(calls, "buscar", "query"),
@@ -94,20 +105,40 @@ def work_so_far(task: SectionTask, turns: list[Turn]) -> Work:
         unreadable={result["unreadable"] for result in results if "unreadable" in result},
         leads=list({lead.doc_id: lead for lead in [*hits, *recap.unread_leads]}.values()),
         passages=passages,
-        found=[passages[it] for it in dict.fromkeys(found)],
-        searched=[passages[it] for it in dict.fromkeys(first or found)],
-        absent=list(dict.fromkeys(word for result in results for word in result.get("words_in_no_document", []))),
-        common=list(dict.fromkeys(word for result in results for word in result.get("words_in_most_documents", []))),
+        found=[passages[passage_id] for passage_id in dict.fromkeys(found)],
+        searched=[passages[passage_id] for passage_id in dict.fromkeys(first_found or found)],
+        absent=_listed(results, "words_in_no_document"),
+        common=_listed(results, "words_in_most_documents"),
     )
 
 
+def _passages(recap: Recap, hits: list[Hit], results: list[Json]) -> dict[str, Shown]:
+    """Each passage by its id, as it was first shown: only then is it shown in full."""
+    documents = {reading.doc_id: _Document(reading.title) for reading in recap.documents_read}
+    for lead in [*recap.unread_leads, *hits]:
+        documents[lead.doc_id] = _Document.of(lead.model_dump())
+    for result in results:
+        if "passages" in result and "doc_id" in result:
+            documents[result["doc_id"]] = _Document.of(result)
+
+    passages: dict[str, Shown] = {}
+    for passage in [*recap.findings, *(passage for result in results for passage in _with_headings(result))]:
+        passages.setdefault(passage.id, _shown(passage, documents.get(passage.doc_id, _Document())))
+    return passages
+
+
 def _ranked_ids(calls: list[ToolCall]) -> list[str]:
+    """The passages that these calls chose for their relevance. A reading in order chooses none."""
     ranking = [call for call in calls if not call.args.get("start")]
     return [shown["id"] for call in ranking for shown in passages_in(call.result or {})]
 
 
-def _hits(search: ToolCall) -> list[Hit]:
-    return Hits(**search.result or {}).hits
+def _hits(call: ToolCall) -> list[Hit]:
+    return Hits(**call.result).hits if call.name == "buscar" and call.result and "hits" in call.result else []
+
+
+def _listed(results: list[Json], key: str) -> list[str]:
+    return list(dict.fromkeys(word for result in results for word in result.get(key, [])))
 
 
 def _arguments(calls: list[ToolCall], tool: str, name: str) -> list[str]:
@@ -121,14 +152,13 @@ def _with_headings(result: Json) -> Iterator[ReadPassage]:
         yield passage.model_copy(update={"heading": heading})
 
 
-def _shown(passage: ReadPassage, document: Json) -> Shown:
-    about = document.get("about")
+def _shown(passage: ReadPassage, document: _Document) -> Shown:
     return Shown(
         doc_id=passage.doc_id,
         number=passage.number,
-        title=document.get("title", ""),
+        title=document.title,
         text=passage.text,
         heading=passage.heading or "",
         kind=passage.kind or "paragraph",
-        date=about.get("date", "") if isinstance(about, dict) else "",
+        date=document.date,
     )

@@ -23,6 +23,7 @@ _NEAREST = 2  # quotations or places that are named
 
 
 def write(material: Material) -> str:
+    """The section as a draft in Markdown, with a mark after each quotation."""
     text = _digest(material) or _authors(material)
     if not text and material.found:
         text = _account(material) if material.is_long else _answer(material)
@@ -32,17 +33,20 @@ def write(material: Material) -> str:
 def _digest(material: Material) -> str:
     """A document in brief, or one of its headings, if that is the goal."""
     goal, named = material.goal, named_document(material)
-    passages = [passage for passage in material.work.passages.values() if named and passage.doc_id == named.doc_id]
-    passages = [passage for passage in passages if not goal.subject or (passage.heading or passage.title) == goal.focus]
+    if not named:
+        return ""
+    passages = [passage for passage in material.work.passages.values() if passage.doc_id == named.doc_id]
+    if goal.subject:
+        passages = [passage for passage in passages if (passage.heading or passage.title) == goal.focus]
     words = material.task.your_section.words or _DIGEST_WORDS
     return draft.quoted(choice.digest(passages, material, words), "", with_sources=False)
 
 
 def _authors(material: Material) -> str:
     """The byline, if the goal asks who wrote a document."""
-    goal = material.goal.text
-    bylines = [it for it in material.work.found if it.kind == "authors" and asks_who_wrote(goal, it.title)]
-    thoughts = [[quote] for passage in bylines for quote in quotes_of(passage)]
+    bylines = [passage for passage in material.work.found if passage.kind == "authors"]
+    wanted = [byline for byline in bylines if asks_who_wrote(material.goal.text, byline.title)]
+    thoughts = [[quote] for byline in wanted for quote in quotes_of(byline)]
     return draft.quoted(choice.within(thoughts, material.words), "", with_sources=False)
 
 
@@ -55,7 +59,8 @@ def _answer(material: Material) -> str:
         direct = [choice.answer(material)[:1]] if is_answered else []
         words = material.task.your_section.words or _CHAIN_WORDS
         return draft.quoted(choice.within([*direct, *links.quotes_along(material, followed)], words), goal.query)
-    if odds > _NEAR_MISS and (listed := _list(material)):  # no one entry answers, so each scores low
+    listed = _list(material) if odds > _NEAR_MISS else ""  # no one entry answers, so each scores low
+    if listed:
         return listed
     return draft.quoted(choice.answer(material), goal.query, with_sources=False) if is_answered else ""
 
@@ -65,17 +70,28 @@ def _account(material: Material) -> str:
     goal, stock, best = material.goal, material.wording, max(material.found.values())
     if best < _ON_THE_SUBJECT:
         return ""
-    text = events = timeline(material) if goal.wants_timeline else ""
-    if not text and goal.comparison and not goal.needs_working_out:
-        text = compare(material, goal.comparison)
     is_loose = best < _SURE and not material.facet
-    passages = _of_one_place(material.passages) if is_loose and not goal.needs_working_out else material.passages
-    text = text or _list(material) or draft.quoted(account(material, passages, material.words), goal.query)
-    if text and goal.wants_timeline and not events:
+    events = timeline(material) if goal.wants_timeline else ""
+    text = events or _comparison(material) or _list(material) or _excerpts(material, is_loose)
+    if not text:
+        return ""
+    if goal.wants_timeline and not events:
         return _with_gap(text, stock.no_dates.format(goal.focus))
-    if text and goal.needs_working_out:
+    if goal.needs_working_out:
         return _with_gap(text, stock.not_worked_out)
-    return _with_gap(text, stock.unsure.format(goal.focus)) if text and is_loose else text
+    return _with_gap(text, stock.unsure.format(goal.focus)) if is_loose else text
+
+
+def _comparison(material: Material) -> str:
+    goal = material.goal
+    return compare(material, goal.comparison) if goal.comparison and not goal.needs_working_out else ""
+
+
+def _excerpts(material: Material, is_loose: bool) -> str:
+    passages = material.passages
+    if is_loose and not material.goal.needs_working_out:
+        passages = _of_one_place(passages)
+    return draft.quoted(account(material, passages, material.words), material.goal.query)
 
 
 def _of_one_place(passages: dict[Shown, float]) -> dict[Shown, float]:
@@ -106,7 +122,7 @@ def _no_answer(material: Material) -> str:
         places = [quote.passage for quote in nearest]
     else:
         places = list(material.found)
-    names = dict.fromkeys(STEP.join(filter(None, [it.title, it.last_heading])) for it in places)
+    names = dict.fromkeys(STEP.join(filter(None, [place.title, place.last_heading])) for place in places)
     if names and not material.facet:
         lines.append((stock.source if lines else stock.nearest).format("; ".join(list(names)[:_NEAREST])))
     if material.work.queries:
