@@ -36,6 +36,7 @@ def may_be_misread(claim: str, line: str) -> bool:
 
 
 def _columns(row: Row) -> list[Field]:
+    """A row's figures that stand under a heading."""
     return [field for field in row.fields[1:] if field.labels and _FIGURE.search(field.value)]
 
 

@@ -140,7 +140,7 @@ class Comparison:
 
 
 def _sentences(text: str, language: str) -> list[str]:
-    """A row stays whole, since its units come last."""
+    """A text's sentences. A row stays whole, since its units come last."""
     segments: list[str] = []
     for line in text.splitlines():
         segments += [line] if line.endswith(")") and Row.parse(line).units else sentences(line, language)

@@ -56,8 +56,9 @@ def replaced_word(claim: str, sentence: str, language: str) -> Replacement | Non
     [said] = new
     stopwords = STOPWORDS.get(language, frozenset())
     for read in _words_apart(theirs, ours, language):
-        before, after = ({_key(ours, said + step), _key(theirs, read + step)} for step in (-1, 1))
-        if len(before) == 1 and (len(after) == 1 or after <= stopwords or said == len(ours) - 1):
+        following = {_key(ours, said + 1), _key(theirs, read + 1)}
+        goes_on_alike = len(following) == 1 or following <= stopwords or said == len(ours) - 1
+        if _key(ours, said - 1) == _key(theirs, read - 1) and goes_on_alike:
             left, right = ours[max(said - _PHRASE, 0) : said], ours[said + 1 : said + 1 + _PHRASE]
             phrases = (spelled([*left, word, *right]) for word in (theirs[read], ours[said]))
             return Replacement(theirs[read].text, ours[said].text, *phrases)

@@ -154,17 +154,27 @@ def _numbers(tokens: list[Token], language: str) -> Iterator[Figure]:
     while start < len(tokens):
         values, end = _read_number(tokens, start, language)
         if values:
-            first = tokens[start]
-            text = first.text + "".join(token.gap + token.text for token in tokens[start + 1 : end])
-            is_one_word, after = end == start + 1 and first.key in _COUNTS, tokens[end] if end < len(tokens) else None
-            numbers_a_point = after is not None and _numbers_a_point(first, after, start)
-            asserted = not (numbers_a_point or (is_one_word and first.key in _VAGUE))
-            is_count = is_one_word and _COUNTS[first.key] <= _MOST_COUNTED and not (after and after.key in _MEASURES)
-            digits = frozenset(map(abs, _values_of_digits(first, "", language) if first.key[0].isdecimal() else ()))
-            scale = math.prod(_SCALES.get(token.key, 1) for token in tokens[start + 1 : end])
-            implied = frozenset(_with_implied_values(values, tokens, start, end))
-            yield Figure(text, implied, asserted, is_count, digits, scale, after.key if after else "")
+            yield _number(values, tokens, start, end, language)
         start = end
+
+
+def _number(values: set[Decimal], tokens: list[Token], start: int, end: int, language: str) -> Figure:
+    """The figure that the tokens from `start` to `end` spell."""
+    first, *rest = tokens[start:end]
+    after = tokens[end] if end < len(tokens) else None
+    next_word = after.key if after else ""
+    is_one_word = not rest and first.key in _COUNTS
+    numbers_a_point = after is not None and _numbers_a_point(first, after, start)
+    written = _values_of_digits(first, "", language) if first.key[0].isdecimal() else set()
+    return Figure(
+        text=first.text + "".join(token.gap + token.text for token in rest),
+        values=frozenset(_with_implied_values(values, tokens, start, end)),
+        asserted=not (numbers_a_point or (is_one_word and first.key in _VAGUE)),
+        is_count=is_one_word and _COUNTS[first.key] <= _MOST_COUNTED and next_word not in _MEASURES,
+        digits=frozenset(map(abs, written)),
+        scale=math.prod(_SCALES.get(token.key, 1) for token in rest),
+        next_word=next_word,
+    )
 
 
 def _numbers_a_point(number: Token, after: Token, position: int) -> bool:

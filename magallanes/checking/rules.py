@@ -1,6 +1,6 @@
 """Whether a text supports a claim, decided without a key: facts must agree, and then the rest is weighed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -64,11 +64,11 @@ def decided_by_rules(pair: Comparison) -> Support | None:
     if any(pair.claim.rstrip(".") == sentence.rstrip(".") for sentence in pair.sentences):
         return Support(True)
     missing = _missing_figures(pair)
-    if reason := _wrong_figure(pair, missing) or changed_first_name(pair):
-        return Support(False, reason=reason)
-    if reason := _unsaid(missing) if missing else missing_name(pair) or _contradiction(pair) or _changed_sense(pair):
-        return Support(False, doubtful=True, reason=reason)
-    return None
+    certain = _wrong_figure(pair, missing) or changed_first_name(pair)
+    if certain:
+        return Support(False, reason=certain)
+    doubt = _unsaid(missing) if missing else (missing_name(pair) or _contradiction(pair) or _changed_sense(pair))
+    return Support(False, doubtful=True, reason=doubt) if doubt else None
 
 
 def _weighed(pair: Comparison, use: Use) -> Support:
@@ -85,7 +85,7 @@ def _weighed(pair: Comparison, use: Use) -> Support:
 
 
 def _may_swap_roles(pair: Comparison) -> bool:
-    """Neither shared words nor the entailment model can be trusted on who did what to whom."""
+    """Whether a claim may change who did what to whom. Neither shared words nor the entailment model can tell."""
     claim, sentence = pair.claim, pair.nearest
     return pair.is_prose and (exchanges_words(claim, sentence, pair.language) or changes_voice(claim, sentence))
 
@@ -99,9 +99,10 @@ def novelty(sentence: str, known: Sequence[str], ranker: Ranker, with_names: boo
     if not (figures(sentence, language) or names(tokenize(sentence)[1:], language)):
         return None
     pair = Comparison(one_line(clean(sentence)), clean("\n".join(known)), ranker)
-    if reason := _wrong_figure(pair, _missing_figures(pair)):
+    reason = _wrong_figure(pair, _missing_figures(pair))
+    if reason or not with_names:
         return reason
-    return changed_first_name(pair) or new_name(pair) if with_names else None
+    return changed_first_name(pair) or new_name(pair)
 
 
 def _missing_figures(pair: Comparison) -> list[Figure]:
@@ -121,6 +122,7 @@ def _wrong_figure(pair: Comparison, missing: list[Figure]) -> str | None:
 
 
 def _may_follow(figure: Figure, given: list[Figure], pair: Comparison) -> bool:
+    """Whether a figure may restate one that is given, or count things of which the evidence gives no number."""
     if not figure.is_count:
         return any(may_restate(figure, source) for source in given)
     counted = figure.next_word
@@ -141,37 +143,39 @@ def _contradiction(pair: Comparison) -> str | None:
         if closest.cosine >= _SAME_STATEMENT:
             return _changed_figure(pair, closest.text) or mistranslation(pair.claim, closest.text)
         return None
-    best_overlap = pair.overlap(pair.nearest)
-    if best_overlap < RESTATED:
+    if pair.overlap(pair.nearest) < RESTATED:
         return wrong_column(pair.claim, pair.nearest)
-    reasons = []
-    for sentence in pair.sentences:
-        if pair.overlap(sentence) == best_overlap:
-            reason = conflict(pair.claim, sentence, pair.language) or wrong_column(pair.claim, sentence)
-            if not reason and best_overlap >= _FROM_ONE_SENTENCE:
-                reason = _changed_figure(pair, sentence)
-            reasons.append(reason)
-    return reasons[0] if all(reasons) else None  # one sentence that agrees is enough
+    return _against_all_nearest(pair, _changed_fact)
 
 
 def _changed_sense(pair: Comparison) -> str | None:
     """The reason to refuse a claim that restates a sentence with a negation or a word that makes it say otherwise."""
-    best_overlap = pair.overlap(pair.nearest)
-    if pair.translated or best_overlap < RESTATED:
+    if pair.translated or pair.overlap(pair.nearest) < RESTATED:
         return None
-    reasons = [
-        _negation(pair, sentence)
-        or _changed_word(pair, sentence)
-        or _swapped(pair, sentence)
-        or _denied(pair, sentence)
-        for sentence in pair.sentences
-        if pair.overlap(sentence) == best_overlap
-    ]
+    return _against_all_nearest(pair, _changed_wording)
+
+
+def _against_all_nearest(pair: Comparison, rule: Callable[[Comparison, str], str | None]) -> str | None:
+    """A rule's reason, if it has one for each sentence that shares most words. One that agrees is enough."""
+    best_overlap = pair.overlap(pair.nearest)
+    reasons = [rule(pair, sentence) for sentence in pair.sentences if pair.overlap(sentence) == best_overlap]
     return reasons[0] if all(reasons) else None
 
 
+def _changed_fact(pair: Comparison, sentence: str) -> str | None:
+    reason = conflict(pair.claim, sentence, pair.language) or wrong_column(pair.claim, sentence)
+    if reason or pair.overlap(sentence) < _FROM_ONE_SENTENCE:
+        return reason
+    return _changed_figure(pair, sentence)
+
+
+def _changed_wording(pair: Comparison, sentence: str) -> str | None:
+    rules = (_negation, _changed_word, _swapped, _denied)
+    return next(filter(None, (rule(pair, sentence) for rule in rules)), None)
+
+
 def _negation(pair: Comparison, sentence: str) -> str | None:
-    """The model may clear a paraphrase. In a copy of a long sentence it overlooks a "not"."""
+    """A negation on one side. The model may clear a paraphrase, but not a copy, in which it overlooks a "not"."""
     is_cleared = pair.overlap(sentence) < NEARLY_ALL and pair.entailment >= LIKELY
     return None if is_cleared else negation(pair.claim, sentence, pair.language)
 
@@ -196,7 +200,7 @@ def _swapped(pair: Comparison, sentence: str) -> str | None:
 
 
 def _denied(pair: Comparison, sentence: str) -> str | None:
-    """The model's word counts only if it is the same with the other sentences and without them."""
+    """A contradiction that the entailment model is sure of, both with the other sentences and without them."""
     inferences = (pair.infer_from(premise) for premise in (pair.premise, [sentence]))
     is_denied = all(inference and inference.contradicts > _SURE for inference in inferences)
     return "the passage says otherwise" if is_denied else None

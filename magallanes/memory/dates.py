@@ -29,7 +29,7 @@ class DateOrder:
     @classmethod
     def of(cls, values: Iterable[object]) -> Self:
         """The order that these dates show. If none does, dots mean day first, as they do wherever they are used."""
-        dates = [date for value in values if (date := _YEAR_LAST.search(str(value)))]
+        dates = list(filter(None, (_YEAR_LAST.search(str(value)) for value in values)))
         day_first = next((date[0] for date in dates if int(date["first"]) > _MONTHS >= int(date["second"])), None)
         month_first = next((date[0] for date in dates if int(date["second"]) > _MONTHS >= int(date["first"])), None)
         if day_first and month_first:

@@ -55,6 +55,7 @@ def import_lines(memory: Memory, text: str) -> Imported:
 
 @contextmanager
 def _blaming(place: str) -> Iterator[None]:
+    """Say where an error in the input is, and that nothing was imported."""
     try:
         yield
     except InputError as error:

@@ -64,7 +64,8 @@ class Journal:
 
     def advance(self) -> list[Span]:
         """The spans that have ended since the last time. They will never change."""
-        runs, ended = Runs(self.db), list[Span]()
+        runs = Runs(self.db)
+        ended: list[Span] = []
         # Runs are observed before their events are read, so a run seen dead has no events still to come.
         for run in runs.observed(runs.all(self.assignment)):
             thread = run.thread_id
@@ -76,6 +77,7 @@ class Journal:
         return ended
 
     def under_way(self) -> list[Span]:
+        """The spans that had not ended by the last `advance`."""
         return [span for trace in self._open.values() for span in (trace.root(), *trace.open.values())]
 
     def _was_killed(self, run: Run, trace: "_Trace") -> bool:
@@ -138,12 +140,7 @@ class _Trace:
             case CallStarted():
                 self._open_call(entry.id, event)
             case CallEnded() if event.call in self.open:
-                call = self.open.pop(event.call)
-                usage = event.output.get("usage") if call.type == "GENERATION" and not event.reused else None
-                metadata = call.metadata | {"reused": event.reused} | ({"recovered": True} if event.recovered else {})
-                yield replace(
-                    call, end=self.now, output=event.output, usage=usage, cost=event.cost or None, metadata=metadata
-                )
+                yield self._end_call(event)
             case CallFailed() if event.call in self.open:
                 yield replace(self.open.pop(event.call), end=self.now, level="ERROR", status_message=event.error)
             case SectionWritten() if event.section in self.open:
@@ -181,6 +178,14 @@ class _Trace:
         self.open[entry_id] = self._span(
             entry_id, span_type, call.name, metadata, call.section or _ROOT, input=call.input, model=call.model
         )
+
+    def _end_call(self, ended: CallEnded) -> Span:
+        call = self.open.pop(ended.call)
+        usage = ended.output.get("usage") if call.type == "GENERATION" and not ended.reused else None
+        metadata = call.metadata | {"reused": ended.reused}
+        if ended.recovered:
+            metadata["recovered"] = True
+        return replace(call, end=self.now, output=ended.output, usage=usage, cost=ended.cost or None, metadata=metadata)
 
     def _warning(self, entry: Entry[Event], message: str, parent: SpanKey) -> Span:
         span = self._span(entry.id, "EVENT", entry.event.kind, {}, parent, input=entry.event.data())

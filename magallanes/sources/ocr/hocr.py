@@ -79,7 +79,7 @@ class Findings:
 
     @property
     def merit(self) -> float:
-        """More text counts for more, and text of which Tesseract is surer for much more."""
+        """How good the pass is. More text counts for more, and text of which Tesseract is surer for much more."""
         return sum(row.length * (row.confidence / 100) ** 6 for row in self._rows if row.is_legible)
 
     @property
@@ -107,6 +107,7 @@ class Findings:
         return mended
 
     def _insert(self, new: _Row) -> None:
+        """Put a row of one figure beside the rows at its height, in place of its pieces there."""
         [figure] = new.words
         level = [place for place, row in enumerate(self._rows) if row.words[0].level_with(figure)]
         legible = [word for place in level if self._rows[place].is_legible for word in self._rows[place].words]
@@ -127,7 +128,7 @@ class Findings:
         return [word for line in _with_bullets(_evenly_sized([row.words for row in rows])) for word in line]
 
     def _is_doubtful_figure(self, row: _Row) -> bool:
-        """On a page that reads well, a short number is a table's cell and no texture."""
+        """Whether a row is a short number on a page that reads well, and so a table's cell and no texture."""
         return self.confidence > _LEGIBLE_ALONE and row.confidence >= _LEGIBLE and row.words[0].text.isdigit()
 
 
@@ -142,6 +143,7 @@ def _properties(element: Any) -> dict[str, list[float]]:
 
 
 def _row(line: Any, spacing: _Spacing) -> _Row | None:
+    """One line of hOCR, or None if it has no letter or digit."""
     properties = _properties(line)
     left, top, right, bottom = properties["bbox"]
     slope, offset = properties.get("baseline", (0, 0))
@@ -164,15 +166,18 @@ def _row(line: Any, spacing: _Spacing) -> _Row | None:
         if own["x_wconf"][0] >= _LEGIBLE_ALONE and _FIGURE.fullmatch(text):
             figures.append(word)
         if words and (is_right_to_left or not space) and _is_beside(words[-1], word):
-            last = words.pop()
-            word = replace(last, text=last.text + space + text, left=min(last.left, word.left))
-            word.right = max(last.right, _points(end))
+            word = _joined(words.pop(), space, word)
         words.append(word)
     if not confidences:
         return None
     is_sideways = "textangle" in properties  # its words have no use until the page is turned
     box = (int(min(edges)), int(top), int(max(edges)), int(bottom))
     return _Row(words, 0 if is_sideways else fmean(confidences), box, figures)
+
+
+def _joined(last: Line, space: str, word: Line) -> Line:
+    text = last.text + space + word.text
+    return replace(last, text=text, left=min(last.left, word.left), right=max(last.right, word.right))
 
 
 def _points(pixels: float) -> float:

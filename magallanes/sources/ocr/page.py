@@ -63,6 +63,7 @@ class _Search:
         self._best = self._read(self._way)
 
     def page(self) -> Page:
+        """Find the turn, the script, the language and the layout, and keep what is legible in the best reading."""
         has_text = self._has_text()
         if self._best.length and self._best.confidence < _RIGHT_SCRIPT:
             self._find_turn_and_script()
@@ -123,7 +124,7 @@ class _Search:
             self._try(_Way(max(merits, key=lambda language: merits[language]), turn))
 
     def _find_language(self) -> None:
-        """Text that was read in another language of its script is good enough to tell its own."""
+        """Try the language that the text seems to be in. Reading it in another of its script is enough to tell."""
         if self._best.legible_length < _ENOUGH_FOR_LANGUAGE or self._best.confidence < _LEGIBLE:
             return
         language = BY_CODE.get(detect(self._best.text))
@@ -135,14 +136,14 @@ class _Search:
             self._lacking = self._lacking or language
 
     def _try_with_latin_names(self) -> None:
-        """A page in another script often has some."""
+        """Try English beside the page's language, since a page in another script often has names in Latin letters."""
         is_latin = len(re.findall("[a-zA-Z]", self._best.text)) > self._best.legible_length / 4
         is_settled = self._is_language_named or is_latin or ENGLISH in self._way.language
         if not is_settled and self._best.confidence >= _LEGIBLE:
             self._try(replace(self._way, language=f"{self._way.language}+{ENGLISH}"))
 
     def _find_lone_figures(self) -> None:
-        """Looking for blocks, Tesseract takes a lone digit for a speck, and makes 89 of 1.89. Whole lines keep them."""
+        """Read whole lines for their figures. In blocks, Tesseract takes a lone digit for a speck, or 1.89 for 89."""
         if self._stray_ink().beside_lines > _A_DIGIT or self._best.confidence < _RIGHT_SCRIPT:
             way = replace(self._way, layout=Layout.ONE_BLOCK)
             self._try(way, allowance=-0.1)  # it runs columns together
@@ -152,6 +153,7 @@ class _Search:
         return cleaning.stray_ink(self._picture(self._way.turn), self._best.boxes)
 
     def _try(self, way: _Way, allowance: float = 0) -> None:
+        """Keep a way if it reads better. `allowance` is the share by which its merit is raised or lowered first."""
         if self._tesseract.knows(way.language):
             findings = self._read(way)
             if findings.merit * (1 + allowance) > self._best.merit:

@@ -28,5 +28,6 @@ class Pictures:
         return picture
 
     def _ask(self, page: int | None) -> Any:
+        """A page's picture or, without a page, their count. The file is sent if the process does not have it."""
         reply = _drawer.call(self.doc, page)
         return _drawer.call(self.doc, page, self._data) if reply is None else reply

@@ -26,6 +26,7 @@ NEEDS_OCR = "it needs OCR; set MAGALLANES_OCR=on"
 NO_ABILITIES = "none"
 _PAST_THE_LIMIT = "it is past the limit of OCR for what a search found; name its URL as a source"
 _RANGES = 12  # of pages, that a cause names
+_GAPS = 3  # of a file's attachments, that a cause names
 _MOST_UNDRAWN = 3  # pages in a row that cannot be drawn, after which the file is to blame
 
 
@@ -46,8 +47,8 @@ class Reading:
     @property
     def cause(self) -> str:
         """Why pages were not read, if any were not."""
-        more = f"; and {len(self.gaps) - 3:,} more such attachments" if len(self.gaps) > 3 else ""
-        return "; ".join(self.gaps[:3]) + more
+        more = f"; and {len(self.gaps) - _GAPS:,} more such attachments" if len(self.gaps) > _GAPS else ""
+        return "; ".join(self.gaps[:_GAPS]) + more
 
 
 class Ocr:
@@ -91,7 +92,8 @@ def recognise(scans: list[Scan], name: str, doc: str) -> tuple[Recognised, str]:
     recognised: Recognised = {}
     for scan in scans:
         pages = _Pass(ocr, reading, scan, doc)
-        if cause := pages.run():
+        cause = pages.run()
+        if cause:
             reading.gaps.append(cause if scan.name == name else f"in {scan.name}, {cause}")
         if pages.words:
             recognised[scan.key] = pages.words
@@ -106,7 +108,7 @@ class _Pass:
         self._pictures = Pictures(scan.data, scan.key)
         self.words: Words = {}
         self._language = ""  # of the last page, and so likely of the next
-        self._undrawn = 0
+        self._undrawn = 0  # pages in a row that could not be drawn
 
     def run(self) -> str:
         """Fill in `words`, and return why any pages have none."""
@@ -125,7 +127,8 @@ class _Pass:
             self._reading.lacking = page.lacking or self._reading.lacking
             if page.words:
                 self.words[number] = page.words
-            if problem := _lacks(page) if page.lacking else page.problem:
+            problem = _lacks(page) if page.lacking else page.problem
+            if problem:
                 problems.setdefault(problem, []).append(number)
         self._advance(len(numbers), len(numbers))
         self._reading.abilities = self._ocr.abilities(self._ocr.setup.present)
@@ -163,6 +166,7 @@ class _Pass:
         return picture
 
     def _page(self, number: int) -> Page:
+        """Read one page, and again if its language makes a better Tesseract worth downloading."""
         reading, tesseract = self._reading, self._ocr.setup.present
         if not tesseract:
             return Page(problem=NEEDS_OCR)

@@ -87,7 +87,8 @@ class Tesseract:
         return Orientation(int(found["Rotate"]), found["Script"], float(found["Script confidence"]) >= 2)
 
     def _run(self, picture: "Image", *options: str) -> bytes:
-        picture.save(pixels := io.BytesIO(), "PPM")
+        pixels = io.BytesIO()
+        picture.save(pixels, "PPM")
         limited = ["/bin/sh", "-c", f'ulimit -c 0; ulimit -S -t {SECONDS}; exec "$@"', "sh"]
         with subprocess.Popen(
             [*limited, self.program, "stdin", "stdout", "--dpi", str(DPI), *options],
@@ -108,6 +109,7 @@ class Tesseract:
         return output
 
     def _output(self, process: subprocess.Popen[bytes], pixels: bytes) -> bytes:
+        """Hand over the picture and wait for the output, while heeding a request to stop."""
         assert process.stdin
         with suppress(BrokenPipeError), process.stdin:
             process.stdin.write(pixels)

@@ -30,7 +30,7 @@ class Arxiv(Catalogue):
         return self._query(search_query=wanted, sortBy="relevance") if wanted else []
 
     def look_up(self, ids: list[str]) -> list[Record]:
-        """The API has no field for a DOI, so one is searched for in all of them."""
+        """Ask for arXiv's ids, and search for DOIs in all fields, since the API has none for them."""
         own = [value_of(name) for name in ids if name.startswith("arxiv:")]
         dois = [f'all:"{value_of(name)}"' for name in ids if name.startswith("doi:") and '"' not in name]
         found = self._query(id_list=",".join(own)) if own else []

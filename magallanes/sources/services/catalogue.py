@@ -45,9 +45,10 @@ class Catalogue(SearchService):
         return next(filter(None, map(paper.id, self.schemes)), "")
 
     def read_abstract(self, paper_id: str) -> Document:
-        for record in self.look_up([paper_id]):
-            return abstract_of(record)
-        raise UnreadableError(f"{self.name} no longer has it")
+        records = self.look_up([paper_id])
+        if not records:
+            raise UnreadableError(f"{self.name} no longer has it")
+        return abstract_of(records[0])
 
 
 def abstract_of(record: Record) -> Document:

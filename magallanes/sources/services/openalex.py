@@ -40,7 +40,7 @@ class OpenAlex(Catalogue):
         return all_or_any(terms, lambda wanted: self._works(search=wanted, per_page=RESULTS))
 
     def look_up(self, ids: list[str]) -> list[Record]:
-        """A single work costs nothing. An arXiv id is none of a work's ids, but the address of one of its copies."""
+        """Ask for each work alone, which costs nothing. An arXiv id is found as the address of a work's copy."""
         on_arxiv = [name for name in ids if name.startswith("arxiv:")]
         pages = "|".join(page.format(value_of(name)) for name in on_arxiv for page in _ARXIV_PAGES)
         found = self._works(filter=f"locations.landing_page_url:{pages}", per_page=50) if pages else []
@@ -48,7 +48,8 @@ class OpenAlex(Catalogue):
             scheme, _, value = name.partition(":")
             if scheme in _SINGLE:
                 url = f"{self.address}/works/{quote(_SINGLE[scheme].format(value), safe='/:')}"
-                if body := self.get(url, params=self._params()):
+                body = self.get(url, params=self._params())
+                if body:
                     found.append(_record(json.loads(body), name))
         return found
 
@@ -64,7 +65,8 @@ class OpenAlex(Catalogue):
 
     def failure(self, reply: Reply) -> MagallanesError:
         """403 means too fast. So does 429, unless the day's allowance is spent."""
-        if reply.status == 429 and (wait := _until_allowance(reply)):
+        wait = _until_allowance(reply)
+        if reply.status == 429 and wait:
             advice = "or add to its balance" if self.key else "or set OPENALEX_API_KEY, which is free"
             return TransientError(f"The day's allowance of openalex is spent. Wait for midnight UTC, {advice}.", wait)
         if reply.status == 403 and re.search(rb"(?i)rate.?limit|too (many|fast)|slow down", reply.body):
@@ -86,7 +88,7 @@ def _until_allowance(reply: Reply) -> str:
 
 
 def _record(work: Json, asked_by: str = "") -> Record:
-    """Any field but the id may be null. A work that was merged into another has lost the id it was `asked_by`."""
+    """A work as a record. Any field but its id may be null, and if it was merged it lacks the id it was `asked_by`."""
     stated = work.get("ids") or {}
     locations = [place for place in [work.get("best_oa_location"), *(work.get("locations") or [])] if place]
     pdfs = [place["pdf_url"] for place in locations if place.get("pdf_url") and place.get("is_oa", True)]

@@ -47,7 +47,8 @@ def _locked(path: Path, sleep: Callable[[float], None]) -> Iterator[BinaryIO]:
                 finally:
                     fcntl.flock(file, fcntl.LOCK_UN)  # a forked child may have a copy, so closing is not enough
                 return
-            if (latest := _last_request(file)) != seen:
+            latest = _last_request(file)
+            if latest != seen:
                 seen, since = latest, time.monotonic()
             elif time.monotonic() - since > _FROZEN:
                 path.unlink(missing_ok=True)

@@ -45,7 +45,8 @@ class Pubmed(Catalogue):
     def look_up(self, ids: list[str]) -> list[Record]:
         pmids = [value_of(name) for name in ids if name.startswith("pmid:")]
         others = (name.partition(":") for name in ids if not name.startswith("pmid:") and '"' not in name)
-        if terms := " OR ".join(_TERMS[scheme].format(value) for scheme, _, value in others):
+        terms = " OR ".join(_TERMS[scheme].format(value) for scheme, _, value in others)
+        if terms:
             pmids += self._search(terms)
         return [record for record in self._records(pmids) if set(record.ids) & set(ids)]
 
@@ -71,7 +72,8 @@ class Pubmed(Catalogue):
         """The PMIDs that match. A failure of the search engine comes with the status 200."""
         params = self._params("pubmed", term=term, sort="relevance", retmax=str(RESULTS), retmode="json")
         result = json.loads(self.request("GET", f"{self.address}/esearch.fcgi", params=params), strict=False)
-        if error := result.get("error") or result["esearchresult"].get("ERROR"):
+        error = result.get("error") or result["esearchresult"].get("ERROR")
+        if error:
             raise TransientError(f"{self.name} answered: {clip_message(error, 160)}")
         return list(result["esearchresult"]["idlist"])
 

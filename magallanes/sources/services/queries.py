@@ -45,6 +45,7 @@ def joined(terms: list[str], operator: str) -> str:
 def all_or_any(terms: list[str], search: Callable[[str], list[T]]) -> list[T]:
     """Search for all the terms and, if that finds nothing, for any. A question seldom matches in every word."""
     for query in dict.fromkeys([joined(terms, " "), joined(terms, " OR ")]):
-        if query and (found := search(query)):
+        found = search(query) if query else []
+        if found:
             return found
     return []

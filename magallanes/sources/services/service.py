@@ -37,9 +37,8 @@ class SearchService(ABC):
 
     def __init__(self, name: str, settings: Settings) -> None:
         self.name, self.option, self.settings = name, name.partition(":")[2], settings
-        self.address: str = (getattr(settings, self.address_setting) if self.address_setting else self.option).rstrip(
-            "/"
-        )
+        address: str = getattr(settings, self.address_setting) if self.address_setting else self.option
+        self.address = address.rstrip("/")
         self._lock = threading.Lock()
         if self.key_setting:
             key: SecretStr | None = getattr(settings, self.key_setting)
@@ -63,6 +62,7 @@ class SearchService(ABC):
         return False
 
     def read(self, url: str) -> Document:
+        """The document at an address that the service `serves`."""
         raise NotImplementedError
 
     def get(self, url: str, params: dict[str, str] | None = None) -> bytes | None:
@@ -71,10 +71,8 @@ class SearchService(ABC):
         for _ in range(_MOST_MOVES):
             reply = self._send_in_turn(Sender(), request)
             moved = request.url.join(reply.headers.get("location", ""))
-            if reply.status not in (301, 302) or (moved.scheme, moved.netloc) != (
-                request.url.scheme,
-                request.url.netloc,
-            ):
+            is_same_site = (moved.scheme, moved.netloc) == (request.url.scheme, request.url.netloc)
+            if reply.status not in (301, 302) or not is_same_site:
                 break
             request = self._request("GET", str(moved), params=params)
         if reply.status not in (200, 404, 410):

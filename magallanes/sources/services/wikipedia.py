@@ -36,9 +36,7 @@ class Wikipedia(SearchService):
         return "" if self._has_contact else advice
 
     def search(self, query: str) -> list[Page]:
-        found = all_or_any(
-            words(query), lambda wanted: self._query(list="search", srsearch=wanted, srlimit=RESULTS)["search"]
-        )
+        found = all_or_any(words(query), self._hits)
         return [Page(self._url(hit["title"]), hit["title"], plain(hit.get("snippet"))) for hit in found]
 
     def serves(self, url: str) -> bool:
@@ -59,6 +57,9 @@ class Wikipedia(SearchService):
         if not page.get("extract"):
             raise UnreadableError("the article is gone")
         return read_markdown("\n\n".join(_HEADING.sub(r"## \1", line.strip()) for line in page["extract"].splitlines()))
+
+    def _hits(self, query: str) -> list[Json]:
+        return list(self._query(list="search", srsearch=query, srlimit=RESULTS)["search"])
 
     def _url(self, title: str) -> str:
         return f"{self.site}/wiki/{quote(title.replace(' ', '_'), safe='/:,()')}"
