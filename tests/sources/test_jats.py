@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from magallanes.search.passages import Details
-from magallanes.sources.readers import read
+from magallanes.sources.readers import parse, read
 
 ARTICLE = """<!DOCTYPE article SYSTEM "JATS-archivearticle1.dtd" [<!ENTITY aside SYSTEM "aside.txt">]>
 <article xmlns:mml="http://www.w3.org/1998/Math/MathML"><front><article-meta>
@@ -48,3 +48,13 @@ def test_an_article_keeps_its_details_sections_and_tables(name):
         "Growth was (1+x)^n.": ("Results", "paragraph"),
         "Ude T. Kelp kills.": ("References", "references"),
     }.items() <= lines.items()
+
+
+@pytest.mark.parametrize(
+    ("year", "month", "day", "kept"),
+    [(2021, 2, 31, "2021-02"), (2021, 13, 5, "2021"), (2021, 0, 0, "2021"), (21, 3, 5, "")],
+)
+def test_a_date_is_kept_as_far_as_it_is_on_the_calendar(year, month, day, kept):
+    date = f"<pub-date><day>{day}</day><month>{month}</month><year>{year}</year></pub-date>"
+    article = f"<article><front><article-meta>{date}</article-meta></front><body><p>Kelp heals.</p></body></article>"
+    assert parse("a.nxml", article.encode()).details.date == kept

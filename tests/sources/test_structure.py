@@ -129,6 +129,15 @@ def test_boxes_in_markdown_hold_text_and_not_code():
 
 
 @pytest.mark.parametrize(
+    "opening", ['1. Cast off.\n\n    !!! note "Tide"\n\n        Wait.', "[^1]: Cast off.", "Tide\n\n:   Cast off."]
+)
+def test_what_is_indented_under_an_item_a_note_or_a_term_is_text(opening):
+    found = passages("a.md", f"{opening}\n\n    Then row.\n\nSo:\n\n    row()\n")
+    assert any("Then row." in passage.text for passage in found)
+    assert [passage.text.strip() for passage in found if passage.kind == "code"] == ["row()"]
+
+
+@pytest.mark.parametrize(
     ("name", "form"),
     [
         ("a.txt", "INVOICE {0}\nCustomer: {1}\n\n{2}\n\nTotal: {3} EUR\n\n"),

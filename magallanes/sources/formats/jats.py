@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from html.entities import html5
+from itertools import takewhile
 from typing import Any
 
 from lxml import etree
 
+from magallanes.search.opening import date_of
 from magallanes.search.passages import Details, Kind
 from magallanes.sources.formats import SUPERSCRIPTS, Outline, Parsed
 from magallanes.sources.formats.tables import Cell, Table
@@ -76,18 +78,21 @@ def _details(article: Any) -> Details:
 
 
 def _name(contributor: Any) -> str:
-    if (name := contributor.find(".//surname/..")) is not None and contributor.find("collab") is None:
+    name = contributor.find(".//surname/..")
+    if name is not None and contributor.find("collab") is None:
         return one_line(f"{text_of(name.find('given-names'))} {text_of(name.find('surname'))}")
     return one_line(contributor.findtext("collab") or contributor.findtext("string-name") or "")
 
 
 def _date(date: Any) -> str:
-    parts = []
-    for name in ("year", "month", "day"):
-        if not (value := text_of(date.find(name))).isdecimal():
-            break
-        parts.append(value.zfill(2))
-    return "-".join(parts)
+    """As much of a year, a month and a day as is on the calendar."""
+    values = (text_of(date.find(name)) for name in ("year", "month", "day"))
+    parts = [value.zfill(2) for value in takewhile(str.isdecimal, values)]
+    for length in range(len(parts), 0, -1):
+        written = "-".join(parts[:length])
+        if date_of(written) == written:
+            return written
+    return ""
 
 
 def _add(element: Any, outline: Outline, level: int, kind: Kind = "paragraph") -> None:

@@ -31,6 +31,7 @@ _BOX = re.compile(
     r'(?:(?:!!!|\?\?\?\+?) *+(?P<type>[\w-]++)[\w -]*+|(?:!!!|\?\?\?\+?|===[+!]?) +(?="))(?:"(?P<title>.*)")? *'
 )
 _COLONS = re.compile(r":{3,}+ *+(?:\{[^{}]*\}|[\w-]++)? *+\[?(.*?)\]?")
+_DEFINITION = ":   "  # of the term above it
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _ATTRIBUTES = re.compile(r"\{(?::| ?#)[^{}]*\}")  # of a heading, or of a picture in it
 
@@ -78,14 +79,20 @@ def _unboxed(text: str) -> Iterator[str]:
         indent = len(line) - len(line.lstrip(" "))
         while boxes and line.strip() and indent < boxes[-1]:
             boxes.pop()
-        line = line[boxes[-1] if boxes else 0 :]
+        margin = boxes[-1] if boxes else 0
+        line = line[margin:]
         if fence:
             fence = "" if line.strip().startswith(fence) else fence
         elif opening := _FENCE.match(line):
             fence = opening[1]
         elif box := _BOX.fullmatch(line.lstrip()):
+            if indent > margin:  # it ends the list's item that holds it, so the rest of that is set free too
+                boxes.append(indent)
             boxes.append(indent + 4)
-            line = f"\n{'###### ' * (box['type'] in ('question', 'faq'))}{box['title'] or ''}\n"
+            heading_mark = "###### " if box["type"] in ("question", "faq") else ""
+            line = f"\n{heading_mark}{box['title'] or ''}\n"
+        elif _NOTE.match(line) or line.startswith(_DEFINITION):  # these indent their further paragraphs
+            boxes.append(indent + 4)
         elif colons := _COLONS.fullmatch(line):
             line = f"\n{colons[1]}\n"
         yield line
