@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from itertools import pairwise
 
 from magallanes.search.passages import PASSAGE_BYTES, Passage
@@ -22,12 +23,20 @@ _MINIFIED = 500  # characters in the mean line
 _SHORTEST = 300  # bytes; a run that is shorter does not end at a definition
 
 
+class _Opens(IntEnum):
+    """What a line opens, and so how good a place it is to start a run."""
+
+    NOTHING = 0
+    BLOCK = 1  # it follows an empty line
+    DEFINITION = 2  # with its comments
+
+
 @dataclass(frozen=True, slots=True)
 class _Line:
     number: int
     text: str
     heading: str  # the definitions that it is in
-    rank: int  # as a place to start a run: 2 for a definition with its comments, 1 after an empty line
+    opens: _Opens
 
 
 def parse(text: str) -> Parsed:
@@ -53,7 +62,8 @@ def _lines(text: str) -> list[_Line]:
         if definition:
             within = [*within[-5:], (indentation, next(filter(None, definition.groups())))]
         follows_gap = not lines or lines[-1].number < number - 1
-        lines.append(_Line(number, line.rstrip(), STEP.join(name for _, name in within), int(follows_gap)))
+        heading = STEP.join(name for _, name in within)
+        lines.append(_Line(number, line.rstrip(), heading, _Opens.BLOCK if follows_gap else _Opens.NOTHING))
         if definition:
             _start_at_comments(lines)
     return lines
@@ -62,9 +72,9 @@ def _lines(text: str) -> list[_Line]:
 def _start_at_comments(lines: list[_Line]) -> None:
     """Let the definition on the last line start at the comments and decorators above it."""
     place = len(lines) - 1
-    while not lines[place].rank and lines[place - 1].text.lstrip().startswith(("#", "/", "*", "@", "--")):
+    while not lines[place].opens and lines[place - 1].text.lstrip().startswith(("#", "/", "*", "@", "--")):
         place -= 1
-    lines[place] = _Line(lines[place].number, lines[place].text, lines[-1].heading, 2)
+    lines[place] = _Line(lines[place].number, lines[place].text, lines[-1].heading, _Opens.DEFINITION)
 
 
 def _runs(lines: list[_Line]) -> Iterator[list[_Line]]:
@@ -72,12 +82,12 @@ def _runs(lines: list[_Line]) -> Iterator[list[_Line]]:
     run: list[_Line] = []
     size = 0
     for line in lines:
-        if line.rank == 2 and size > _SHORTEST:
+        if line.opens == _Opens.DEFINITION and size > _SHORTEST:
             yield run
             run, size = [], 0
         while run and size + _size(line) > PASSAGE_BYTES:
-            gaps = [place for place in range(len(run) // 3 + 1, len(run)) if run[place].rank]
-            end = gaps[-1] if gaps and not line.rank else len(run)
+            gaps = [place for place in range(len(run) // 3 + 1, len(run)) if run[place].opens]
+            end = gaps[-1] if gaps and not line.opens else len(run)
             yield run[:end]
             run = run[end:]
             size = sum(map(_size, run))
@@ -88,7 +98,7 @@ def _runs(lines: list[_Line]) -> Iterator[list[_Line]]:
 
 
 def _size(line: _Line) -> int:
-    return len(line.text.encode()) + 1 + bool(line.rank)
+    return len(line.text.encode()) + 1 + bool(line.opens)
 
 
 def _passage(run: list[_Line]) -> Passage:

@@ -16,7 +16,7 @@ from magallanes.decoding import encoding_named
 from magallanes.search.rows import Field, Row
 from magallanes.sources.clutter import refuse_private_keys
 from magallanes.sources.formats import SUPERSCRIPTS, Outline, Parsed, UnreadableError, check_expansion, code, jats
-from magallanes.sources.formats.records import JSON_DECODER
+from magallanes.sources.formats.records import json_values
 from magallanes.sources.readers import decode
 from magallanes.text import one_line
 
@@ -24,7 +24,6 @@ _LONGEST_ROW = 700  # characters
 _LONGEST_VALUE = 250  # a longer one is a paragraph of its own
 _NAMING = ("title", "name", "label", "subject", "id")  # the fields that say what a record is about, best first
 _JSON_EXTRAS = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[\]}])', re.DOTALL)
-_JSON_START = re.compile(r"[^\s,]")
 
 
 @dataclass(slots=True)
@@ -51,11 +50,8 @@ class _Node:
 def parse_json(text: str) -> Parsed:
     """Read one value or several. Comments and a comma after the last item are allowed, as in settings files."""
     text = _JSON_EXTRAS.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
-    values, place = [], 0
     try:
-        while start := _JSON_START.search(text, place):
-            value, place = JSON_DECODER.raw_decode(text, start.start())
-            values.append(value)
+        values = [value for value, _ in json_values(text)]
     except json.JSONDecodeError as error:
         raise UnreadableError(f"it is damaged: line {error.lineno} is not JSON") from None
     return _parsed(_from_value("", "", values[0] if len(values) == 1 else values))
@@ -70,7 +66,7 @@ def parse_toml(text: str) -> Parsed:
 
 
 def _from_value(name: str, path: str, value: Any) -> list[_Node]:
-    """The items of a list are nodes beside each other, with the list's name. A place is a path, such as ships[2]."""
+    """A value's nodes, whose places are paths such as ships[2]. A list gives one for each item, with its own name."""
     if isinstance(value, list):
         items = [_from_value(name, f"{path}[{index}]", item) for index, item in enumerate(value)]
         return [node for nodes in items for node in _as_one(nodes)]
@@ -83,7 +79,7 @@ def _from_value(name: str, path: str, value: Any) -> list[_Node]:
 
 
 def _as_one(nodes: list[_Node]) -> list[_Node]:
-    """A list within a list stays together, as a row does."""
+    """The nodes of a list within a list as one group, so that they stay together as a row does."""
     if len(nodes) < 2:
         return nodes
     children = [_Node("", node.place, node.text, node.children) for node in nodes]
@@ -104,7 +100,7 @@ def parse_yaml(text: str) -> Parsed:
 
 
 def _from_yaml(name: str, value: Any, seen: dict[tuple[str, int], list[_Node]]) -> list[_Node]:
-    """An alias shares the nodes of its anchor, so the size of what it repeats is known before it is written out."""
+    """A value's nodes. An alias shares those of its anchor, so its size is known before it is written out."""
     if (name, id(value)) not in seen:
         place = f"line {value.start_mark.line + 1}"
         if isinstance(value, yaml.SequenceNode):
@@ -192,7 +188,7 @@ def _fits_a_row(node: _Node) -> bool:
 
 
 def _add_apart(node: _Node, outline: Outline, level: int) -> None:
-    """A group that takes several passages has its name in their heading, so that each says what it is about."""
+    """Add a node under a heading. If it takes several passages the heading has its subject, so that each says it."""
     outline.place = node.place
     outline.heading(node.name if _fits_a_row(node) else f"{node.name} {_subject(node)}", level)
     if node.children:
@@ -208,7 +204,8 @@ def _subject(group: _Node) -> str:
 
 
 def _add_row(group: _Node, members: list[_Node], outline: Outline) -> None:
-    if fields := tuple(_fields((), members)):
+    fields = tuple(_fields((), members))
+    if fields:
         by_line = members[0].place.startswith("line ")
         outline.place = members[0].place if by_line else group.place
         outline.extend([str(Row(fields))], "table")
@@ -219,7 +216,8 @@ def _fields(labels: tuple[str, ...], nodes: Iterable[_Node]) -> Iterator[Field]:
     for name, run in groupby(nodes, key=lambda node: node.name):
         members = list(run)
         own = (*labels, one_line(name)) if name.strip() else labels
-        if texts := [one_line(member.text) for member in members if member.text.strip()]:
+        texts = [one_line(member.text) for member in members if member.text.strip()]
+        if texts:
             yield Field(own, ", ".join(texts))
         for member in members:
             yield from _fields(own, member.children)

@@ -34,11 +34,13 @@ class Header:
         for row in _spread(rows):
             notes = [slot for slot in row.slots if _is_note_on_units(slot, row)]
             self.units = units_in(notes[0].text) if notes else self.units
-            if slots := [slot for slot in row.slots if slot not in notes]:
-                self.rows.append(replace(row, slots=slots))
+            names = [slot for slot in row.slots if slot not in notes]
+            if names:
+                self.rows.append(replace(row, slots=names))
         slots = [slot for row in self.rows for slot in row.slots]
         self.first_value = min((slot.start for slot in slots if slot.start), default=1)  # left of it are row labels
         self.has_years = any(YEAR.search(slot.text) for slot in slots)
+        # As in accounts: the columns are periods, or the column of labels has no name.
         self.is_of_statement = self.has_years or all(slot.start for slot in slots)
         self._labels: dict[tuple[int, int], tuple[str, ...]] = {}
         self._used: set[str] = set()  # the names in those labels
@@ -129,6 +131,7 @@ def _count_captions(candidates: list[GridRow], rows: list[GridRow]) -> int:
 
 
 def _opens_header(row: GridRow, below: list[GridRow]) -> bool:
+    """Whether a row is the first level of a header."""
     marks = [slot.header for slot in row.slots]
     if all(marks):
         return True
@@ -155,26 +158,29 @@ def _continues(header: list[GridRow], row: GridRow, below: list[GridRow]) -> boo
         return False
     if any(slot.inherited for slot in row.slots):
         return True
-    figures = {
-        column
-        for other in below
-        for slot in other.slots
-        if is_figure(slot.text) and not _PERIOD.fullmatch(slot.text)
-        for column in range(slot.start, slot.end)
-    }
+    above, is_inset = header[-1], row.slots[0].start > left
+    if is_inset and above.slots[0].start > left and _has_spans(above):
+        return True
+    figures = _columns_of_figures(below)
     over_figures = sum(not figures.isdisjoint(range(slot.start, slot.end)) for slot in values)
-    is_inset = row.slots[0].start > left
-    if is_inset and header[-1].slots[0].start > left and _has_spans(header[-1]):
+    if over_figures and _divides_spans(row, above):
         return True
-    if over_figures and _divides_spans(row, header[-1]):
-        return True
-    if 2 * over_figures <= len(values):
-        return False
-    names_above = {next((above.text for above in header[-1].slots if above.overlaps(slot)), "") for slot in values}
-    tells_apart = len(names_above - {""}) < len(values)
-    are_units = all(slot.text.startswith(("(", "[")) for slot in values)
-    ends_dates = all(_PERIOD.fullmatch(slot.text) for slot in values) and header[-1].text.endswith(",")
-    return is_inset or tells_apart or are_units or ends_dates
+    return over_figures > len(values) / 2 and (is_inset or _adds_to(values, above))
+
+
+def _columns_of_figures(rows: list[GridRow]) -> set[int]:
+    """The columns in which these rows have a figure that is no year or date."""
+    figures = [slot for row in rows for slot in row.slots if is_figure(slot.text) and not _PERIOD.fullmatch(slot.text)]
+    return {column for slot in figures for column in range(slot.start, slot.end)}
+
+
+def _adds_to(names: list[Slot], above: GridRow) -> bool:
+    """Whether names tell apart columns that the row above does not, or give their units, or end their dates."""
+    names_above = {next((other.text for other in above.slots if other.overlaps(slot)), "") for slot in names}
+    tells_apart = len(names_above - {""}) < len(names)
+    are_units = all(slot.text.startswith(("(", "[")) for slot in names)
+    ends_dates = all(_PERIOD.fullmatch(slot.text) for slot in names) and above.text.endswith(",")
+    return tells_apart or are_units or ends_dates
 
 
 def _divides_spans(row: GridRow, above: GridRow) -> bool:
@@ -184,7 +190,7 @@ def _divides_spans(row: GridRow, above: GridRow) -> bool:
 
 
 def _could_be_labels(row: GridRow) -> bool:
-    """Names are short, and no number but a year or a date is one. A row that starts with a date is a record."""
+    """Whether a row's cells are short, and no numbers but years or dates. One that starts with a date is a record."""
     if row.slots[0].start == 0 and is_figure(row.slots[0].text) and not YEAR.fullmatch(row.slots[0].text):
         return False
     return all(
@@ -206,11 +212,9 @@ def _spread(rows: list[GridRow]) -> list[GridRow]:
     """Give back their spans to names that lost them, as in a CSV file, where the row below shows their width."""
     spread = rows[-1:]
     for row in reversed(rows[:-1]):
-        if width := _repeats_under(row, spread[0]):
-            slots = [slot._replace(end=slot.start + width) if slot.start else slot for slot in row.slots]
-            spread.insert(0, replace(row, slots=slots))
-        else:
-            spread.insert(0, row)
+        width = _repeats_under(row, spread[0])
+        slots = [slot._replace(end=slot.start + width) if width and slot.start else slot for slot in row.slots]
+        spread.insert(0, replace(row, slots=slots))
     return spread
 
 

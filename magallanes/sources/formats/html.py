@@ -32,7 +32,8 @@ def parse(markup: str) -> Parsed:
     _keep_what_stands(page)
     title = _title(page, stated_title)
     outline = Outline()
-    if main := _main_text(page, list(blocks(page))):
+    main = _main_text(page, list(blocks(page)))
+    if main:
         outline.byline(details.authors)
         _add(main, outline, title)
     return outline.parsed(title, details)
@@ -108,7 +109,9 @@ def _main_text(page: Any, found: list[Block]) -> list[Block]:
     chosen = {id(block) for block in found if _opening(block.text) in phrases}
     body = _holder([block for block in found if id(block) in chosen and len(block.text) > 80], page)
     within = set(body.iter())
-    outer = {body, *body.iterancestors()}
+    outer = {body, *body.iterancestors()}  # their names mark nothing as furniture
+    if not phrases:
+        outer |= _holding_most(found)
 
     def belongs(block: Block) -> bool:
         is_inside = block.element in within
@@ -118,8 +121,6 @@ def _main_text(page: Any, found: list[Block]) -> list[Block]:
             return False
         return not _is_named(block.element, _FURNITURE, outer)
 
-    if not phrases:
-        outer |= _holding_most(found)
     return [block for block in found if belongs(block)]
 
 

@@ -19,8 +19,9 @@ _BLOCKS = {
     *("fieldset", "legend", "center", "thead", "tbody", "tfoot", *_HEADINGS),
 }
 _LAYOUT = ".//table | .//h1 | .//h2 | .//pre"  # what a table of data does not hold
+_LIST_TYPES = {"a": "lower-alpha", "A": "upper-alpha", "i": "lower-roman", "I": "upper-roman"}
 _BOLD = re.compile(r"font-weight: *(?:bold|[6-9]00)|font: *bold")
-TERM_LEVEL = 7  # of a term that heads its description, below all headings
+_TERM_LEVEL = 7  # of a term that heads its description, below all headings
 
 
 @dataclass(frozen=True)
@@ -126,13 +127,10 @@ def _items(listing: Any) -> Iterator[Block]:
 
 
 def _marker(number: int, listing: Any) -> str:
-    style = re.search(r"(lower|upper)-(alpha|latin|roman)", listing.get("style", ""))
-    form = listing.get("type", "1")
-    if style:
-        form = "i" if style[2] == "roman" else "a"
-        form = form.upper() if style[1] == "upper" else form
-    case, letters = "upper" if form.isupper() else "lower", {"a": "alpha", "i": "roman"}.get(form.lower(), "")
-    return f"{numeral(number, case + letters)}."
+    """An item's number in the list's style, or else in its type."""
+    styled = re.search(r"(lower|upper)-(alpha|latin|roman)", listing.get("style", ""))
+    style = styled[0].replace("latin", "alpha") if styled else _LIST_TYPES.get(listing.get("type"), "")
+    return f"{numeral(number, style)}."
 
 
 def _integer(element: Any, attribute: str, default: int) -> int:
@@ -141,8 +139,8 @@ def _integer(element: Any, attribute: str, default: int) -> int:
 
 
 def _terms(listing: Any) -> Iterator[Block]:
-    """A term and a short description are one field. A term heads a longer one."""
-    level = TERM_LEVEL + len(list(listing.iterancestors("dl")))
+    """A list of terms. A term and a short description are one field, and a term heads a longer one."""
+    level = _TERM_LEVEL + len(list(listing.iterancestors("dl")))
     children = [inner for child in listing for inner in (child if child.find("dt") is not None else [child])]
     term = ""
     for child in children:

@@ -44,6 +44,7 @@ def tree(markup: str) -> Any:
 
 
 def _shallow(markup: str) -> str:
+    """The markup without the tags that open inside too many of their own kind."""
     depths: Counter[str] = Counter()
 
     def tag_or_nothing(tag: re.Match[str]) -> str:
@@ -73,6 +74,7 @@ def simplify(page: Any) -> None:
 
 
 def _show_value(control: Any) -> None:
+    """Turn a form's control into the text that it shows."""
     kind = control.get("type", "").lower()
     if kind in ("checkbox", "radio"):
         value = "☐" if control.get("checked") is None else "☑"
@@ -88,17 +90,18 @@ def _names_a_field(element: Any) -> bool:
     value = element.getnext()
     if value is None or (element.tail or "").strip(": \n\t") or len(element) > 1 or len(value) > 2:
         return False
-    if element.tag == "label" or _NAMES_A_FIELD.search(element.get("class", "")):
-        is_pair = value.tag == "output" or _HOLDS_A_FIELD.search(value.get("class", ""))
-    else:
-        is_pair = False
-    row = element.getparent()
-    if not is_pair and _is_two_leaves(row):
-        is_pair = any(other is not None and _is_two_leaves(other) for other in (row.getprevious(), row.getnext()))
+    is_name = element.tag == "label" or _NAMES_A_FIELD.search(element.get("class", ""))
+    is_marked_pair = is_name and (value.tag == "output" or _HOLDS_A_FIELD.search(value.get("class", "")))
+    is_pair = is_marked_pair or _is_one_of_several_pairs(element.getparent())
     if not is_pair or value.text_content().strip() in ("", "☐", "☑"):
         return False
     name = one_line(element.text_content())
     return 0 < len(name) <= _LONGEST_NAME and any(map(str.isalpha, name)) and not name.endswith((".", "!"))
+
+
+def _is_one_of_several_pairs(row: Any) -> bool:
+    neighbours = (row.getprevious(), row.getnext())
+    return _is_two_leaves(row) and any(other is not None and _is_two_leaves(other) for other in neighbours)
 
 
 def _is_two_leaves(row: Any) -> bool:
@@ -112,7 +115,8 @@ def _is_two_leaves(row: Any) -> bool:
 def _join_field(name: Any, value: Any) -> None:
     text = f"{one_line(name.text_content()).rstrip(': ')}: {one_line(value.text_content())}"
     row = name.getparent()
-    if len(row) == 3 and row[1] is name and _FIELD_NUMBER.fullmatch(number := row[0].text_content().strip()):
+    number = row[0].text_content().strip() if len(row) == 3 and row[1] is name else ""
+    if _FIELD_NUMBER.fullmatch(number):
         text = f"{number.rstrip('.')}. {text}"
         row[0].clear(keep_tail=True)
     name.clear()
@@ -135,7 +139,8 @@ def details(page: Any) -> Details:
     dates = _meta(page, "citation_publication_date", "citation_date", "article:published_time", "dc.date", "date")
     dates += [str(article.get("datePublished", "")), *page.xpath("//*[@itemprop='datePublished']/@content")]
     dates += page.xpath("//time[@itemprop='datePublished' or @pubdate]/@datetime")
-    if len(times := page.xpath("//article//time/@datetime")) == 1:
+    times = page.xpath("//article//time/@datetime")
+    if len(times) == 1:
         dates += times
     return Details(
         authors=tuple(dict.fromkeys(_given_name_first(_ADDRESS.sub("", name)) for name in authors)),
@@ -148,7 +153,8 @@ def _meta(page: Any, *names: str) -> list[str]:
     """The values of the first of these names that has any."""
     stated = [(meta.get("name") or meta.get("property") or "", meta.get("content", "")) for meta in page.iter("meta")]
     for name in names:
-        if values := [one_line(value) for key, value in stated if key.lower() == name and value.strip()]:
+        values = [one_line(value) for key, value in stated if key.lower() == name and value.strip()]
+        if values:
             return values
     return []
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from email.headerregistry import HeaderRegistry
 from email.utils import format_datetime, getaddresses
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import quotequail
 from oxmsg import Message
@@ -50,6 +50,13 @@ class _Message:
         return details_of(senders, self.headers.get("Date", ""))
 
 
+class _Stretch(NamedTuple):
+    """A part of a body that is all the writer's own, or all quoted."""
+
+    is_quoted: bool
+    blocks: list[Passage]
+
+
 def parse(data: bytes) -> Parsed:
     """Read a message, or each message of a mailbox."""
     if b"\0" in data[:2] or data.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")):  # saved by an editor
@@ -86,7 +93,8 @@ class _Mailbox:
         origin = ", ".join(filter(None, [*details.authors[:1], details.date]))
         outline.close(depth)
         outline.place = place
-        outline.heading(f"{message.headers['Subject'][:100]} {f'({origin})' if origin else ''}", depth)
+        subject = message.headers["Subject"][:100]
+        outline.heading(f"{subject} ({origin})" if origin else subject, depth)
         headers = message.headers | {"Attachments": ", ".join(name for name, _ in message.attachments)}
         outline.extend([str(Row(tuple(Field((name,), value) for name, value in headers.items() if value)))], "table")
         for body in message.bodies:
@@ -132,7 +140,7 @@ def _from_file(data: bytes) -> _Message:
 
 
 def _header(name: str, value: str) -> Any:
-    """The library's parsers of addresses and dates fail on some real mail, so those headers are read as text."""
+    """A header, as text unless it describes the content. The parsers of addresses and dates fail on real mail."""
     return (_HEADER_TYPES if name.lower().startswith("content-") else _AS_TEXT)(name, value[:_LONGEST_HEADER])
 
 
@@ -188,7 +196,7 @@ def _decoded(part: Any) -> str:
 def _body(text: str, *, is_html: bool) -> Parsed:
     """A message's own text. What it quotes is set apart, since someone else wrote it."""
     outline = Outline()
-    for is_quoted, blocks in _html_parts(text) if is_html else _plain_parts(text):
+    for is_quoted, blocks in _html_stretches(text) if is_html else _plain_stretches(text):
         outline.close()
         if is_quoted and any(block.text for block in blocks):
             outline.heading("Quoted from an earlier message")
@@ -196,19 +204,20 @@ def _body(text: str, *, is_html: bool) -> Parsed:
     return outline.parsed()
 
 
-def _html_parts(markup: str) -> list[tuple[bool, list[Passage]]]:
-    html.add(markup, outline := Outline())
+def _html_stretches(markup: str) -> list[_Stretch]:
+    outline = Outline()
+    html.add(markup, outline)
     blocks = [block for block in [Passage(outline.title), *outline.parsed().paragraphs] if block.text]
     own = _count_own([one_line(block.text) for block in blocks])
-    return [(False, blocks[:own]), (True, blocks[own:])]
+    return [_Stretch(False, blocks[:own]), _Stretch(True, blocks[own:])]
 
 
-def _plain_parts(text: str) -> list[tuple[bool, list[Passage]]]:
+def _plain_stretches(text: str) -> list[_Stretch]:
     lines = text.strip().split("\n")
     own = len(lines) if any(line.startswith(">") for line in lines) else _count_own(lines)
     runs = groupby(lines[:own] + [f">{line}" for line in lines[own:]], key=lambda line: line.startswith(">"))
     return [
-        (is_quoted, _plain("\n".join(line.lstrip("> ") if is_quoted else line for line in run)))
+        _Stretch(is_quoted, _plain("\n".join(line.lstrip("> ") if is_quoted else line for line in run)))
         for is_quoted, run in runs
     ]
 

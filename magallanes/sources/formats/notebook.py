@@ -43,7 +43,7 @@ def _text(lines: Any) -> str:
 
 
 def _add_markdown(source: str, outline: Outline) -> None:
-    """A heading holds for the cells that follow, so the Markdown reader gets only the text between headings."""
+    """Add a cell of Markdown. Its headings hold for later cells too, so only the text between them is parsed."""
     lines, start = source.split("\n"), 0
     for token, words in pairwise(_BLOCKS.parse(source)):
         if token.type == "heading_open" and not token.level and token.map:
@@ -55,9 +55,10 @@ def _add_markdown(source: str, outline: Outline) -> None:
 
 
 def _add_output(output: dict[str, Any], outline: Outline) -> None:
-    """A table is read from its HTML. Pictures, warnings and tracebacks are left out."""
+    """Add what a cell printed, and a table from its HTML. Pictures, warnings and tracebacks are left out."""
     forms = output.get("data", {})
-    if "<table" in (markup := _text(forms.get("text/html"))):
+    markup = _text(forms.get("text/html"))
+    if "<table" in markup:
         html.add(markup, outline)
     elif "text/markdown" in forms:
         outline.include(markdown.parse(_text(forms["text/markdown"])).paragraphs)

@@ -68,7 +68,7 @@ def _add_paragraph(lines: list[str], outline: Outline) -> None:
 
 
 def _table(rows: list[list[str]]) -> Table:
-    """Two columns of words show no header, and a first row taken for one would mislabel all the others."""
+    """A table of these rows. Two columns of words get no header, since a wrong one would mislabel every row."""
     is_pairs = len(rows[0]) == 2 and not any(is_figure(row[1].strip()) for row in rows)
     return Table(rows, header_rows=0 if is_pairs else None)
 
@@ -128,9 +128,18 @@ def _columns(lines: list[str]) -> list[list[str]]:
     """The cells of lines that bars, tabs or aligned gaps divide into columns, or none."""
     if len(lines) < 2 or max(map(len, lines)) > _WIDEST_TABLE or all(_FIELD.match(line.strip()) for line in lines):
         return []
+    return _delimited(lines) or _aligned(lines)
+
+
+def _delimited(lines: list[str]) -> list[list[str]]:
     for sign in "|\t":
         if len({line.count(sign) for line in lines}) == 1 and all(sign in line.strip().strip(sign) for line in lines):
             return [line.strip(" |").split(sign) for line in lines]
+    return []
+
+
+def _aligned(lines: list[str]) -> list[list[str]]:
+    """Cut at the gaps of two spaces that all lines share. Without figures, a table needs three rows and columns."""
     if not all("  " in line.strip() for line in lines[:2]):
         return []
     inked = {column for line in lines for column, character in enumerate(line) if character != " "}
@@ -139,4 +148,5 @@ def _columns(lines: list[str]) -> list[list[str]]:
     last_column = [row[-1] for row in rows[1:] if row[-1]]
     has_figures = bool(last_column) and all(map(is_figure, last_column))
     is_list = all(_BULLET.match(f"{row[0]} ") or LIST_MARKER.fullmatch(f"{row[0]} ") for row in rows if row[0])
-    return rows if len(starts) > 1 and not is_list and (has_figures or (len(starts) > 2 and len(rows) > 2)) else []
+    is_table = (len(starts) > 1 and has_figures) or (len(starts) > 2 and len(rows) > 2)
+    return rows if is_table and not is_list else []

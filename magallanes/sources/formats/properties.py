@@ -33,12 +33,13 @@ def details_of(authors: Iterable[str], date: str = "") -> Details:
 
 def _iso(date: str) -> str:
     """As much of "2021-03-05" as a text gives beyond doubt. Of 05/03/2021, that is the year."""
-    try:
+    try:  # two readings, which agree only in what is stated
         one = parser.parse(date, default=datetime(2000, 1, 1), ignoretz=True)
         other = parser.parse(date, default=datetime(2004, 3, 3), ignoretz=True, dayfirst=not date[:4].isdecimal())
     except (ValueError, OverflowError):
         return ""
     if one.year != other.year or str(one.year) not in date or one.year in (1601, 1899):  # a clock's zero
         return ""
-    length = 4 if one.month != other.month else 7 if one.day != other.day else 10
-    return str(one.date())[:length]
+    if one.month != other.month:
+        return f"{one.year:04}"
+    return f"{one.year:04}-{one.month:02}" if one.day != other.day else one.date().isoformat()

@@ -19,7 +19,7 @@ _SAMPLE = 50  # rows that decide the delimiter
 _TOP = 10  # rows in which a header may start
 _VALUE_START = re.compile(r"[^\s,]")
 # Numbers are quoted as written.
-JSON_DECODER = json.JSONDecoder(strict=False, parse_float=str, parse_int=str, parse_constant=str)
+_DECODER = json.JSONDecoder(strict=False, parse_float=str, parse_int=str, parse_constant=str)
 
 
 def parse_csv(text: str) -> Parsed:
@@ -40,11 +40,12 @@ def _with_spans(top: list[list[str]]) -> Iterator[Sequence[Cell | str]]:
     for position, (row, below) in enumerate(pairwise(top)):
         if not any(row[1:]):  # a title, or a gap
             yield row
-        elif has_values and (spanning := _spanning(row, below)):
-            yield spanning
-        else:
+            continue
+        spanning = _spanning(row, below) if has_values else None
+        if not spanning:
             yield from top[position:]
             return
+        yield spanning
     yield from top[-1:]
 
 
@@ -52,12 +53,14 @@ def _spanning(row: list[str], below: list[str]) -> list[Cell | str] | None:
     """A row's names, each as wide as the empty cells after it. None unless they stand at the left of further names."""
     starts = [column for column, text in enumerate(row) if text]
     widths = [end - start for start, end in pairwise([*starts, max(len(below), len(row))])]
-    if len(set(inner := [width for width in widths[:-1] if width > 1])) == 1:
-        widths[-1] = min(widths[-1], inner[0])  # and a further column, such as "Change", has no year
-    groups = [below[start : start + width] for start, width in zip(starts, widths, strict=True) if width > 1]
+    earlier_spans = {width for width in widths[:-1] if width > 1}
+    if len(earlier_spans) == 1:
+        widths[-1] = min(widths[-1], *earlier_spans)  # and a further column, such as "Change", has no year
+    spans = {start: width for start, width in zip(starts, widths, strict=True) if width > 1}
+    groups = [below[start : start + width] for start, width in spans.items()]
     if not groups or not all(any(group[1:]) for group in groups) or any(map(is_value, row + below)):
         return None
-    outside = below[: next(start for start, width in zip(starts, widths, strict=True) if width > 1)]
+    outside = below[: min(spans)]
     if any(name in groups[0] for name in filter(None, outside)):  # the names are centred over their columns
         return None
     return [*row[: starts[0]], *(Cell(row[start], width) for start, width in zip(starts, widths, strict=True))]
@@ -81,19 +84,26 @@ def parse_json_lines(text: str) -> Parsed:
     records: list[str] = []
     place, unread = 0, []
     with suppress(json.JSONDecodeError, RecursionError):
-        while start := _VALUE_START.search(text, place):
-            value, end = JSON_DECODER.raw_decode(text, start.start())
+        for value, end in json_values(text):
             is_many = isinstance(value, list) and all(isinstance(item, dict) for item in value)
             records += [_record(record) for record in (value if is_many else [value])]
             place = end
     for number, line in enumerate(text[place:].split("\n"), 1 + text.count("\n", 0, place)):
         try:
-            records.append(_record(JSON_DECODER.decode(line.strip(", "))))
+            records.append(_record(_DECODER.decode(line.strip(", "))))
         except json.JSONDecodeError:
             records.append(line.strip(", "))
         except RecursionError:
             unread.append(f"the record on line {number} is nested too deeply")
     return Parsed("", map(Passage, filter(None, records)), unread=tuple(unread))
+
+
+def json_values(text: str) -> Iterator[tuple[Any, int]]:
+    """Each value in a text that may hold several, with the position at which it ends."""
+    end = 0
+    while start := _VALUE_START.search(text, end):
+        value, end = _DECODER.raw_decode(text, start.start())
+        yield value, end
 
 
 def _record(value: Any) -> str:

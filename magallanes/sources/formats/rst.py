@@ -21,8 +21,12 @@ from magallanes.sources.formats.tex.inline import formula
 from magallanes.text import one_line
 
 _SETTINGS = {
-    **{"file_insertion_enabled": False, "raw_enabled": False, "line_length_limit": 100_000},
-    **{"report_level": 5, "halt_level": 5, "warning_stream": False},
+    "file_insertion_enabled": False,
+    "raw_enabled": False,
+    "line_length_limit": 100_000,
+    "report_level": 5,
+    "halt_level": 5,
+    "warning_stream": False,
 }
 _ROLE = re.compile(r":([\w.+:-]{1,60}):(?=`)|`:([\w.+:-]{1,60}):")
 _DIRECTIVE = re.compile(r"\.\. +(?:\|[^|\n]{1,200}\| +)?([\w.+:-]{1,60}?) ?::")
@@ -133,8 +137,8 @@ class _Directive(rst.Directive):  # type: ignore[misc]
             self.content[0], lead_in = rest.strip(), f"{lead_in} {version}"
         block = nodes.container()
         self.state.nested_parse(self.content, self.content_offset, block)
-        if block.children and isinstance(first := block.children[0], nodes.paragraph):
-            first.insert(0, nodes.Text(f"{lead_in}: "))
+        if block.children and isinstance(block[0], nodes.paragraph):
+            block[0].insert(0, nodes.Text(f"{lead_in}: "))
         else:
             block.insert(0, nodes.paragraph(text=f"{lead_in}{':' if block.children else '.'}"))
         return block
@@ -171,7 +175,7 @@ def _add(node: Any, outline: Outline, level: int) -> None:
 
 
 def _has_own_heading(node: Any) -> bool:
-    """A term that one paragraph defines stays on that paragraph's line."""
+    """Whether a section or a term gets a heading. A term that one paragraph defines stays on that one's line."""
     return isinstance(node, nodes.section) or len(node[-1]) > 1
 
 
@@ -205,6 +209,11 @@ def _text(node: Any) -> str:
         return str(node.astext())
     if not isinstance(node, nodes.TextElement):
         return " ".join(map(_text, node.children))
+    return _without_note_marks(node)
+
+
+def _without_note_marks(node: Any) -> str:
+    """A paragraph's text without its marks of notes and citations, or the commas between several."""
     text, last_mark = "", None
     for child in node.children:
         if not isinstance(child, _NOTE_MARKS):

@@ -120,11 +120,13 @@ class _Body:
         depth = 2 if is_nested else 1
         self._section = [row.text.removesuffix(":") for row in sections[-depth:]]
         yield from ((row, _plain(row)) for row in sections[:-depth])
-        if headers := [row for row in waiting if not self._is_section(row)]:
+        headers = [row for row in waiting if not self._is_section(row)]
+        if headers:
             yield from ((row, _plain(row)) for row in [*self._header.idle(), *headers[:-MOST_LEVELS]])
             self._header = self._header.renewed(headers[-MOST_LEVELS:])
 
     def _is_section(self, row: GridRow) -> bool:
+        """Whether a row is a lone label that heads the rows below it."""
         first = row.slots[0]
         if len(row.slots) > 1 or not self._header.rows or first.inherited or len(first.text) > _LONGEST_SECTION:
             return False
@@ -136,6 +138,7 @@ class _Body:
         return is_marked or self._header.is_of_statement
 
     def _line(self, row: GridRow) -> str:
+        """A row under its section, its columns' names and its units. A total ends its section."""
         fields = self._fields(row.slots) if self._header.rows else _paired(self._fields(row.slots), row)
         has_figures = any(is_figure(field.value) for field in fields)
         self._has_figures |= has_figures
@@ -156,7 +159,8 @@ class _Body:
         fields: list[Field] = []
         for slot in slots:
             field = Field(self._header.labels(slot), slot.text)
-            if fields and (joined := _joined(fields[-1], field)):
+            joined = _joined(fields[-1], field) if fields else None
+            if joined:
                 fields[-1] = joined
             else:
                 fields.append(field)
@@ -179,7 +183,7 @@ def _joined(left: Field, right: Field) -> Field | None:
 
 
 def _paired(fields: list[Field], row: GridRow) -> list[Field]:
-    """In a table with no header, such as a form, a name labels the value after it."""
+    """The fields of a row with no header over it, as in a form: each name labels the value after it."""
     names = {slot.text for slot in row.slots if slot.header or slot.text.endswith(":")}
     paired: list[Field] = []
     for field in fields:

@@ -51,12 +51,12 @@ def _parse(data: bytes) -> Parsed:
 
 
 def _described(content: Parsed, properties: Parsed) -> Parsed:
-    """The title on the page goes before the one in the properties, which is often left from an earlier file."""
+    """The content with its properties. Its own title goes first, as the stated one is often an earlier file's."""
     return replace(content, title=content.title or properties.title, details=properties.details)
 
 
 def _exported(data: bytes) -> Parsed | None:
-    """Many programs export "Excel" and "Word" files that are web pages or tab-separated text."""
+    """Read a web page or tab-separated text, which many programs export as an "Excel" or a "Word" file."""
     start = data[:4000].replace(b"\0", b"").lower()
     if b"<html" in start or b"<table" in start:
         return readers.parse("export.eml" if b"mime-version:" in start else "export.html", data)

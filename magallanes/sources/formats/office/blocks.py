@@ -36,10 +36,10 @@ class Blocks:
         if block.kind == "heading":
             opens_document = block.level == 1 and not self.outline.paragraphs
             self.outline.heading(self.text(block), block.level or 1, top=opens_document)
-        elif listed := block.list:
-            self._add_list(listed)
-        elif table := block.table:
-            self._add_table(table)
+        elif block.list:
+            self._add_list(block.list)
+        elif block.table:
+            self._add_table(block.table)
         elif block.kind == "block_quote":
             self.add(block.blocks or [])
         elif block.kind == "code_block":
@@ -56,8 +56,8 @@ class Blocks:
                 self._add(block)
 
     def _add_table(self, table: anydoc.Table) -> None:
-        """A table that only places text on the page is read as that text."""
-        rows = [[cell for slot in row if (cell := slot.cell)] for row in table.grid]
+        """Add a table's rows, or only its text if it merely places that on the page."""
+        rows = [list(filter(None, (slot.cell for slot in row))) for row in table.grid]
         cells = [cell for row in rows for cell in row]
         holds_structure = any(block.kind == "table" for cell in cells for block in cell.blocks)
         if table.kind == "layout" or holds_structure or len(cells) == 1:

@@ -4,7 +4,7 @@ import io
 import posixpath
 import zipfile
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import olefile
@@ -30,6 +30,11 @@ def attribute(element: Any, name: str) -> str:
     """An attribute of any namespace, or nothing if it or the element is missing."""
     pairs = element.items() if element is not None else []
     return next((str(value) for key, value in pairs if key.rpartition("}")[2] == name), "")
+
+
+class Part(NamedTuple):
+    kind: str = ""  # such as "styles"
+    name: str = ""
 
 
 class Package:
@@ -73,17 +78,18 @@ class Package:
                 yield element
                 element.clear()
 
-    def related(self, name: str) -> dict[str, tuple[str, str]]:
-        """The parts that a part of Office refers to, by id: each one's kind and name. Outside links are left out."""
+    def related(self, name: str) -> dict[str, Part]:
+        """The parts that a part of Office refers to, by id. Outside links are left out."""
         folder, file = posixpath.split(name)
         return {
-            link.get("Id"): (link.get("Type", "").rpartition("/")[2], resolved(name, link.get("Target", "")))
+            link.get("Id"): Part(link.get("Type", "").rpartition("/")[2], resolved(name, link.get("Target", "")))
             for link in self.xml(posixpath.join(folder, "_rels", f"{file}.rels"))
             if link.get("TargetMode") != "External"
         }
 
     def part_of_kind(self, kind: str, within: str = "") -> str:
-        return next((name for found, name in self.related(within).values() if found == kind), "")
+        """The name of the first such part that a part, or else the package, refers to."""
+        return next((part.name for part in self.related(within).values() if part.kind == kind), "")
 
     def edit(self, name: str) -> Any:
         """A part's root, whose changes `zipped` keeps."""
@@ -96,7 +102,8 @@ class Package:
 
     def zipped(self) -> bytes:
         """The package as edited, without pictures, fonts and embedded programs."""
-        with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        file = io.BytesIO()
+        with zipfile.ZipFile(file, "w") as archive:
             for name in self._entries:
                 if name in self._edited:
                     archive.writestr(name, etree.tostring(self._edited[name], encoding="utf-8"))
@@ -118,7 +125,7 @@ class Package:
         return Parsed(stated_title(first("title")[0]), [], details_of(authors, date))
 
     def _open(self, name: str) -> Any:
-        """A part may have any name, and be listed many times, so all that is opened counts towards the limit."""
+        """Open a part and count it towards the limit, since it may have any name and be listed many times."""
         self._opened += self._entries[name].file_size
         check_expansion(max(self._entries[name].file_size, self._opened // 2))
         return self._zip.open(name)

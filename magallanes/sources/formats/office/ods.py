@@ -6,10 +6,9 @@ from typing import Any
 from magallanes.sources.formats import SUPERSCRIPTS, Parsed, UnreadableError
 from magallanes.sources.formats.office import opendocument, sheets
 from magallanes.sources.formats.office.containers import Package, attribute, name_of
-from magallanes.sources.formats.office.sheets import Sheet, Span
+from magallanes.sources.formats.office.sheets import LAST_COLUMN, Sheet, Span
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_LAST_COLUMN = 16_384
 _MOST_REPEATS = 1_000_000  # of cells that hold something
 
 
@@ -34,7 +33,7 @@ class _Workbook:
                 case "style":
                     self._note_style(element)
                 case "table-column":
-                    end = min(column + _count(element, "columns-repeated"), _LAST_COLUMN)
+                    end = min(column + _count(element, "columns-repeated"), LAST_COLUMN)
                     hidden_columns.update([] if is_shown else range(column, end))
                     column = end
                 case "table-row":
@@ -56,7 +55,7 @@ class _Workbook:
             self._hidden_styles.add(attribute(style, "name"))
 
     def _put_row(self, sheet: Sheet, element: Any, row: int, hidden_columns: set[int]) -> None:
-        """A few bytes can repeat a cell a billion times, so the limit is checked before it is repeated."""
+        """Put a row's cells in the sheet. A few bytes can repeat one a billion times, so that is counted first."""
         height, column = _count(element, "rows-repeated"), 0
         for cell in element:
             width = _count(cell, "columns-repeated")

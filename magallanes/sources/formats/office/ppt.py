@@ -34,6 +34,16 @@ class _Record(NamedTuple):
     body: memoryview
 
 
+class _Box(NamedTuple):
+    """A table's cell as it is drawn. Boxes sort by row, and then from the left."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+    text: str
+
+
 @dataclass
 class _Text:
     role: int
@@ -76,7 +86,7 @@ def parse(compound: Compound) -> Parsed:
 
 
 def _paragraphs(texts: list[_Text]) -> list[str]:
-    """A star alone stands for a field, such as the slide's number."""
+    """The lines of these texts, without the lone stars that stand for fields such as the slide's number."""
     return [line for text in texts for line in text.text.split("\r") if line.strip() not in ("", "*")]
 
 
@@ -148,7 +158,7 @@ def _take(record: _Record, page: _Page) -> None:
 
 
 def _is_table(group: _Record) -> bool:
-    """The first shape of a group describes the group."""
+    """Whether a group's first shape, which describes it, marks it as a table."""
     for record in _records(_record(group.body).body):
         if record.type == _SHAPE_OPTIONS:
             options = struct.iter_unpack("<HI", record.body[: 6 * record.instance])
@@ -157,34 +167,33 @@ def _is_table(group: _Record) -> bool:
 
 
 def _table(group: _Record) -> Table:
-    """A table is a group of boxes and lines. The edges of the boxes make its rows and columns."""
-    boxes = []
+    """The table that a group of boxes and lines draws. The edges of the boxes make its rows and columns."""
+    boxes = sorted(_boxes(group))
+    tops, lefts = sorted({box.top for box in boxes}), sorted({box.left for box in boxes})
+    rows: dict[int, list[Cell]] = {}
+    for box in boxes:
+        width = bisect_left(lefts, box.right - 1) - bisect_left(lefts, box.left)
+        height = bisect_left(tops, box.bottom - 1) - bisect_left(tops, box.top)
+        rows.setdefault(box.top, []).append(Cell(box.text, width, height))
+    return Table(list(rows.values()))
+
+
+def _boxes(group: _Record) -> Iterator[_Box]:
+    """A group's shapes, other than lines."""
     for shape in _records(group.body):
         for record in _records(shape.body) if shape.type == _SHAPE else []:
             if record.type == _BOUNDS:
                 left, top, right, bottom = struct.unpack_from("<4i", record.body)
-                _take(shape, content := _Page(0))
+                content = _Page(0)
+                _take(shape, content)
                 if right - left > 1 and bottom - top > 1:
-                    boxes.append((top, left, bottom, right, " ".join(text.text for text in content.texts)))
-    tops, lefts = sorted({box[0] for box in boxes}), sorted({box[1] for box in boxes})
-    rows: dict[int, list[Cell]] = {}
-    for top, left, bottom, right, text in sorted(boxes):
-        columns = bisect_left(lefts, right - 1) - bisect_left(lefts, left)
-        rows.setdefault(top, []).append(Cell(text, columns, bisect_left(tops, bottom - 1) - bisect_left(tops, top)))
-    return Table(list(rows.values()))
+                    yield _Box(top, left, bottom, right, " ".join(text.text for text in content.texts))
 
 
 def _raised(text: str, styles: memoryview) -> str:
-    """A text with the digits of its raised runs raised. The styles of its paragraphs come first, and are skipped."""
+    """A text with the digits of its raised runs raised."""
     units = text.encode("utf-16-le")  # in which runs are measured
-    place = covered = 0
-    while covered <= len(units) // 2 and place + 10 <= len(styles):
-        length, present = struct.unpack_from("<I2xI", styles, place)
-        place += 10 + _size(_PARAGRAPH_FIELDS, present)
-        if present & _TABS:
-            place += 2 + 4 * int.from_bytes(styles[place : place + 2], "little")
-        place += _size(_FIELDS_AFTER_TABS, present)
-        covered += length
+    place = _after_paragraph_styles(styles, len(units) // 2)
     runs, start = [], 0
     while start < len(units) and place + 8 <= len(styles):
         length, present = struct.unpack_from("<II", styles, place)
@@ -197,6 +206,19 @@ def _raised(text: str, styles: memoryview) -> str:
         runs.append(run)
         start += 2 * length
     return "".join(runs) + units[start:].decode("utf-16-le", "replace")
+
+
+def _after_paragraph_styles(styles: memoryview, characters: int) -> int:
+    """Where the styles of a text's runs begin."""
+    place = covered = 0
+    while covered <= characters and place + 10 <= len(styles):
+        length, present = struct.unpack_from("<I2xI", styles, place)
+        place += 10 + _size(_PARAGRAPH_FIELDS, present)
+        if present & _TABS:
+            place += 2 + 4 * int.from_bytes(styles[place : place + 2], "little")
+        place += _size(_FIELDS_AFTER_TABS, present)
+        covered += length
+    return place
 
 
 def _size(fields: list[tuple[int, int]], present: int) -> int:

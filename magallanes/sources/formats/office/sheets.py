@@ -18,6 +18,8 @@ from magallanes.sources.formats import Outline, Parsed, UnreadableError, check_e
 from magallanes.sources.formats.headers import is_figure, is_value
 from magallanes.sources.formats.tables import WIDEST_CELL, Cell, Table
 
+LAST_COLUMN = 16_384
+
 _MOST_CELLS = 10_000_000  # in the rows and columns of a sheet that hold something
 _SAMPLE = 50  # rows that show whether a table has a header
 _DIGITS = re.compile(r"[-−–—+()\d., ]")  # what is left of a figure is its kind: "$", "%" or "//"
@@ -52,7 +54,8 @@ class Sheet:
     characters: int = 0
 
     def put(self, row: int, column: int, text: str, *, is_bold: bool) -> None:
-        if text := text.strip():
+        text = text.strip()
+        if text:
             self.cells += 1
             self.characters += len(text)
             _check_cells(self.cells)
@@ -106,7 +109,8 @@ def _stacked(sheet: Sheet) -> Iterator[list[int]]:
     first = start = 0  # the positions in `wide` of the table's first row, and of the block's
     for block in _blocks(sorted(rows)):
         end = bisect_right(wide, block[-1])
-        if first + 1 < start < min(end, len(wide) - 1):
+        is_table_begun, has_wide_row = start > first + 1, start < end
+        if is_table_begun and has_wide_row and start < len(wide) - 1:
             above, row, *below = (rows[number] for number in wide[start - 1 : start + 4])
             if _is_new_header(row, below, above, sheet.stands_out(wide[start])):
                 table, notes = _without_notes(table, rows)
@@ -158,8 +162,9 @@ def _side_by_side(rows: list[_Row]) -> Iterator[list[int]]:
     start = 0
     for place, (left, right) in enumerate(pairwise(used), 1):
         starts_table = right - left > 1 and right in of_names and not of_values.isdisjoint(used[place : place + 3])
-        if starts_table and not of_names.isdisjoint(used[start:place]) and not of_values.isdisjoint(used[start:place]):
-            yield used[start:place]
+        before = used[start:place] if starts_table else []
+        if of_names.intersection(before) and of_values.intersection(before):
+            yield before
             start = place
     yield used[start:]
 
@@ -196,6 +201,7 @@ def _is_form(values: list[str]) -> bool:
 def _cells(
     sheet: Sheet, rows: list[int], columns: list[int], names: set[tuple[int, int]]
 ) -> Iterator[list[Cell | str]]:
+    """The rows as a table takes them: with empty cells for gaps, and without those that a span covers."""
     positions = {column: position for position, column in enumerate(columns)}
     covered: dict[int, int] = {}  # by a column's position, the position of the first row in which it is free again
     for down, number in enumerate(rows):
@@ -207,7 +213,8 @@ def _cells(
                 continue
             cells += ["" for gap in range(free, across) if covered.get(gap, 0) <= down]
             width = height = 1
-            if span := sheet.spans.get((number, column)):
+            span = sheet.spans.get((number, column))
+            if span:
                 width = min(bisect_right(columns, column + span.columns - 1) - across, WIDEST_CELL)
                 height = bisect_right(rows, number + span.rows - 1) - down
                 covered |= dict.fromkeys(range(across, across + width), down + height)

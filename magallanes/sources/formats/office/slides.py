@@ -3,13 +3,15 @@
 anydoc does not say where a slide ends, so a text box with the slide's number is put at the end of each.
 """
 
+from typing import Any
+
 import anydoc
 from lxml import etree
 
 from magallanes.sources.formats import Parsed
 from magallanes.sources.formats.office import opendocument
 from magallanes.sources.formats.office.blocks import Blocks
-from magallanes.sources.formats.office.containers import Package, attribute
+from magallanes.sources.formats.office.containers import Package, Part, attribute
 from magallanes.sources.formats.office.opendocument import TEXT
 
 NOTES = "Speaker's notes"
@@ -25,16 +27,13 @@ def parse_pptx(package: Package) -> Parsed:
     related = package.related(main)
     for number, entry in enumerate(package.edit(main).findall("{*}sldIdLst/{*}sldId"), 1):
         link = next((value for key, value in entry.items() if key.endswith("}id")), "")
-        _, name = related.get(link, ("", ""))
+        name = related.get(link, Part()).name
         slide = package.edit(name)
         shapes = slide.find("{*}cSld/{*}spTree")
         if shapes is None or slide.get("show") in ("0", "false"):
             entry.getparent().remove(entry)
             continue
-        namespace = shapes.tag.removesuffix("spTree")
-        box = etree.SubElement(etree.SubElement(shapes, f"{namespace}sp"), f"{namespace}txBody")
-        run = etree.SubElement(etree.SubElement(box, f"{_DRAWING_ML}p"), f"{_DRAWING_ML}r")
-        etree.SubElement(run, f"{_DRAWING_ML}t").text = f"{_MARK}{number}"
+        _mark_end(shapes, number)
         _mark_runs(package, name)
         for kind, part in package.related(name).values():
             if kind in ("notesSlide", "diagramData", "chart"):
@@ -42,6 +41,13 @@ def parse_pptx(package: Package) -> Parsed:
     if package.edit(main).find("{*}sldIdLst/{*}sldId") is None:  # which anydoc takes for damage
         return Parsed("", [])
     return _read(anydoc.to_document(package.zipped(), "pptx"))
+
+
+def _mark_end(shapes: Any, number: int) -> None:
+    namespace = shapes.tag.removesuffix("spTree")
+    box = etree.SubElement(etree.SubElement(shapes, f"{namespace}sp"), f"{namespace}txBody")
+    run = etree.SubElement(etree.SubElement(box, f"{_DRAWING_ML}p"), f"{_DRAWING_ML}r")
+    etree.SubElement(run, f"{_DRAWING_ML}t").text = f"{_MARK}{number}"
 
 
 def _mark_runs(package: Package, name: str) -> None:

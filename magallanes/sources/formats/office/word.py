@@ -31,6 +31,7 @@ def parse_docx(package: Package) -> Parsed:
 
 
 def _mark_runs(root: Any) -> None:
+    """Edit a part's runs and styles as `blocks` needs."""
     etree.strip_elements(root, "{*}i", "{*}iCs", "{*}rPrChange")
     for mark in root.iter("{*}vanish", "{*}vertAlign"):
         namespace = mark.tag.removesuffix(name_of(mark))
@@ -90,6 +91,7 @@ def parse_rtf(data: bytes) -> Parsed:
 
 
 def _rtf_mark(word: re.Match[bytes]) -> bytes:
+    """A control word as `blocks` needs it."""
     if not word[1]:
         return word[0]
     return _RTF_MARKS[word[1]] + word[2] if word[1] in _RTF_MARKS else b"\\i0"

@@ -8,11 +8,10 @@ from typing import Any
 from magallanes.sources.formats import SUPERSCRIPTS, Parsed
 from magallanes.sources.formats.office import sheets
 from magallanes.sources.formats.office.blocks import outline_of
-from magallanes.sources.formats.office.containers import Package, attribute
-from magallanes.sources.formats.office.sheets import BUILT_IN_FORMATS, Sheet, Span
+from magallanes.sources.formats.office.containers import Package, Part, attribute
+from magallanes.sources.formats.office.sheets import BUILT_IN_FORMATS, LAST_COLUMN, Sheet, Span
 
 _YES = ("1", "true")
-_LAST_COLUMN = 16_384
 _RANGE = re.compile(r"([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 
@@ -41,8 +40,8 @@ class _Workbook:
     def sheets(self) -> Iterator[Sheet]:
         for entry in self._root.iterfind("{*}sheets/{*}sheet"):
             if entry.get("state", "visible") == "visible":
-                _, part = self._related.get(attribute(entry, "id"), ("", ""))
-                yield self._sheet(entry.get("name", ""), part)
+                part = self._related.get(attribute(entry, "id"), Part())
+                yield self._sheet(entry.get("name", ""), part.name)
 
     def _sheet(self, name: str, part: str) -> Sheet:
         sheet, number = Sheet(name), 0
@@ -55,7 +54,7 @@ class _Workbook:
                     if column not in hidden_columns:
                         sheet.put(number - 1, column, self._text(cell), is_bold=cell.get("s") in self._bold)
             elif is_hidden:
-                hidden_columns.update(range(int(element.get("min")) - 1, min(int(element.get("max")), _LAST_COLUMN)))
+                hidden_columns.update(range(int(element.get("min")) - 1, min(int(element.get("max")), LAST_COLUMN)))
             elif merged := _RANGE.fullmatch(element.get("ref", "")):
                 left, top, right, bottom = _column(merged[1]), int(merged[2]), _column(merged[3]), int(merged[4])
                 sheet.spans[top - 1, left] = Span(max(bottom - top + 1, 1), max(right - left + 1, 1))

@@ -69,12 +69,12 @@ class _Body:
         self._end_paragraph()
 
     def _command(self, token: str, stream: Stream) -> None:
-        if token.startswith("\\begin{") and not _WITHIN_A_LINE.fullmatch(token[7:-1]):
+        edge, _, environment = token.removesuffix("}").partition("{")
+        if edge in ("\\begin", "\\end") and environment and not _WITHIN_A_LINE.fullmatch(environment):
             self._end_paragraph()
-            self._begin(token[7:-1], stream)
-        elif token.startswith("\\end{") and not _WITHIN_A_LINE.fullmatch(token[5:-1]):
-            self._end_paragraph()
-            if self._lists and token[5:-1] in _LISTS:
+            if edge == "\\begin":
+                self._begin(environment, stream)
+            elif self._lists and environment in _LISTS:
                 self._lists.pop()
         elif token == "\\footnote":
             stream.option()
@@ -217,7 +217,7 @@ def _count(tokens: list[str]) -> int:
 
 
 def _without_covered(rows: list[list[Cell]]) -> Iterator[list[Cell]]:
-    """LaTeX keeps an empty cell under one that spans rows. A span ends early where that cell is not empty."""
+    """The rows without the empty cells that LaTeX keeps under a span. A span ends early at one that is not empty."""
     by_column: list[dict[int, Cell]] = []
     for row in rows:
         column = 0

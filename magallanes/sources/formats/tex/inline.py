@@ -35,10 +35,7 @@ _SILENT = {
     **dict.fromkeys(["begin{subfigure}", "begin{subtable}", "begin{alignat}", "begin{adjustbox}"], 1),
     **dict.fromkeys(["begin{wrapfigure}", "begin{wraptable}", "begin{list}"], 2),
 }
-_ACCENTS = {
-    *"'`^\"~=.cvuHkrdb",
-    *("hat", "bar", "vec", "dot", "ddot", "tilde", "mathbb", "mathcal"),
-}
+_ACCENTS = {*"'`^\"~=.cvuHkrdb", "hat", "bar", "vec", "dot", "ddot", "tilde", "mathbb", "mathcal"}
 _FUNCTION = re.compile(r"(?:arc)?(?:sin|cos|tan|cot)h?|log|ln|exp|lim|max|min|sup|inf|det|arg|Pr")
 _REFERENCE = re.compile(r"[a-z]*[cC]ite[a-z]*|(?:auto|eq|page|name|[cCv])?ref")
 _TAKES_LENGTH = re.compile(r"(?:v|h|par|baseline)skip|kern|parindent|(?:item|tabcol|arraycol)sep")
@@ -86,6 +83,7 @@ def _printed(token: str, stream: Stream) -> str:
 
 
 def _command(name: str, stream: Stream) -> str:
+    """What a command prints. It takes its arguments from the stream."""
     if name in _SILENT:
         stream.skip(_SILENT[name])
         return ""
@@ -103,8 +101,7 @@ def _command(name: str, stream: Stream) -> str:
         stream.option()
         return f" ({plain(stream.argument())})"
     if _REFERENCE.fullmatch(name):
-        while stream.option() is not None:
-            continue
+        stream.skip_options()
         return f"[{''.join(stream.argument())}]"
     if _FUNCTION.fullmatch(name):
         return f" {name}" if stream.peek() in ("_", "^", "(") else f" {name} "
@@ -115,7 +112,8 @@ def _command(name: str, stream: Stream) -> str:
     if name in ("left", "right") and stream.peek() == ".":
         stream.take()
     symbol = _symbol(name)
-    if not symbol and not _SIZES.fullmatch(name) and (option := stream.option()) is not None and stream.peek() != "{":
+    option = None if symbol or _SIZES.fullmatch(name) else stream.option()
+    if option is not None and stream.peek() != "{":
         stream.put_back(["[", *option, "]"])  # with no argument after them, the brackets are text
     return f" {symbol} " if symbol in _OPERATORS and stream.peek() not in ("_", "^") else symbol
 

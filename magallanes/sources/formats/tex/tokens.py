@@ -110,11 +110,14 @@ class Stream:
         del self._rest[-end - 1 :]
         return ahead[1:end]
 
+    def skip_options(self) -> None:
+        while self.option() is not None:
+            continue
+
     def skip(self, arguments: int) -> None:
         """Drop so many arguments, and the options before each."""
         for _ in range(arguments):
-            while self.option() is not None:
-                continue
+            self.skip_options()
             self.argument()
 
 
@@ -200,6 +203,7 @@ def _define(token: str, stream: Stream, macros: dict[str, _Macro]) -> bool:
 
 
 def _skip_branch(stream: Stream) -> None:
+    """Drop all up to the `\\else` or the `\\fi` of the condition that was just taken."""
     depth = 1
     while depth and (token := stream.take()):
         if token.startswith("\\if") and token not in ("\\iff", "\\ifthenelse"):
