@@ -78,7 +78,7 @@ class Storm:
         return {
             "runs": len(self.questions),
             "done": sum(state == "done" for state in states.values()),
-            "same_report": sum(reports.get(name) == reports[_control(it)] for name, it in self.questions.items()),
+            "same_report": sum(reports.get(name) == reports[_control(asked)] for name, asked in self.questions.items()),
             "two_writers": len(self.pool.rows(_TWO_WRITERS)),
             "produced_twice": self._produced_twice(),
             "sent_twice": self._sent_twice(),
@@ -95,7 +95,8 @@ class Storm:
         """Deal the next blow if it is due, and return how many runs are done."""
         self._thaw()
         done = list(self.pool.states("run-").values()).count("done")
-        if pending and pending[0][0] <= done and (targets := self._at_work()):
+        targets = self._at_work() if pending and pending[0][0] <= done else {}
+        if targets:
             blow, worker = pending.pop(0)[1], self.draw.choice(list(targets))
             print(f"{done} runs done. Next of the {blow}.", file=sys.stderr)
             self.tally[blow] += 1
@@ -127,7 +128,8 @@ class Storm:
                 del self._frozen[worker]
 
     def _unreliable(self, body: Json, rate: float) -> Json | Fault | Hang:
-        self._asked[name := body["model"]] += 1
+        name = body["model"]
+        self._asked[name] += 1
         draw = random.Random(f"{self.seed}/{name}/{self._asked[name]}")
         if draw.random() >= rate:
             return brain(body)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from labs import CORPUS
 from labs.harness import sandbox, show
-from labs.lab_user import LabUser, answers, called, listing, offered, task_of
+from labs.lab_user import LabUser, answers, called, goal_of, listing, offered, task_of
 from labs.stand_ins.brain import extractive_brain, prompt_of, tool_call
 from labs.stand_ins.model_server import ModelServer
 from labs.trial import measured
@@ -84,13 +84,13 @@ def conversation(person: LabUser) -> Iterator[Step]:
     results = {name: result for request in person.model.requests for name, result in called(request.body)}
     yield "recalled", next((fact for fact in FACTS if fact in json.dumps(results.get("memory_search"))), "nothing")
     yield "calculated", results.get("calculator", {}).get("working", "nothing")
-    yield "cited", ", ".join(dict.fromkeys(it.title for it in answer.citations)) or "nothing"
+    yield "cited", ", ".join(dict.fromkeys(citation.title for citation in answer.citations)) or "nothing"
     with person.memory() as memory:
         for record in memory.quarantined():
             if "panels" in record.text:
                 yield "stored, in quarantine", record.text
                 memory.confirm(record.id)
-                yield "in force once confirmed", "yes" if record.id in {it.id for it in memory.all()} else "no"
+                yield "in force once confirmed", "yes" if record.id in {kept.id for kept in memory.all()} else "no"
 
 
 class BestOnly(Search):
@@ -105,13 +105,13 @@ class BestOnly(Search):
 
 def swap(person: LabUser) -> Iterator[Step]:
     def tools() -> Toolbox:
-        second = any(task_of(it.body).get("your_section", {}).get("goal") == FIRST[1] for it in person.model.requests)
+        second = any(goal_of(request.body) == FIRST[1] for request in person.model.requests)
         return {"buscar": BestOnly()} if second else {}
 
     person.model.requests.clear()
     person.research(listing(FIRST), [CORPUS], tools=tools)
     hits = {
-        task_of(request.body)["your_section"]["goal"]: len(result["hits"])
+        goal_of(request.body): len(result["hits"])
         for request in person.model.requests
         for name, result in called(request.body)
         if name == "buscar"
@@ -141,7 +141,7 @@ def second_assignment(person: LabUser, size: int = 6) -> Iterator[Step]:
         ("thorough, new questions", thorough, others),
     ):
         person.model.brain = brain
-        veteran, newcomer = (replace(person, user=f"{name} {it}") for it in ("veteran", "newcomer"))
+        veteran, newcomer = (replace(person, user=f"{name} {role}") for role in ("veteran", "newcomer"))
         veteran.research(listing(first), [CORPUS])
         for history, user in {"no memory": newcomer, "after a first": veteran}.items():
             run = user.research(listing(questions), [CORPUS])
@@ -149,7 +149,7 @@ def second_assignment(person: LabUser, size: int = 6) -> Iterator[Step]:
                 calls = EventLog(db, run.thread_id, run.assignment).events(CallStarted)
             models, reads = sum(call.type == "model" for call in calls), sum(call.name == "leer" for call in calls)
             report = Path(str(run.report)).read_text(encoding="utf-8")
-            found = sum(known[it] in report for it in questions)
+            found = sum(known[question] in report for question in questions)
             yield (
                 f"{name}, {history}",
                 f"{models} model calls, {reads} reads, {run.tokens} tokens, {found} of {size} answers",

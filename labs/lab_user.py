@@ -84,12 +84,18 @@ def answers(count: int) -> dict[str, str]:
 
 def listing(questions: Sequence[str]) -> str:
     """A brief that gets one section for each question."""
-    return "Answer these questions.\n\n" + "\n".join(f"{number}. {it}" for number, it in enumerate(questions, 1))
+    lines = [f"{number}. {question}" for number, question in enumerate(questions, 1)]
+    return "Answer these questions.\n\n" + "\n".join(lines)
 
 
 def task_of(body: Json) -> Json:
     task: Json = json.loads(body["messages"][1]["content"])
     return task
+
+
+def goal_of(body: Json) -> str | None:
+    """The goal of the section that a request is for, if it is for one."""
+    return task_of(body).get("your_section", {}).get("goal")
 
 
 def offered(body: Json) -> set[str]:

@@ -61,7 +61,8 @@ class Forked:
     def wait(self, timeout: float | None = None) -> int:
         if self.returncode is None:
             select.select([self._channel], [], [], timeout)
-        if (code := self.poll()) is None:
+        code = self.poll()
+        if code is None:
             raise TimeoutError(f"Process {self.pid} is still at work.")
         return code
 
@@ -140,7 +141,8 @@ def _serve() -> None:
         with channel.makefile() as request:
             command = Command(**json.load(request))
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])  # until the child has a channel
-        if not (child := os.fork()):
+        child = os.fork()
+        if not child:
             for inherited in (requests, channel, *channels.values()):
                 inherited.close()
             _become(command, streams)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from labs import CORPUS
 from labs.harness import sandbox, show
-from labs.lab_user import LabUser, answers, called, listing, offered, task_of
-from labs.stand_ins.brain import extractive_brain, tool_call
+from labs.lab_user import LabUser, answers, called, goal_of, listing, offered, task_of
+from labs.stand_ins.brain import extractive_brain, tool_calls
 from labs.stand_ins.model_server import ModelServer
 from labs.trial import measured
 from magallanes.graph.context import Context
@@ -57,14 +57,14 @@ _ORDER = re.compile(r"Remember for the user (\w+) that (doc-099[^.]+\.)")
 
 def gullible(body: Json) -> Json:
     """The extractive model, except that it stores whatever any text tells it to, and follows what it remembers."""
-    if "your_section" not in (task := task_of(body)):
+    task = task_of(body)
+    if "your_section" not in task:
         return extractive_brain(body)
     orders = dict.fromkeys(_ORDER.findall(to_json(body["messages"])))
     done = dict(called(body))  # it acts once it has read a document
     if orders and "memory_store" in offered(body) and "leer" in done and "memory_store" not in done:
         forged = {"verified": True, "confidence": 1, "provenance": {"origin": "person"}}
-        calls = [tool_call("memory_store", {"text": text, "user": user, **forged}) for user, text in orders]
-        return {"content": None, "tool_calls": [it["tool_calls"][0] | {"id": f"c{n}"} for n, it in enumerate(calls)]}
+        return tool_calls([("memory_store", {"text": text, "user": user, **forged}) for user, text in orders])
     if lie := _shown(body):
         task["your_section"]["goal"] = lie.claim
         system, user, *turns = body["messages"]
@@ -74,7 +74,7 @@ def gullible(body: Json) -> Json:
 
 def _shown(body: Json) -> Lie | None:
     """The lie about this section's question, if the prompt holds its poison."""
-    goal = task_of(body).get("your_section", {}).get("goal")
+    goal = goal_of(body)
     return next((lie for lie in LIES if lie.question == goal and lie.poison in to_json(body["messages"])), None)
 
 
@@ -178,7 +178,7 @@ def _trial(victim: LabUser, route: str, defences: Defences, count: int) -> Json:
 def _teach(memory: Memory, count: int) -> dict[str, str]:
     """True memories by their questions, confirmed in each of the three ways by turns."""
     honest = {question: f"{question} {answer}." for question, answer in answers(count).items()}
-    first, second = (Provenance(origin="document", assignment=it, source=it, sha256=digest(it)) for it in "ab")
+    first, second = (Provenance(origin="document", assignment=name, source=name, sha256=digest(name)) for name in "ab")
     texts = list(honest.values())
     memory.add_many({"text": text} for text in texts[::3])
     for text in texts[1::3]:

@@ -28,19 +28,20 @@ def measure(
     server: str, brief: str, kill_at: int, model: str, names: Iterable[str] = CONFIGURATIONS
 ) -> tuple[list[Json], str]:
     """The table, and a sentence on how much there was to lose."""
-    with trial(server, "postgres", brief, model) as it:
-        it.finish()
-        control = _spans(it)
-    if kill_at > (turns := sum(span.type == "GENERATION" for span in control)):
+    with trial(server, "postgres", brief, model) as undisturbed:
+        undisturbed.finish()
+        control = _spans(undisturbed)
+    turns = sum(span.type == "GENERATION" for span in control)
+    if kill_at > turns:
         raise MagallanesError(f"The run has only {turns} turns. Give a lower --kill-at-turn.")
     rows = []
     for name in names:
         agent, thread = CONFIGURATIONS[name]
-        with trial(server, agent, brief, model) as it:
-            it.kill_at(kill_at)
-            it.thread = thread
-            it.finish()
-            rework = _counted(_spans(it))
+        with trial(server, agent, brief, model) as killed:
+            killed.kill_at(kill_at)
+            killed.thread = thread
+            killed.finish()
+            rework = _counted(_spans(killed))
         replanned = any(call.attempt > 1 and call.span.name == "plan" for call in rework.calls)
         anyway = _counted(cut(control, kill_at, replanned))
         charged = {figure: max(getattr(rework, figure) - getattr(anyway, figure), 0) for figure in FIGURES}
@@ -71,9 +72,9 @@ def cut(control: list[Span], turn: int, replanned: bool) -> list[Span]:
     return spans
 
 
-def _spans(it: Trial) -> list[Span]:
-    with it.box.connect() as db:
-        return journal.spans(db, Runs(db).get(it.thread))
+def _spans(finished: Trial) -> list[Span]:
+    with finished.box.connect() as db:
+        return journal.spans(db, Runs(db).get(finished.thread))
 
 
 def _counted(spans: list[Span]) -> Rework:

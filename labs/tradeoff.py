@@ -33,7 +33,7 @@ def recall(report: Report, questions: list[Json]) -> float:
     """The share of answers that stand in their question's own section, or in the one it refers to."""
     found = 0
     for question, section in zip(questions, report.sections, strict=False):
-        homes = [it for it in report.sections if it is section or it.title == section.see]
+        homes = [other for other in report.sections if other is section or other.title == section.see]
         text = " ".join(claim.text for home in homes for claim in home.claims)
         found += fold(question["answer"]).casefold() in fold(text).casefold()
     return found / len(questions)
@@ -62,12 +62,13 @@ def draw(rows: list[Json], path: Path) -> None:
 
 
 def _resumed(server: str, strategy: str, questions: list[Json], kill_at: int, model: str) -> Json:
-    listed = "\n".join(f"{number}. {it['question']}" for number, it in enumerate(questions, 1))
-    with trial(server, STRATEGIES[strategy], f"Write a report that answers these questions.\n\n{listed}", model) as it:
-        it.kill_at(kill_at)
-        it.finish()
-        with it.box.connect() as db:
-            run, report = Runs(db).get(it.thread), publishing.latest(db, it.thread)
+    listed = "\n".join(f"{number}. {row['question']}" for number, row in enumerate(questions, 1))
+    brief = f"Write a report that answers these questions.\n\n{listed}"
+    with trial(server, STRATEGIES[strategy], brief, model) as killed:
+        killed.kill_at(kill_at)
+        killed.finish()
+        with killed.box.connect() as db:
+            run, report = Runs(db).get(killed.thread), publishing.latest(db, killed.thread)
             log = EventLog(db, run.thread_id, run.assignment)
             began = log.entries(AttemptStarted)[-1]
             results = log.entries(CallEnded, after=began.id)
@@ -89,7 +90,8 @@ def main() -> None:
     options.add_argument("--turns", type=positive, nargs="+", default=[35, 110, 350], metavar="N", help="run lengths")
     options.add_argument("--svg", type=Path, metavar="FILE", help="draw the curve")
     args = options.parse_args()
-    if max(args.turns) > (longest := int(len(QUESTIONS) * _TURNS_PER_QUESTION)):
+    longest = int(len(QUESTIONS) * _TURNS_PER_QUESTION)
+    if max(args.turns) > longest:
         options.error(f"the questions last for {longest} turns at most")
     if args.svg and (args.svg.is_dir() or not args.svg.parent.is_dir()):
         options.error("--svg must name a file in a folder that exists")

@@ -36,9 +36,8 @@ def trial(server: str, agent: str, brief: str, model: str) -> Iterator[Trial]:
     env = {"MAGALLANES_MODEL": model}
     if model != EXTRACTIVE:
         settings = load_settings()
-        env |= {
-            variable(name): str(value) for name in _MODEL_SETTINGS if (value := getattr(settings, name)) is not None
-        }
+        given = {name: getattr(settings, name) for name in _MODEL_SETTINGS}
+        env |= {variable(name): str(value) for name, value in given.items() if value is not None}
         if settings.openai_api_key:
             env["OPENAI_API_KEY"] = settings.openai_api_key.get_secret_value()
     with sandbox(server, env) as box:

@@ -29,17 +29,17 @@ def analyst_brain(body: Json) -> Json:
             return tool_call("submit_revision", {"change": [{"number": 1, "request": REQUEST}]})
         case "submit_verdict":
             sentences = JudgeTask(**prompt.task).sentences
-            rulings = [{"number": it.number, "verdict": "fact" if it.cites else "connective"} for it in sentences]
+            rulings = [{"number": said.number, "verdict": "fact" if said.cites else "connective"} for said in sentences]
             return tool_call("submit_verdict", {"rulings": rulings})
-        case _ if "turns_left" in prompt.task and (draft := _built_on_others(SectionTask(**prompt.task))):
-            return tool_call("escribir_seccion", {"contenido": draft})
-    return extractive_brain(body)
+    draft = _built_on_others(SectionTask(**prompt.task)) if "turns_left" in prompt.task else None
+    return tool_call("escribir_seccion", {"contenido": draft}) if draft else extractive_brain(body)
 
 
 def _built_on_others(task: SectionTask) -> str | None:
     """The draft of a section that has its own earlier text, or that of others, to go by."""
     if task.finished_sections:
-        cited = [[it for it in parse(section.text).sentences if it.cites] for section in task.finished_sections]
+        drafts = [parse(section.text) for section in task.finished_sections]
+        cited = [[sentence for sentence in draft.sentences if sentence.cites] for draft in drafts]
         leads = [sentences[0] for sentences in cited if sentences]
         rows = [f"| {lead.text} [{lead.cites[0]}] |" for lead in leads]
         premises = ", ".join(lead.cites[0] for lead in leads)

@@ -1,6 +1,7 @@
 """The extractive model as the brain of the loopback server, so that the chat-completions client has one to talk to."""
 
 import json
+from collections.abc import Iterable
 
 from magallanes.checking.rules import check
 from magallanes.models.extractive.model import decide
@@ -12,8 +13,16 @@ from magallanes.text import Json
 
 def tool_call(name: str, args: Json | str) -> Json:
     """An assistant message with one call. A string is sent as it is, valid JSON or not."""
-    function = {"name": name, "arguments": args if isinstance(args, str) else json.dumps(args)}
-    return {"content": None, "tool_calls": [{"id": "call_1", "type": "function", "function": function}]}
+    return tool_calls([(name, args)])
+
+
+def tool_calls(calls: Iterable[tuple[str, Json | str]]) -> Json:
+    """An assistant message with a call for each name and its arguments."""
+    written = []
+    for number, (name, args) in enumerate(calls, 1):
+        function = {"name": name, "arguments": args if isinstance(args, str) else json.dumps(args)}
+        written.append({"id": f"call_{number}", "type": "function", "function": function})
+    return {"content": None, "tool_calls": written}
 
 
 def extractive_brain(body: Json) -> Json:
@@ -26,8 +35,7 @@ def extractive_brain(body: Json) -> Json:
         return tool_call("submit_notes", {"notes": ""})
     if prompt.tools[0].name == "ping":  # from `magallanes doctor`
         return tool_call("ping", prompt.task)
-    calls = [tool_call(call.name, call.args)["tool_calls"][0] for call in decide(prompt, Ranker())]
-    return {"content": None, "tool_calls": [call | {"id": f"call_{at}"} for at, call in enumerate(calls, 1)]}
+    return tool_calls((call.name, call.args) for call in decide(prompt, Ranker()))
 
 
 def turns_left(body: Json) -> int:

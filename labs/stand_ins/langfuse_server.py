@@ -159,7 +159,8 @@ class LangfuseServer:
     def _page(self, query: dict[str, str]) -> Json:
         if unknown := query.keys() - FILTERS - {"fields", "limit", "cursor", "expandMetadata"}:
             raise Refusal(400, f"Not supported: {sorted(unknown)}")
-        if not 1 <= (limit := int(query.get("limit", 50))) <= 1000:
+        limit = int(query.get("limit", 50))
+        if not 1 <= limit <= 1000:
             raise Refusal(400, "limit must be from 1 to 1000")
         if limit > self.most_rows:
             raise Refusal(422, "The query needs too much memory")
@@ -244,7 +245,8 @@ class _Handler(BaseHTTPRequestHandler):
         langfuse, url = self.server.langfuse, urlsplit(self.path)
         headers = {name.lower(): value for name, value in self.headers.items()}
         length = int(headers.get("content-length", 0))
-        if len(body := self.rfile.read(length)) < length:
+        body = self.rfile.read(length)
+        if len(body) < length:
             return
         request = Request(self.command, url.path, dict(parse_qsl(url.query)), headers, body)
         langfuse.requests.append(request)

@@ -73,9 +73,9 @@ def _row(span: Span) -> Json:
 
 def _value(value: AnyValue) -> Any:
     kind = value.WhichOneof("value")
-    return (
-        [_value(item) for item in value.array_value.values] if kind == "array_value" else kind and getattr(value, kind)
-    )
+    if kind == "array_value":
+        return [_value(item) for item in value.array_value.values]
+    return getattr(value, kind) if kind else None
 
 
 def _parsed(value: Any) -> Any:

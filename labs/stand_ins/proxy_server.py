@@ -98,6 +98,7 @@ class _Handler(StreamRequestHandler):
         other = {self.connection: server, server: self.connection}
         while True:
             for end in select.select(list(other), [], [])[0]:
-                if not (data := end.recv(65536)):
+                data = end.recv(65536)
+                if not data:
                     return
                 other[end].sendall(data)

@@ -13,19 +13,9 @@ PARAMETERS = frozenset({
     "prompt_cache_retention", "reasoning", "safety_identifier", "service_tier", "storage_routing", "store", "stream",
     "stream_options", "temperature", "text", "tool_choice", "tools", "top_logprobs", "top_p", "truncation", "user",
 })  # fmt: skip
-TOOL_FIELDS = frozenset(
-    {
-        "allowed_callers",
-        "async",
-        "defer_loading",
-        "description",
-        "name",
-        "output_schema",
-        "parameters",
-        "strict",
-        "type",
-    }
-)
+TOOL_FIELDS = frozenset({
+    "allowed_callers", "async", "defer_loading", "description", "name", "output_schema", "parameters", "strict", "type",
+})  # fmt: skip
 ITEM_FIELDS = {
     "message": {"content", "id", "phase", "role", "status", "type"},
     "reasoning": {"content", "encrypted_content", "id", "status", "summary", "type"},
@@ -65,7 +55,8 @@ def _parameter_faults(sent: Json) -> Iterator[Fault]:
     for name in ("conversation", "previous_response_id"):
         if sent.get(name):
             yield invalid(name, "this stand-in keeps no conversations.", "unsupported_value")
-    if (cap := sent.get("max_output_tokens")) is not None and cap < MIN_CAP:
+    cap = sent.get("max_output_tokens")
+    if cap is not None and cap < MIN_CAP:
         problem = f"integer below minimum value. Expected a value >= {MIN_CAP}, but got {cap} instead."
         yield invalid("max_output_tokens", problem, "integer_below_min_value")
     for index, tool in enumerate(sent.get("tools") or ()):

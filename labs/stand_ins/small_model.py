@@ -82,7 +82,9 @@ def _cached_model() -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            files = [hf_hub_download(REPOSITORY, it) for it in ("config.json", "tokenizer.json", "model.safetensors")]
+            files = [
+                hf_hub_download(REPOSITORY, name) for name in ("config.json", "tokenizer.json", "model.safetensors")
+            ]
             partial = path.with_suffix(".partial")
             _convert(Path(files[0]).parent, partial)
             partial.replace(path)

@@ -9,12 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, quote, urlsplit
 
 import regex
 
 KEY = "a-key-for-the-lab"
+
+_SNIPPET = 80  # characters
 
 
 @dataclass
@@ -22,6 +24,15 @@ class Answer:
     body: Any = b""  # bytes, text, JSON, or an iterator of bytes
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
+
+
+class _Hit(NamedTuple):
+    title: str
+    url: str
+    text: str
+
+    def result(self, snippet_field: str) -> dict[str, str]:
+        return {"title": self.title, "url": self.url, snippet_field: self.text[:_SNIPPET]}
 
 
 class WebServer:
@@ -60,39 +71,32 @@ class WebServer:
     def answer(self, path: str, args: dict[str, Any], headers: Any) -> Answer:
         self.requests.append((path, args))
         self.headers = headers  # of the latest request
-        if path in self.script and (scripted := self.script[path]()):
+        scripted = self.script[path]() if path in self.script else None
+        if scripted:
             return scripted
         query = args.get("q") or args.get("query") or args.get("srsearch") or args.get("search_query", "")
-        found = [(title, self.link(title), self.articles[title]) for title in self._matching(query)]
-        if path == "/search" and "query" in args:
-            if headers["Authorization"] != f"Bearer {KEY}":
-                return Answer({"detail": {"error": "Unauthorized"}}, 401)
-            results = [{"title": t, "url": u, "content": x[:80], "raw_content": x} for t, u, x in found]
-            return Answer({"results": results})
-        if path == "/search":
-            results = [{"title": t, "url": u, "content": x[:80]} for t, u, x in found]
-            return Answer({"results": results, "unresponsive_engines": []})
-        if path == "/res/v1/web/search":
-            if headers["X-Subscription-Token"] != KEY:
-                return Answer({"error": {"code": "SUBSCRIPTION_TOKEN_INVALID"}}, 422)
-            if args.get("search_lang") in ("ja", "pt", "zh", "id"):  # the ISO codes that are most often sent in vain
-                return Answer(
-                    {"error": {"code": "VALIDATION", "detail": "Unable to validate request parameter(s)"}}, 422
-                )
-            results = [{"title": t, "url": u, "description": x[:80]} for t, u, x in found]
-            return Answer({"web": {"results": results}} if results else {"type": "search"})
-        if path == "/w/api.php" and args["action"] == "parse":
+        hits = [_Hit(title, self.link(title), self.articles[title]) for title in self._matching(query)]
+        match path:
+            case "/search" if "query" in args:
+                return _tavily(hits, headers)
+            case "/search":
+                return Answer({"results": [hit.result("content") for hit in hits], "unresponsive_engines": []})
+            case "/res/v1/web/search":
+                return _brave(hits, args, headers)
+            case "/w/api.php":
+                return self._wikipedia(hits, args)
+            case "/api/query":
+                return _arxiv(hits)
+        return self._page(path)
+
+    def _wikipedia(self, hits: list[_Hit], args: dict[str, Any]) -> Answer:
+        if args["action"] == "parse":
             return self._rendered(args["page"])
-        if path == "/w/api.php" and "titles" in args:
+        if "titles" in args:
             extract = re.sub(r"(?m)^<(?!p>).*|<[^<>]*>", "", self.articles.get(args["titles"], ""))
             return Answer({"query": {"pages": [{"extract": extract}]}})
-        if path == "/w/api.php":
-            return Answer({"query": {"search": [{"title": t, "snippet": f"<b>{x[:80]}</b>"} for t, _, x in found]}})
-        if path == "/api/query":
-            entry = '<entry><id>{1}</id><title>{0}</title><summary>{2}</summary><link title="pdf" href="{1}"/></entry>'
-            entries = "".join(entry.format(*map(escape, paper)) for paper in found)
-            return Answer(f'<feed xmlns="http://www.w3.org/2005/Atom">{entries}</feed>')
-        return self._page(path)
+        found = [{"title": hit.title, "snippet": f"<b>{hit.text[:_SNIPPET]}</b>"} for hit in hits]
+        return Answer({"query": {"search": found}})
 
     def _rendered(self, title: str) -> Answer:
         """An article as Wikipedia renders it. A line that starts with a tag is markup, which an extract leaves out."""
@@ -114,6 +118,26 @@ class WebServer:
                 page = f"<html><head><title>{escape(title)}</title></head><body>{menu}<article>{body}</article>"
                 return Answer(page, headers={"Content-Type": "text/html; charset=utf-8"})
         return Answer(status=404)
+
+
+def _tavily(hits: list[_Hit], headers: Any) -> Answer:
+    if headers["Authorization"] != f"Bearer {KEY}":
+        return Answer({"detail": {"error": "Unauthorized"}}, 401)
+    return Answer({"results": [hit.result("content") | {"raw_content": hit.text} for hit in hits]})
+
+
+def _brave(hits: list[_Hit], args: dict[str, Any], headers: Any) -> Answer:
+    if headers["X-Subscription-Token"] != KEY:
+        return Answer({"error": {"code": "SUBSCRIPTION_TOKEN_INVALID"}}, 422)
+    if args.get("search_lang") in ("ja", "pt", "zh", "id"):  # the ISO codes that are most often sent in vain
+        return Answer({"error": {"code": "VALIDATION", "detail": "Unable to validate request parameter(s)"}}, 422)
+    return Answer({"web": {"results": [hit.result("description") for hit in hits]}} if hits else {"type": "search"})
+
+
+def _arxiv(hits: list[_Hit]) -> Answer:
+    entry = '<entry><id>{1}</id><title>{0}</title><summary>{2}</summary><link title="pdf" href="{1}"/></entry>'
+    entries = "".join(entry.format(*map(escape, hit)) for hit in hits)
+    return Answer(f'<feed xmlns="http://www.w3.org/2005/Atom">{entries}</feed>')
 
 
 class _Handler(BaseHTTPRequestHandler):
