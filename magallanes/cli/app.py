@@ -10,12 +10,12 @@ import typer
 
 from magallanes import __version__
 from magallanes.cli.completion import run_ids
-from magallanes.cli.topics import ByTopic
+from magallanes.cli.usage import Commands
 
 if TYPE_CHECKING:
     from magallanes.service.app import Magallanes
 
-app = typer.Typer(cls=ByTopic, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(cls=Commands, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 ThreadId = Annotated[
     str, typer.Argument(metavar="ID", help="A run's id, the start of it, or its report's path.", autocompletion=run_ids)

@@ -1,7 +1,9 @@
 """Options as people type them."""
 
 import pytest
+from typer.testing import CliRunner
 
+from magallanes.cli import app
 from magallanes.cli.options import duration
 from magallanes.errors import InputError
 
@@ -15,3 +17,8 @@ def test_durations():
 
 def test_durations_are_read_as_people_write_them():
     assert [duration(it, "") for it in ("90", "5min", "1H", "1h 30m", "2 days")] == [90, 300, 3600, 5400, 172800]
+
+
+def test_a_brief_without_quotes_is_told_to_have_them():
+    result = CliRunner().invoke(app, ["run", "Who", "was", "Elcano?", "--source", "."])
+    assert result.exit_code == 2 and "(was Elcano?). Put a text of several words in quotes." in result.stderr
