@@ -6,9 +6,11 @@ Linux only: the processor time of Postgres comes from /proc.
 import argparse
 import os
 import time
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from labs.harness import postgres, sandbox, show
+from labs.harness import postgres, relay_of, sandbox, show
 from labs.stand_ins.model_server import ModelServer
 from labs.worker_pool import QUESTIONS, WorkerPool, brain, worker_pool
 from magallanes.text import Json
@@ -25,6 +27,7 @@ _SPAN = """
     SELECT extract(epoch FROM max(at) - min(at) FILTER (WHERE kind = 'attempt'))::float
     FROM magallanes.all_events WHERE starts_with(thread_id, 'run-')
 """
+_ATTEMPTS = "SELECT sum(attempt) FROM magallanes.all_runs WHERE starts_with(thread_id, 'run-')"
 
 
 def postgres_seconds(pool: WorkerPool) -> float:
@@ -43,17 +46,37 @@ def _stat(pid: object) -> list[str]:
         return []
 
 
-def drain(pool: WorkerPool, prefix: str) -> int:
-    """Wait until these runs are done, and return the most connections seen meanwhile."""
-    seen = [0]
+@dataclass
+class Peaks:
+    runs: int = 0  # at work at once
+    connections: int = 0
+    megabytes: float = 0  # of the workers and their relays
+
+
+def drain(pool: WorkerPool, prefix: str, patience: float) -> Peaks:
+    """Wait until these runs are done, and return the most that was seen meanwhile."""
+    peaks = Peaks()
 
     def done() -> bool:
-        seen.append(len(pool.rows(_OTHERS)))
-        return set(pool.states(prefix).values()) == {"done"}
+        states = list(pool.states(prefix).values())
+        peaks.connections = max(peaks.connections, len(pool.rows(_OTHERS)))
+        if states.count("running") > peaks.runs or not peaks.megabytes:
+            peaks.runs, peaks.megabytes = states.count("running"), _megabytes(pool)
+        return set(states) == {"done"}
 
-    if not pool.until(done, pause=1):
+    if not pool.until(done, pause=1, patience=patience):
         raise SystemExit("Error: the workers did not finish. Try fewer --runs.")
-    return max(seen)
+    return peaks
+
+
+def _megabytes(pool: WorkerPool) -> float:
+    """The memory of the workers and their relays, with shared pages counted once."""
+    pids = [worker.pid for worker in pool.workers]
+    kilobytes = 0
+    for pid in [*pids, *filter(None, map(relay_of, pids))]:
+        with suppress(OSError, IndexError):  # a relay ends with its run
+            kilobytes += int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
+    return kilobytes / 1000
 
 
 def measure(server: str, workers: int, each: int, latency: float) -> Json:
@@ -67,15 +90,21 @@ def measure(server: str, workers: int, each: int, latency: float) -> Json:
         [before], processor = pool.rows(_COUNTERS), postgres_seconds(pool)
         for number in range(runs):
             pool.submit(f"run-{number}", QUESTIONS[number // workers % len(QUESTIONS)])
-        connections = drain(pool, "run-")
+        peaks = drain(pool, "run-", patience=120 + each * (10 * latency + workers))
         [after], [(seconds,)] = pool.rows(_COUNTERS), pool.rows(_SPAN)
+        [(attempts,)] = pool.rows(_ATTEMPTS)
+        sent = [(request.body["model"], request.key) for request in model.requests[asked:]]
         commits, wal, stored = ((new - old) / runs for old, new in zip(before, after, strict=True))
         return {
             "workers": workers,
             "runs": runs,
             "runs_a_minute": round(runs / seconds * 60, 1),
-            "peak_connections": connections,
-            "model_calls_a_run": round((len(model.requests) - asked) / runs, 1),
+            "peak_runs": peaks.runs,
+            "peak_connections": peaks.connections,
+            "mb_a_worker": round(peaks.megabytes / workers),
+            "attempts_a_run": round(attempts / runs, 2),
+            "sent_twice": len(sent) - len(set(sent)),
+            "model_calls_a_run": round(len(sent) / runs, 1),
             "commits_a_run": round(commits),
             "wal_kb_a_run": round(wal),
             "stored_kb_a_run": round(stored),
@@ -95,7 +124,7 @@ def _all_at_work(pool: WorkerPool, workers: int) -> bool:
         busiest.append(states.count("running"))
         return set(states) == {"done"}
 
-    if not pool.until(done):
+    if not pool.until(done, pause=0.5, patience=120 + 5 * workers):
         raise SystemExit("Error: the workers did not start.")
     return max(busiest) >= workers
 

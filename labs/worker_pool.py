@@ -81,9 +81,9 @@ class WorkerPool:
         query = "SELECT thread_id, status FROM magallanes.all_runs WHERE starts_with(thread_id, %s)"
         return dict(self.rows(query, prefix))
 
-    def until(self, condition: Callable[[], object], pause: float = 0.2) -> bool:
+    def until(self, condition: Callable[[], object], pause: float = 0.2, patience: float = _PATIENCE) -> bool:
         """Wait for a condition, and return whether it came."""
-        give_up = time.monotonic() + _PATIENCE
+        give_up = time.monotonic() + patience
         while not condition():
             for worker in list(self.workers):
                 if worker.poll() is not None:

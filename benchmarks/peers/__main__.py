@@ -29,7 +29,7 @@ def main() -> None:
         choices=PARTS,
         default=list(PARTS),
         metavar="PART",
-        help=f"any of {', '.join(PARTS)}; growth is bytes, time per turn and tokens (default: all)",
+        help=f"any of {', '.join(PARTS)}; growth is time per turn, bytes, commits and the bill (default: all)",
     )
     parser.add_argument("--kills", type=positive, default=200, metavar="N", help="for each agent (default: 200)")
     parser.add_argument("--seed", type=int, default=1519, help="of the kills' instants (default: 1519)")

@@ -29,7 +29,7 @@ def measure(server: str, agents: Sequence[str]) -> list[Row]:
         rigs = {agent: stack.enter_context(rig(server, _WORK)) for agent in agents}
         _, *resumes = [{agent: _until_stuck(agent, *rigs[agent]) for agent in agents} for _ in range(1 + _ROUNDS)]
     seconds = {agent: statistics.median(it[agent] for it in resumes) for agent in agents}
-    return [Row("Seconds to the first new call on resume", seconds, 2, against(seconds, TEXTBOOK, "textbook", 1.5))]
+    return [Row("Seconds to the first new call on resume", seconds, 2, against(seconds, TEXTBOOK, "textbook", 1))]
 
 
 def _until_stuck(agent: str, box: Sandbox, model: ModelServer) -> float:

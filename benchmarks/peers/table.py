@@ -51,7 +51,7 @@ class Row:
         return f"{self.values[agent]:,.{self.decimals}f}" if agent in self.values else ""
 
 
-def against(values: dict[str, float], peers: Sequence[str], name: str, bound: float) -> Goal:
+def against(values: dict[str, float], peers: Sequence[str], name: str, bound: float | None) -> Goal:
     """Ours against the best of these peers."""
     return Goal(values[OURS], min(values[peer] for peer in peers), f"ours / {name}", bound)
 
