@@ -15,6 +15,7 @@ BYTES_PER_TOKEN = 3  # English runs at about 4, so estimates err on the safe sid
 # Controls break Postgres and terminals, lone surrogates break UTF-8, bidi overrides disguise text.
 _UNSAFE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff\u202a-\u202e\u2066-\u2069]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _LAST_WORD = re.compile(r"[!-~]+$")
 _BREAKS = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 
@@ -58,7 +59,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _COMPACT.encode(value)
 
 
 def omitting(value: Json, *keys: str) -> Json:

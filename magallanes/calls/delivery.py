@@ -52,8 +52,11 @@ def json_in(reply: Reply) -> object:
 
 def _commit(db: Database, delivery: Delivery, answer: object) -> str:
     body = json.dumps(answer)
-    with db.transaction():
+    response_id = str(answer.get("id") or "") if isinstance(answer, dict) else ""
+    if delivery.stored_by and RESPONSE_ID.fullmatch(response_id):
+        with db.transaction():
+            Inbox(db).fill(delivery.id, body)
+            StoredResponses(db).add(delivery.stored_by, response_id, delivery.id)
+    else:
         Inbox(db).fill(delivery.id, body)
-        if delivery.stored_by and isinstance(answer, dict) and RESPONSE_ID.fullmatch(str(answer.get("id") or "")):
-            StoredResponses(db).add(delivery.stored_by, str(answer["id"]), delivery.id)
     return body

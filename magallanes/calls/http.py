@@ -21,6 +21,7 @@ _CONNECTING = 20.0  # seconds to connect, and as many again for the handshakes o
 _HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip"}
 _LOGIN_REFUSED = ("401", "407", "Invalid username", "Requested ")  # how the errors of httpx begin
 _UNKNOWN_AUTHORITY = (2, 18, 19, 20, 21)  # OpenSSL's codes
+_UNUSED_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # without one, httpx loads its certificates for plain HTTP too
 # A model may think in silence for longer than a router remembers an idle connection.
 _KEEP_ALIVE = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)] + [
     (socket.IPPROTO_TCP, getattr(socket, name), 30)
@@ -70,7 +71,7 @@ class Route:
         """Raises AccessError if a variable that this URL depends on is wrong."""
         proxy = proxy_for(f"{url.scheme}://{url.netloc.decode()}")
         needs_tls = url.scheme == "https" or (proxy and proxy.url.startswith("https"))
-        return Route(proxy, tls_context() if needs_tls else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+        return Route(proxy, tls_context() if needs_tls else _UNUSED_TLS)
 
     def transport(self) -> httpx.HTTPTransport:
         url = self.proxy.url if self.proxy else ""

@@ -1,21 +1,19 @@
 """The one way to make a call. Its result is committed at once, and never produced a second time."""
 
-import itertools
 import threading
 from collections import Counter
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from magallanes.calls.call import Call, Meter, Usage
 from magallanes.calls.kill_switch import KillSwitch
 from magallanes.calls.paid import CallSender, PaidRequests
 from magallanes.calls.retry import with_retries
-from magallanes.calls.stop import Stopped, StopSignal
+from magallanes.calls.stop import Stopped, StopSignal, in_background
 from magallanes.errors import AccessError, ServiceError, SlowError, TransientError
 from magallanes.events import CallEnded, CallFailed, CallOverdue, CallRetried, KillPoint
 from magallanes.storage.events import EventLog
 from magallanes.storage.inbox import Inbox
-from magallanes.storage.lease import every
 from magallanes.storage.results import Results
 from magallanes.text import Json, clean, clean_json
 
@@ -28,8 +26,9 @@ class Ledger:
     ) -> None:
         self.log, self.stop, self.retries, self.meter, self.kill_switch = log, stop, retries, meter, kill_switch
         self.results = Results(log.artifacts)
-        self.paid = PaidRequests(log.db, log.thread_id, log.assignment, meter, stop)
+        self.paid = PaidRequests(log, meter, stop)
         self.outage: ServiceError | None = None  # a failure that every call to its service would meet
+        self._recorded = self.results.keys()  # only the holder of the assignment's lock adds any
         self._in_flight: dict[str, threading.Lock] = {}
         self._answered: Counter[str] = Counter()  # by name
         self._unanswered: Counter[str] = Counter()  # calls in a row that ran out of tries while none like them ended
@@ -46,7 +45,7 @@ class Ledger:
             return recorded
 
     def recall(self, call: Call) -> Json | None:
-        return self.results.get(call.key)
+        return self.results.get(call.key) if call.key in self._recorded else None
 
     def log_refusal(self, call: Call, reason: str) -> None:
         """Log a call that cannot be made at all, so that the trace shows it."""
@@ -70,6 +69,7 @@ class Ledger:
                 Inbox(self.log.db).delete_of_call(self.log.assignment, call.key)
                 self.log.append(ended)
             else:
+                self._recorded.add(call.key)
                 self.log.append_result(call.key, ended)
         self._reach("before-checkpoint", call)
         return output
@@ -114,15 +114,14 @@ class Ledger:
 
     def _await_model(self, start: int, perform: Callable[[], Json]) -> Json:
         """Spend the time of all tries on one request, since a slow model is at work and bills for it."""
-        timeout, waits = self.meter.timeout, itertools.count(1)
-
-        def log_overdue() -> None:
-            if (wait := next(waits)) <= self.retries:
-                self.log.append(CallOverdue(call=start, seconds=wait * timeout))
-
+        timeout = self.meter.timeout
+        answer = in_background(perform)
+        for waits in range(1, self.retries + 1):
+            with suppress(TimeoutError):
+                return self.stop.result_of(answer, timeout)
+            self.log.append(CallOverdue(call=start, seconds=waits * timeout))
         try:
-            with every(min(timeout, threading.TIMEOUT_MAX), log_overdue):
-                return self.stop.wait_for(perform, timeout * (self.retries + 1) + _SLACK["model"])
+            return self.stop.result_of(answer, timeout + _SLACK["model"])
         except TimeoutError:
             raise SlowError("The model did not answer in time. MAGALLANES_CALL_TIMEOUT sets the wait.") from None
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import httpx
@@ -15,7 +15,7 @@ from magallanes.calls.http import NoReplyError, Reply, Route, send_to_service
 from magallanes.calls.relay import Relay
 from magallanes.calls.stop import StopSignal
 from magallanes.errors import BusyError, SlowError
-from magallanes.storage.database import Database
+from magallanes.storage.events import EventLog
 from magallanes.storage.inbox import Inbox, PaidRequest, request_lock
 
 T = TypeVar("T")
@@ -61,16 +61,15 @@ def current_sender() -> Sender:
     return _current.get(Sender())
 
 
-@dataclass
 class PaidRequests:
     """What all the paid requests of one attempt share."""
 
-    db: Database
-    thread_id: str
-    assignment: str
-    meter: Meter
-    stop: StopSignal
-    relay: Relay | None = None
+    def __init__(self, log: EventLog, meter: Meter, stop: StopSignal) -> None:
+        self.db, self.thread_id, self.assignment = log.db, log.thread_id, log.assignment
+        self.meter, self.stop = meter, stop
+        self.relay: Relay | None = None
+        self.calls = Inbox(log.db).calls(log.assignment)  # the keys of all that may have a request in the inbox
+        self.check_route = cache(Route.to)
 
     @contextmanager
     def through(self, relay: Relay | None) -> Iterator[None]:
@@ -97,6 +96,8 @@ class CallSender(Sender):
         return work()
 
     def collect(self, part: str = "") -> Reply | None:
+        if self._call.key not in self._requests.calls:
+            return None
         earlier = self._inbox.find(self._requests.assignment, self._call.key, part)
         if not (earlier and (earlier := self._once_ended(earlier)) and earlier.body):
             return None
@@ -109,7 +110,7 @@ class CallSender(Sender):
         return self.allowance
 
     def send(self, request: httpx.Request, seconds: float, part: str = "", stored_by: str | None = None) -> Reply:
-        Route.to(request.url)  # a wrong variable is named here, since the relay has nobody to tell
+        self._requests.check_route(request.url)  # a wrong variable is named here, since the relay has nobody to tell
         relay = self._requests.relay
         is_relayed = relay is not None and relay.is_working
         opened = self._open(part)
@@ -154,6 +155,7 @@ class CallSender(Sender):
         call = self._call
         self.sleep(0)
         size = call.size if call.model else 0
+        self._requests.calls.add(call.key)
         self._last = self._inbox.open(self._requests.thread_id, call.key, part, call.model, size, self.allowance or 0)
         self._sent.add(self._last.id)
         return self._last

@@ -68,15 +68,10 @@ class StopSignal:
 
     def wait_for(self, work: Callable[[], T], timeout: float = float("inf")) -> T:
         """Do blocking work on a thread, which is abandoned at the timeout or once a stop's grace is over."""
-        future: Future[T] = Future()
+        return self.result_of(in_background(work), timeout)
 
-        def perform() -> None:
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
-
-        threading.Thread(target=perform, daemon=True).start()
+    def result_of(self, future: Future[T], timeout: float) -> T:
+        """Wait for work that is under way, until the timeout or the end of a stop's grace."""
         give_up = time.monotonic() + timeout
         while not wait([future], 0.05).done:
             if time.monotonic() > self._deadline:
@@ -84,6 +79,20 @@ class StopSignal:
             if time.monotonic() > give_up:
                 raise TimeoutError
         return future.result()
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Start work on a thread that does not keep the process alive, as an executor's would."""
+    future: Future[T] = Future()
+
+    def perform() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=perform, daemon=True).start()
+    return future
 
 
 class Shutdown:

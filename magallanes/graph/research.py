@@ -36,7 +36,7 @@ from magallanes.report.model import Report
 
 # Raise this when a node or a channel is added, removed or renamed. A run that was saved under another version
 # drops its checkpoints and continues from its notes.
-GRAPH_VERSION = 6
+GRAPH_VERSION = 7
 
 
 def refresh(state: State, runtime: Runtime[Context]) -> None:

@@ -9,7 +9,7 @@ from magallanes.errors import ServiceError
 from magallanes.graph.context import Context
 from magallanes.graph.estimate import sections_affordable
 from magallanes.graph.outages import raise_if_nothing_could_be_read
-from magallanes.graph.section import SECTION_GRAPH, SectionState
+from magallanes.graph.section import SectionState, work_on
 from magallanes.graph.state import SectionFailure, State
 from magallanes.text import clean, clip, counted
 
@@ -37,7 +37,7 @@ def section(state: SectionState, runtime: Runtime[Context]) -> State:
     if context.ledger.outage:
         raise context.ledger.outage
     try:
-        SECTION_GRAPH.invoke(state)
+        work_on(state["section"], context)
     except ServiceError as error:
         if context.ledger.outage:
             raise

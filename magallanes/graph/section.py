@@ -2,12 +2,16 @@
 
 A turn starts here, gets its prompt from `graph/transcript.py`, and makes its calls through `tools/base.py`.
 `context.models.ask` only sends that prompt through the ledger, and asks for a smaller one if it must.
+
+The loop has no checkpoints of its own. After a kill the notes give the turn, and the ledger its finished calls.
 """
 
 import re
-from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Annotated, Literal, TypedDict
 
+from langchain_core.runnables import RunnableConfig
+from langgraph._internal._constants import CONFIG_KEY_DURABILITY
 from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command, Send
@@ -29,8 +33,9 @@ _NO_ROOM = "Not shown: this turn's other results fill the room. Make this call a
 _TOO_MANY = f"Not made, and nor were any calls after it: a turn has up to {_MOST_CALLS}."
 
 
-class Answered(TypedDict):
-    result: str  # artifact: what the model is told
+@dataclass(frozen=True)
+class Answered:
+    result: Json
     failed: bool
 
 
@@ -41,22 +46,21 @@ def _collect(answers: list[Answered], more: list[Answered] | None) -> list[Answe
 
 class SectionState(TypedDict, total=False):
     section: str  # its id
-    turn: str  # artifact: the turn in progress
+    turn: Turn  # the one in progress
     answers: Annotated[list[Answered], _collect]  # one for each of its calls, in their order
 
 
 class CallToMake(TypedDict):
     section: str
-    turn: str
-    position: int
+    call: ToolCall
 
 
 def leer_notas(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["think", "__end__"]]:
     """Leave a section that the notes show as written, and give a new one what it starts from."""
     context = runtime.context
     notes = context.notebook.section(state["section"])
-    if not notes.turns and (prepared := at_the_start(context, state["section"])) != notes:
-        context.notebook.write_section(state["section"], prepared)
+    if not (notes.has_begun or notes.turns):
+        context.notebook.write_section(state["section"], at_the_start(context, state["section"]))
     return Command(goto="__end__" if notes.written else "think")
 
 
@@ -83,35 +87,32 @@ def think(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["ac
         calls=calls,
         provider_fields=reply.provider_fields,
     )
-    saved = context.artifacts.put(turn.model_dump())
-    tasks = [CallToMake(section=state["section"], turn=saved, position=position) for position in range(len(calls))]
-    return Command(update={"turn": saved}, goto=[Send("act", task) for task in tasks] or "escribir_notas")
+    tasks = [Send("act", CallToMake(section=state["section"], call=call)) for call in calls]
+    return Command(update={"turn": turn}, goto=tasks or "escribir_notas")
 
 
 def act(state: CallToMake, runtime: Runtime[Context]) -> SectionState:
     """Make one tool call. A tool's error becomes its result, for the model to learn from."""
     context = runtime.context
-    call = Turn(**context.artifacts.get_one(state["turn"])).calls[state["position"]]
     try:
-        result, failed = _use_tool(call, context, state["section"]), False
+        answer = Answered(_use_tool(state["call"], context, state["section"]), failed=False)
     except ToolError as error:
-        result, failed = {"error": context.db.mask(str(error)), **error.details}, True
-    return {"answers": [Answered(result=context.artifacts.put(result), failed=failed)]}
+        answer = Answered({"error": context.db.mask(str(error)), **error.details}, failed=True)
+    return {"answers": [answer]}
 
 
 def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["think", "__end__"]]:
     """Fold the turn into the section's notes, and go on unless the section is written."""
     context = runtime.context
     tool_context = tool_context_of(context, state["section"])
-    turn, notes = Turn(**context.artifacts.get_one(state["turn"])), tool_context.notes
-    if turn.number > notes.turns:  # or a kill came between these notes and their checkpoint
+    section, turn = tool_context.section, state["turn"]
+    with context.db.transaction():
         notes = _with_turn(turn, state["answers"], context, tool_context)
         if turn.model != context.models.extractive.name and _is_out_of_tries(notes, context):
-            notes = _given_up(notes, context, f"{turn.model} failed to write “{tool_context.section.title}”")
-        with context.db.transaction() if notes.written else nullcontext():
-            context.notebook.write_section(tool_context.section.id, notes)
-            if notes.written:
-                context.log.append(SectionWritten(section=tool_context.section.id, title=tool_context.section.title))
+            notes = _given_up(notes, context, f"{turn.model} failed to write “{section.title}”")
+        context.notebook.write_section(section.id, notes)
+        if notes.written:
+            context.log.append(SectionWritten(section=section.id, title=section.title))
     return Command(update={"answers": None}, goto="__end__" if notes.written else "think")
 
 
@@ -138,13 +139,12 @@ def _use_tool(call: ToolCall, context: Context, section_id: str) -> Json:
 def _with_turn(turn: Turn, answers: list[Answered], context: Context, tool_context: ToolContext) -> SectionNotes:
     """The section's notes after this turn. Each tool records the calls whose results the model gets to see."""
     notes, tools = tool_context.notes.model_copy(deep=True), context.tools()
-    results = context.artifacts.get([answer["result"] for answer in answers])
     room = transcript_of(context, tool_context).room_for_a_turn if len(answers) > 1 else 0
-    for call, answer, result in zip(turn.calls, answers, results, strict=True):
-        tool, outcome = tools.get(call.name), Outcome(call.args, result, answer["result"])
-        call.result = tool.shown(result) if tool else result
+    for call, answer in zip(turn.calls, answers, strict=True):
+        tool, outcome = tools.get(call.name), Outcome(call.args, answer.result)
+        call.result = tool.shown(answer.result) if tool else answer.result
         size = tokens(to_json([to_json(call.result)]))  # escaped, as it is sent
-        if tool and answer["failed"]:
+        if tool and answer.failed:
             tool.record_failure(outcome, notes)
         elif call is not turn.calls[0] and size > max(room, tokens(_NO_ROOM)):
             call.result, size = {"error": _NO_ROOM}, 0
@@ -154,7 +154,7 @@ def _with_turn(turn: Turn, answers: list[Answered], context: Context, tool_conte
     for call in turn.calls[-1:]:  # what changes comes last, so that the next request extends this one
         call.result = (call.result or {}) | {"turns_left": max(tool_context.turns_left - 1, 0)}
     notes.turns = turn.number
-    notes.failures = notes.failures + 1 if all(answer["failed"] for answer in answers) else 0
+    notes.failures = notes.failures + 1 if all(answer.failed for answer in answers) else 0
     notes.transcript = [] if notes.written else [*notes.transcript, context.artifacts.put(turn.model_dump())]
     return notes
 
@@ -176,4 +176,11 @@ def _given_up(notes: SectionNotes, context: Context, what_failed: str) -> Sectio
 _builder = StateGraph(SectionState, context_schema=Context)
 _builder.add_node(leer_notas).add_node(think).add_node(act).add_node(escribir_notas)
 _builder.add_edge(START, "leer_notas").add_edge("act", "escribir_notas")  # the other nodes say where they go
-SECTION_GRAPH = _builder.compile()
+_GRAPH = _builder.compile(checkpointer=False)
+
+
+def work_on(section_id: str, context: Context) -> None:
+    """Run a section's loop until it is written."""
+    unsaved = {CONFIG_KEY_DURABILITY: "exit"}  # or it would wait for a checkpoint, as the graph around it does
+    config = RunnableConfig(recursion_limit=MOST_STEPS, configurable=unsaved)
+    _GRAPH.invoke(SectionState(section=section_id), config, context=context)

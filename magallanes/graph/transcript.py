@@ -3,7 +3,6 @@
 So each request extends the one before, and a provider's cache pays for most of it.
 """
 
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -113,7 +112,7 @@ class Transcript:
 
 def without_repeats(turns: list[Turn], shown: list[str]) -> list[Turn]:
     """The turns, giving the text of each passage and outline once. `shown` has the ids of those that came before."""
-    turns, seen = deepcopy(turns), set(shown)
+    turns, seen = [_copied(turn) for turn in turns], set(shown)
     for result in (call.result or {} for turn in turns for call in turn.calls):
         passages = passages_in(result)
         _say_headings_once(passages)
@@ -125,6 +124,11 @@ def without_repeats(turns: list[Turn], shown: list[str]) -> list[Turn]:
             result["outline"] = _SHOWN_BEFORE if outline in seen else outline
             seen.add(outline)
     return turns
+
+
+def _copied(turn: Turn) -> Turn:
+    """A turn whose results can be changed. Going through plain data is many times quicker than `deepcopy`."""
+    return Turn.model_validate(turn.model_dump())
 
 
 def _say_headings_once(passages: list[Json]) -> None:

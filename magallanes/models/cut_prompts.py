@@ -30,21 +30,30 @@ class CutPrompts:
         if self._is_own_server and usage.input in windows:  # one message that is too long is cut to the token
             return True
         messages, opening = prompt.logged["messages"], digest(prompt.opening, prompt.logged["tools"])
-        least = _fewest_tokens(messages) + _fewest_tokens([{"content": tool.description} for tool in prompt.tools])
+        texts = [_text_of(messages), " ".join(tool.description for tool in prompt.tools)]
+        is_ample = usage.input >= sum(map(_fewest_by_length, texts))  # so the slow count of pieces cannot matter
+        least = 0 if is_ample else sum(map(_fewest_tokens, texts))
         length, counted = self._last.get(opening, (len(messages), 0))
         added = messages[length:]
         # A user's message makes some templates drop the earlier reasoning, so the count may rightly fall.
         only_grew = added and all(message["role"] != "user" for message in added)
         if only_grew and any(usage.input < window for window in windows):
-            least = max(least, counted + _fewest_tokens(added))
+            least = max(least, counted + _fewest_tokens(_text_of(added)))
         if usage.input >= least:
             self._last[opening] = len(messages), usage.input
             self._largest = max(self._largest, usage.input)
         return usage.input < least
 
 
-def _fewest_tokens(messages: list[Json]) -> int:
+def _text_of(messages: list[Json]) -> str:
     texts = [message["content"] for message in messages]
     texts += [call["function"]["arguments"] for message in messages for call in message.get("tool_calls", [])]
-    text = " ".join(texts)
-    return int(min(len(_PIECE.findall(text)), len(text) / _MOST_CHARACTERS) * _MARGIN)
+    return " ".join(texts)
+
+
+def _fewest_by_length(text: str) -> int:
+    return int(len(text) / _MOST_CHARACTERS * _MARGIN)
+
+
+def _fewest_tokens(text: str) -> int:
+    return min(int(len(_PIECE.findall(text)) * _MARGIN), _fewest_by_length(text))

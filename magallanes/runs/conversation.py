@@ -14,7 +14,7 @@ from magallanes.events import QuestionAsked, QuestionEnded
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Notebook, conversation_namespace
 from magallanes.graph.outages import raise_if_nothing_could_be_read
-from magallanes.graph.section import MOST_STEPS, SECTION_GRAPH, SectionState
+from magallanes.graph.section import work_on
 from magallanes.graph.unread import all_unread, tell_of_unread
 from magallanes.models.prices import require_prices
 from magallanes.models.tasks import ConversationSoFar, PastExchange
@@ -164,7 +164,7 @@ def _research(context: Context, history: History, question: str) -> Section:
     section_id = f"question-{history.answered + 1}-{digest(question, context.library.version, length=8)}"
     section = SectionPlan(id=section_id, title=question, goal=_standalone(question, history))
     context.notebook.write_plan(Plan(title=question, language=detect(question), sections=[section]))
-    SECTION_GRAPH.invoke(SectionState(section=section_id), {"recursion_limit": MOST_STEPS}, context=context)
+    work_on(section_id, context)
     raise_if_nothing_could_be_read(context)
     tell_of_unread(context, all_unread(context))
     return Section(**context.artifacts.get_one(str(context.notebook.section(section_id).written)))

@@ -1,7 +1,8 @@
 """Long texts are stored once, by hash. State, notes, events and the ledger hold references."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -17,7 +18,7 @@ _TEXT, _VALUE, _ENCODED = _KINDS = "$artifact", "$value", "$json"  # a text; a p
 
 INSERT = """
     INSERT INTO artifacts (assignment, hash, body)
-    SELECT %s, * FROM unnest(%s::text[], %s::text[]) ON CONFLICT DO NOTHING
+    SELECT %s, * FROM unnest(%b::text[], %b::text[]) ON CONFLICT DO NOTHING
 """
 
 
@@ -25,6 +26,7 @@ class Artifacts:
     def __init__(self, db: Database, assignment: str) -> None:
         self.db, self.assignment = db, assignment
         self._recent: dict[str, str] = {}  # a text never changes, and a turn reads what the last few wrote
+        self._committed: set[str] = set()  # hashes whose texts need not be sent again
 
     def put(self, value: Any) -> str:
         """Store a JSON value and return a short reference to it."""
@@ -34,7 +36,8 @@ class Artifacts:
         texts: dict[str, str] = {}
         references = [_whole(value, texts) for value in values]
         if texts:
-            self.db.execute_unflushed(INSERT, *self.parameters(texts))  # whatever stores a reference flushes it
+            with self.inserting(texts) as parameters:
+                self.db.execute_unflushed(INSERT, *parameters)  # whatever stores a reference flushes it
         self._keep(texts)
         return references
 
@@ -56,9 +59,14 @@ class Artifacts:
         inner = _references([json.loads(texts[key]) for kind, key in set(references) if kind != _TEXT])
         return _resolve(value, texts | self._load([key for _, key in inner]))
 
-    def parameters(self, texts: dict[str, str]) -> tuple[str, list[str], list[str]]:
-        """The parameters of `INSERT`, for callers that commit texts with their own row."""
-        return self.assignment, list(texts), list(texts.values())
+    @contextmanager
+    def inserting(self, texts: dict[str, str]) -> Iterator[tuple[str, list[str], list[str]]]:
+        """Give the parameters of `INSERT` to a block that runs it, perhaps with a row of its own."""
+        new = [key for key in texts if key not in self._committed]
+        with self.db.lock:
+            yield self.assignment, new, [texts[key] for key in new]
+            if not self.db.is_in_transaction:  # which might yet be rolled back
+                self._committed.update(new)
 
     def _load(self, hashes: list[str]) -> dict[str, str]:
         found = {key: body for key in hashes if (body := self._recent.get(key)) is not None}
@@ -87,17 +95,14 @@ def pack(value: Any, texts: dict[str, str]) -> Any:
     return value
 
 
-def pack_prompt(prompt: Json, texts: dict[str, str]) -> Json:
-    """Pack a logged prompt so that its tools and results are stored once, however many prompts repeat them."""
+def pack_whole(value: Any, texts: dict[str, str]) -> Json:
+    """Replace a whole value by one reference."""
+    return {_VALUE: _whole(value, texts)}
 
-    def pack_message(message: Json) -> Any:
-        with suppress(ValueError):  # masking may have broken the JSON
-            if message["role"] == "tool":
-                return message | {"content": {_ENCODED: _whole(json.loads(message["content"]), texts)}}
-        return pack(message, texts)
 
-    messages = [pack_message(message) for message in prompt["messages"]]
-    return {"messages": messages, "tools": {_VALUE: _whole(prompt["tools"], texts)}}
+def pack_encoded(encoded: str, texts: dict[str, str]) -> Json:
+    """Replace a string of JSON by a reference to its value, so that the texts inside it are shared too."""
+    return {_ENCODED: _whole(json.loads(encoded), texts)}
 
 
 def _whole(value: Any, texts: dict[str, str]) -> str:

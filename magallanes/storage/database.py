@@ -97,6 +97,11 @@ class Database:
         """What `holders` calls this process."""
         return self.connection.info.parameter_status("application_name")
 
+    @property
+    def is_in_transaction(self) -> bool:
+        """Ask while holding `lock`, or the answer may be about another thread."""
+        return self.connection.pgconn.transaction_status != TransactionStatus.IDLE
+
     @cached_property
     def saver(self) -> "Saver":
         from magallanes.storage.langgraph import Saver
@@ -117,7 +122,7 @@ class Database:
     def execute_unflushed(self, sql: str, *params: Any) -> None:
         """Commit without waiting for the disk. The next ordinary commit flushes this one too."""
         with self.lock:
-            if self.connection.info.transaction_status == TransactionStatus.IDLE:
+            if not self.is_in_transaction:
                 sql = f"WITH work AS ({sql}) SELECT set_config('synchronous_commit', 'off', true)"
             self.execute(sql, *params)
 

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
-from typing import Generic, TypeVar, cast
+from typing import Generic, TypeGuard, TypeVar, cast
 
 from magallanes.events import EVENT_TYPES, CallEnded, CallStarted, Event
 from magallanes.progress import Progress
 from magallanes.storage import artifacts
-from magallanes.storage.artifacts import Artifacts, pack, pack_prompt
+from magallanes.storage.artifacts import Artifacts, pack
 from magallanes.storage.database import Database
+from magallanes.storage.prompts import PromptPacker
 from magallanes.text import Json, to_json
 
 E = TypeVar("E", bound=Event, covariant=True)
@@ -35,6 +36,8 @@ _APPEND_RESULT = f"""
     INSERT INTO events (thread_id, attempt, kind, data) SELECT *, 'result', %s::json FROM run
 """
 
+_REDACT = f"WITH texts AS ({artifacts.INSERT}) UPDATE events SET data = %s::json WHERE thread_id = %s AND id = %s"
+
 
 @dataclass(frozen=True)
 class Entry(Generic[E]):
@@ -53,16 +56,16 @@ class EventLog:
         self.db, self.thread_id, self.assignment = db, thread_id, assignment
         self.artifacts = Artifacts(db, assignment)
         self._progress = progress or Progress()
+        self._prompts = PromptPacker(db.mask)
 
     def append(self, event: Event) -> int:
         """Log an event, and return the id of its entry. A log whose thread is no run's keeps nothing, and returns 0."""
-        data = self.db.mask(event.data())
+        masked = self._masked(event)
         texts: dict[str, str] = {}
-        packed = _packed(event, data, texts)
-        entry_id = self.db.value(
-            _APPEND, *self.artifacts.parameters(texts), event.kind, to_json(packed), self.thread_id
-        )
-        self._progress.event(event.model_validate(data))
+        packed = self._packed(event, masked, texts)
+        with self.artifacts.inserting(texts) as new_texts:
+            entry_id = self.db.value(_APPEND, *new_texts, event.kind, packed, self.thread_id)
+        self._progress.event(event.model_validate(masked))
         return int(entry_id or 0)
 
     def append_result(self, key: str, ended: CallEnded) -> None:
@@ -71,16 +74,16 @@ class EventLog:
         packed = pack(ended.data(), texts)
         ledger_row = (self.assignment, key, ended.tokens, to_json(packed["output"]))
         usage = (int(ended.turn), ended.tokens, ended.cost, ended.cached_tokens, ended.cache_saving, self.thread_id)
-        parameters = (*self.artifacts.parameters(texts), *ledger_row, self.assignment, key, *usage, to_json(packed))
-        self.db.execute(_APPEND_RESULT, *parameters)
+        with self.artifacts.inserting(texts) as new_texts:
+            self.db.execute(_APPEND_RESULT, *new_texts, *ledger_row, self.assignment, key, *usage, to_json(packed))
         self._progress.event(ended)
 
     def redact(self, entry_id: int, event: Event) -> None:
         """Put an event in the place of a logged one. Only an erasure may do that."""
         texts: dict[str, str] = {}
-        packed = _packed(event, event.data(), texts)
-        sql = f"WITH texts AS ({artifacts.INSERT}) UPDATE events SET data = %s::json WHERE thread_id = %s AND id = %s"
-        self.db.execute(sql, *self.artifacts.parameters(texts), to_json(packed), self.thread_id, entry_id)
+        packed = self._packed(event, self._masked(event), texts)
+        with self.artifacts.inserting(texts) as new_texts:
+            self.db.execute(_REDACT, *new_texts, packed, self.thread_id, entry_id)
 
     def entries(self, event_type: type[E], after: int = 0) -> list[Entry[E]]:
         """The entries of one kind, or of all with `Event` itself, oldest first."""
@@ -128,9 +131,19 @@ class EventLog:
                  FROM events WHERE thread_id = %s AND attempt = %s"""
         return int(self.db.value(sql, self.thread_id, attempt))
 
+    def _masked(self, event: Event) -> Json:
+        """An event's data without keys. A model's prompt is left out: it is masked as it is packed, and never shown."""
+        shown = event.model_copy(update={"input": {}}) if _holds_a_prompt(event) else event
+        masked: Json = self.db.mask(shown.data())
+        return masked
 
-def _packed(event: Event, data: Json, texts: dict[str, str]) -> object:
-    """An event's data with references in place of its long texts, which are added to `texts`."""
-    if isinstance(event, CallStarted) and event.type == "model":
-        return pack(data | {"input": None}, texts) | {"input": pack_prompt(data["input"], texts)}
-    return pack(data, texts)
+    def _packed(self, event: Event, masked: Json, texts: dict[str, str]) -> str:
+        """An event's JSON with references in place of its long texts, which are added to `texts`."""
+        packed = pack(masked, texts)
+        if _holds_a_prompt(event):
+            packed["input"] = self._prompts.pack(event.input, texts)
+        return to_json(packed)
+
+
+def _holds_a_prompt(event: Event) -> TypeGuard[CallStarted]:
+    return isinstance(event, CallStarted) and event.type == "model"

@@ -42,6 +42,9 @@ class Inbox:
     def find(self, assignment: str, call: str, part: str) -> PaidRequest | None:
         return next(iter(self._select("(assignment, call, part) = (%s, %s, %s)", assignment, call, part)), None)
 
+    def calls(self, assignment: str) -> set[str]:
+        return set(self.db.column("SELECT call FROM inbox WHERE assignment = %s", assignment))
+
     def of_models(self, assignment: str) -> list[PaidRequest]:
         return self._select("assignment = %s AND model IS NOT NULL", assignment)
 

@@ -1,13 +1,16 @@
 """LangGraph's saver and store, on our connection, under our lock, and bound to its owner."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, cast
 
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.base import GetOp, Item, Op, PutOp, Result, SearchOp
 from langgraph.store.postgres import PostgresStore
+from psycopg import Cursor
+from psycopg.rows import DictRow
 
 if TYPE_CHECKING:
     from magallanes.storage.database import Database
@@ -47,6 +50,12 @@ class Store(PostgresStore):
                 if isinstance(item, Item):
                     item.namespace = item.namespace[len(self._root) :]
         return results
+
+    @contextmanager
+    def _cursor(self, *, pipeline: bool = False) -> Iterator[Cursor[DictRow]]:
+        """Do without a pipeline, which costs a second round trip. Each of our batches is one statement."""
+        with self.lock, super()._cursor(pipeline=False) as cursor:
+            yield cursor
 
     def _scoped(self, op: Op) -> Op:
         if isinstance(op, GetOp | PutOp):

@@ -26,6 +26,9 @@ class Results:
         result: Json | None = self.artifacts.unpack(packed)
         return result
 
+    def keys(self) -> set[str]:
+        return set(self.db.column("SELECT key FROM ledger WHERE assignment = %s", self.assignment))
+
     def saved(self) -> Saved:
         sql = "SELECT count(*) AS calls, coalesce(sum(tokens), 0) AS tokens FROM ledger WHERE assignment = %s"
         return Saved(**self.db.rows(sql, self.assignment)[0])

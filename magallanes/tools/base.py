@@ -62,7 +62,6 @@ class Outcome:
 
     args: Json
     result: Json
-    reference: str  # the result as an artifact
 
 
 class Tool(ABC, Generic[Arguments]):

@@ -26,6 +26,7 @@ class DocumentRead(PastReading):
 
 
 class SectionNotes(BaseModel):
+    has_begun: bool = False  # what it starts from is fixed, so a resume builds the same first prompt
     turns: int = 0
     searches: list[PastSearch] = []
     leads: dict[str, Lead] = {}  # by doc_id

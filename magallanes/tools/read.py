@@ -99,8 +99,10 @@ class Read(Tool[ReadArguments]):
             if outcome.result.get("for_now"):
                 notes.missed.append(unreadable)
             notes.distrusted += outcome.result.get("distrusted", [])
-        elif outcome.reference not in notes.readings:
-            notes.readings.append(outcome.reference)
+            return
+        reading = context.artifacts.put(outcome.result)
+        if reading not in notes.readings:
+            notes.readings.append(reading)
             notes.documents_read.append(DocumentRead.model_validate(outcome.result))
 
 

@@ -180,6 +180,23 @@ def test_guidance_reaches_the_next_section_and_gets_a_review(run, server):
         magallanes.steer("t", "More.")
 
 
+def test_guidance_during_a_first_turn_does_not_make_a_resume_ask_for_it_again(run, server):
+    def steer_and_fail() -> str:
+        """Fail, as a kill would, between a reply and its notes."""
+        magallanes.steer("t", "Mind the dates.")
+        raise InputError("Stopped here.")
+
+    def brain(body):
+        is_first = "buscar" in offered(body) and len(tasks(server, "buscar")) == 1
+        return tool_call("steer_and_fail", {}) if is_first else analyst_brain(body)
+
+    server.brain = brain
+    for _ in range(2):
+        with pytest.raises(InputError, match="Stopped here"):
+            run(tools=[steer_and_fail])
+    assert [task["your_section"]["title"] for task in tasks(server, "buscar")].count(LAMP) == 1
+
+
 def test_guidance_that_comes_as_the_report_is_published_is_not_lost(run, monkeypatch):
     release = publishing.release
 

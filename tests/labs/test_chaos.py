@@ -19,14 +19,14 @@ BRIEF = "1. Who led the mutiny at San Julián?\n2. How did Magellan die?"
 
 
 @pytest.mark.parametrize(
-    ("point", "call", "turns", "interrupted", "reused"),
+    ("point", "call", "turns", "interrupted", "replayed"),
     [
-        ("before-call", "tool", 3, 0, 0),
-        ("before-commit", "model", 2, 1, 0),
-        ("before-checkpoint", "tool", 3, 0, 1),
+        ("before-call", "tool", 3, 0, ["model"]),
+        ("before-commit", "model", 2, 1, []),
+        ("before-checkpoint", "tool", 3, 0, ["model", "tool"]),
     ],
 )
-def test_a_kill_at_a_named_point_costs_only_what_was_not_committed(cli, db, point, call, turns, interrupted, reused):
+def test_a_kill_at_a_named_point_costs_only_what_was_not_committed(cli, db, point, call, turns, interrupted, replayed):
     aim = ("--kill-at-turn", 3, "--kill-point", point, "--kill-call", call)
     killed = cli("run", BRIEF, "--source", CORPUS, "--thread-id", "t", "--concurrency", 1, *aim)
     assert killed.returncode == -signal.SIGKILL
@@ -38,8 +38,8 @@ def test_a_kill_at_a_named_point_costs_only_what_was_not_committed(cli, db, poin
     again = [
         entry.event.type for entry in log.entries(CallStarted) if entry.attempt == 2 and entry.event.key in earlier
     ]
-    assert again == [call] * (interrupted + reused)
-    assert sum(entry.event.reused for entry in log.entries(CallEnded) if entry.attempt == 2) == reused
+    assert again == replayed + [call] * interrupted
+    assert sum(entry.event.reused for entry in log.entries(CallEnded) if entry.attempt == 2) == len(replayed)
     assert report == magallanes.research(BRIEF, [CORPUS], thread_id="control", fresh=True).report.read_bytes()
 
 

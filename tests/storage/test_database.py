@@ -46,6 +46,14 @@ def test_the_oldest_supported_postgres_works_by_url(monkeypatch, tmp_path, corpu
             assert [run.status for run in Runs(db).all()] == ["done"]
 
 
+def test_a_text_is_stored_again_after_a_rollback(db, bare_run):
+    log = bare_run(db)
+    with db.transaction(roll_back=True):
+        log.artifacts.put("long " * 50)
+    reference = log.artifacts.put("long " * 50)
+    assert EventLog(db, "t", "a").artifacts.get_one(reference) == "long " * 50
+
+
 def test_a_result_is_stored_once_however_many_prompts_hold_it(db, bare_run):
     log, result = bare_run(db), {"text": 'a "long" text\n' * 50}
     log.artifacts.put(result)
