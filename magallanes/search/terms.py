@@ -4,8 +4,8 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import chain, pairwise, repeat
+from functools import cache, lru_cache
+from itertools import chain, pairwise
 
 import regex
 import Stemmer
@@ -29,6 +29,7 @@ _CHARACTER = regex.compile(r".\p{M}*")
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
 _LONGEST_TERM = 100  # characters
 _LONGEST_CHUNK = 20  # characters between spaces, on average, in a script that has spaces
+_MOST_CHUNKS = 100_000  # whose stems are kept, in one language
 _stemmers = threading.local()  # a stemmer is not safe to share
 
 
@@ -93,11 +94,24 @@ def terms(text: str, language: str) -> list[str]:
     chunks = text.split()
     if len(text) > _LONGEST_CHUNK * len(chunks):
         return list(_stems(text, language))
-    return list(chain.from_iterable(map(_known_stems, chunks, repeat(language))))
+    return list(chain.from_iterable(map(_known_stems(language).__getitem__, chunks)))
 
 
 def _stems(text: str, language: str) -> tuple[str, ...]:
     return tuple([stem(word, language) for word in words(text, language)])
 
 
-_known_stems = lru_cache(maxsize=100_000)(_stems)
+class _KnownStems(dict[str, tuple[str, ...]]):
+    """The stems of each chunk. Every word of every document is looked up here, which is too often for `lru_cache`."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        if len(self) >= _MOST_CHUNKS:
+            self.clear()
+        stems = self[chunk] = _stems(chunk, self._language)
+        return stems
+
+
+_known_stems = cache(_KnownStems)

@@ -33,12 +33,12 @@ class ReadAhead:
         self._positions = {file: position for position, file in enumerate(files)}
         self._jobs: dict[Path, _Job] = {}  # in the files' order
         self._queue: SimpleQueue[_Job | None] = SimpleQueue()
-        self._threads = 0
+        self._threads = self._bytes = 0
 
     def read(self, file: Path, data: bytes) -> Document:
         self._drop_jobs_before(file)
         self._look_ahead()
-        job = self._jobs.pop(file, None)
+        job = self._take(file) if file in self._jobs else None
         if job and job.data == data:  # the file may have been edited meanwhile
             return finish(file.name, data, job.parse.result())
         return read(file.name, data)
@@ -50,24 +50,28 @@ class ReadAhead:
             self._queue.put(None)
 
     def _look_ahead(self) -> None:
-        held = sum(len(job.data) for job in self._jobs.values())
-        while len(self._jobs) < _MOST_FILES and held < _MOST_BYTES and (file := next(self._coming, None)):
+        while len(self._jobs) < _MOST_FILES and self._bytes < _MOST_BYTES and (file := next(self._coming, None)):
             file_format = format_of(file.name)
             if file_format and file_format.is_read_elsewhere and (data := self._content_if_new(file)):
                 self._start(_Job(file, data))
-                held += len(data)
 
     def _start(self, job: _Job) -> None:
         self._jobs[job.file] = job
+        self._bytes += len(job.data)
         self._queue.put(job)
         if self._threads < AT_ONCE:
             self._threads += 1
             threading.Thread(target=self._work, daemon=True).start()  # an executor's would hold up a stopped command
 
+    def _take(self, file: Path) -> _Job:
+        job = self._jobs.pop(file)
+        self._bytes -= len(job.data)
+        return job
+
     def _drop_jobs_before(self, file: Path) -> None:
         """Their files were passed over, as a copy of an earlier file is."""
         for passed in list(takewhile(lambda other: self._positions[other] < self._positions[file], self._jobs)):
-            self._jobs.pop(passed).parse.cancel()
+            self._take(passed).parse.cancel()
 
     def _work(self) -> None:
         while job := self._queue.get():

@@ -6,7 +6,7 @@ import re
 import sys
 import unicodedata
 from collections import Counter
-from ctypes import addressof, c_double, c_int, create_string_buffer
+from ctypes import PYFUNCTYPE, addressof, byref, c_double, c_int, c_uint, c_void_p, cast, create_string_buffer
 from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
@@ -39,6 +39,23 @@ _SHAPES = {
 }
 
 
+def _unchecked(function: Any, result: Any = c_int) -> Any:
+    """One of pdfium's functions, without the checks and conversions that take two thirds of the time of a call.
+
+    It is for those that are called for every character or word. It takes only integers and pointers.
+    """
+    bare: Any = PYFUNCTYPE(result)(cast(function, c_void_p).value or 0)
+    bare.argtypes = None
+    return bare
+
+
+_unicode_at = _unchecked(raw.FPDFText_GetUnicode, c_uint)
+_is_unmapped_at = _unchecked(raw.FPDFText_HasUnicodeMapError)
+_object_address_at = _unchecked(raw.FPDFText_GetTextObject, c_void_p)
+_get_box = _unchecked(raw.FPDFText_GetLooseCharBox)
+_get_origin = _unchecked(raw.FPDFText_GetCharOrigin)
+
+
 class _Type(NamedTuple):
     """How a piece of text is set."""
 
@@ -59,9 +76,9 @@ class TextPage:
         self._faces: dict[int, tuple[bool, bool, bool]] = {}  # by that of its font
         # Character by character, because pdfium numbers its text and its boxes differently.
         places = range(page.count_chars())
-        codes = map(raw.FPDFText_GetUnicode, repeat(self._handle), places)
+        codes = map(_unicode_at, repeat(self._handle), places)
         self._text = "".join([chr(code) if code <= sys.maxunicode else UNKNOWN for code in codes])
-        self._unmapped = bytes(map(bool, map(raw.FPDFText_HasUnicodeMapError, repeat(self._handle), places)))
+        self._unmapped = bytes(map(bool, map(_is_unmapped_at, repeat(self._handle), places)))
         self._upright = self._find_upright()
 
     def lines(self) -> list[Line]:
@@ -173,18 +190,17 @@ class TextPage:
     def _corners(self, place: int, turn: complex) -> tuple[complex, complex]:
         """Two opposite corners of a character's box, as points in the complex plane."""
         box = self._box
-        raw.FPDFText_GetLooseCharBox(self._handle, place, box)
+        _get_box(self._handle, place, byref(box))
         return complex(box.left, box.top) * turn, complex(box.right, box.bottom) * turn
 
     def _baseline(self, place: int, turn: complex) -> float:
-        raw.FPDFText_GetCharOrigin(self._handle, place, self._x, self._y)
+        _get_origin(self._handle, place, byref(self._x), byref(self._y))
         return -(complex(self._x.value, self._y.value) * turn).imag
 
     def _type(self, place: int) -> _Type:
-        drawn = raw.FPDFText_GetTextObject(self._handle, place)
-        if not drawn:
+        key = _object_address_at(self._handle, place)
+        if not key:
             return _Type()
-        key = addressof(drawn.contents)
         if key not in self._types:
             matrix = self._matrix
             raw.FPDFText_GetMatrix(self._handle, place, matrix)
@@ -194,11 +210,12 @@ class TextPage:
             degrees = round(math.degrees(cmath.phase(along))) if cmath.isfinite(along) else 0
             if abs(degrees - 90 * round(degrees / 90)) <= _TILT:
                 degrees = 90 * round(degrees / 90)
-            self._types[key] = _Type(abs(size) * scale, degrees % 360, *self._face(drawn, place))
+            self._types[key] = _Type(abs(size) * scale, degrees % 360, *self._face(place))
         return self._types[key]
 
-    def _face(self, drawn: Any, place: int) -> tuple[bool, bool, bool]:
+    def _face(self, place: int) -> tuple[bool, bool, bool]:
         """Whether a font is bold, italic and fixed."""
+        drawn = raw.FPDFText_GetTextObject(self._handle, place)
         key = addressof(raw.FPDFTextObj_GetFont(drawn).contents)
         if key not in self._faces:
             buffer, flags = create_string_buffer(256), c_int()
