@@ -140,6 +140,8 @@ class Semantics:
         """The decision stored for this assignment. If there is none yet, the proposal becomes it."""
         if self.assignment is None:
             return proposal
+        if (stored := self._decision(collection)) is not None:
+            return stored
         self.db.execute(
             f"INSERT INTO search_modes ({_KEY}, enabled) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
             *(self.assignment, self._embedder.name, collection, proposal),

@@ -34,7 +34,8 @@ def fingerprint(text: str) -> bytes:
 
 def pgvector_problem(db: Database) -> str | None:
     """Why pgvector cannot be used, if there is a reason. The extension is created first if that is possible."""
-    if not db.rows(_EXTENSION):
+    found = db.rows(_EXTENSION)
+    if not found:
         if not db.value("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"):
             return "This Postgres has no pgvector extension"
         try:
@@ -45,7 +46,7 @@ def pgvector_problem(db: Database) -> str | None:
         except psycopg.DatabaseError as error:
             db.check()
             return f"This database lacks pgvector, and CREATE EXTENSION vector failed ({cause_of(error)})"
-    [extension] = db.rows(_EXTENSION)
+    [extension] = found or db.rows(_EXTENSION)
     if not extension["may_use"]:
         return f"pgvector is in the schema {extension['schema']}, on which this role has no USAGE permission"
     return None

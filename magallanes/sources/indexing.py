@@ -1,21 +1,24 @@
 """Keeps the index in step with a folder, without changing what another process is reading."""
 
 import os
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from magallanes.progress import Progress
 from magallanes.search.index import Index
 from magallanes.search.passages import Document
+from magallanes.sources.file_rows import FileRow, FileRows, edition_of, stamp_of
 from magallanes.sources.folder import Folder, cannot_open
 from magallanes.sources.formats.process import stop_idle_readers
-from magallanes.sources.ocr.reading import NO_ABILITIES, Ocr, Reading
+from magallanes.sources.ocr.reading import Ocr, Reading
 from magallanes.sources.ocr.store import PageStore
 from magallanes.sources.own_reports import OWN_REPORT, is_own_bibliography, is_own_report, is_printed_report
 from magallanes.sources.read_ahead import LARGEST, ReadAhead
-from magallanes.sources.readers import UNSUPPORTED, UnreadableError, check, content_id, format_of
-from magallanes.sources.unread import ONLY_A_PICTURE, may_pass
+from magallanes.sources.readers import UNSUPPORTED, UnreadableError, check, content_id
+from magallanes.sources.snapshot import Snapshot
+from magallanes.sources.unread import may_pass
 from magallanes.text import clean
 
 _BATCH = 5000  # passages that are committed together; a kill loses at most one batch
@@ -32,53 +35,16 @@ class Indexed:
     skipped: dict[str, str] = field(default_factory=dict)  # path: cause
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """A folder as one process sees it for as long as it works, whatever happens to the files or the index."""
-
-    locations: dict[str, str]  # by doc_id. Of two identical files, the first is cited.
-    skipped: dict[str, str]  # location: cause
-    stamps: dict[Path, str]  # of the files that were read
-    scanned: dict[str, str]  # by doc_id, the abilities of the Tesseract that read its scans
-
-    def changed_files(self) -> list[Path]:
-        """The files that were read and have been edited or removed since."""
-        return [file for file, stamp in self.stamps.items() if not file.is_file() or _stamp(file) != stamp]
-
-
 def sync(folder: Folder, index: Index, progress: Progress, ocr: Ocr | None = None) -> Indexed:
     """Index the files that are new or changed, and remove from the index those that are gone."""
     with index.locked(folder.collection):
         return _Sync(folder, index, ocr or Ocr.off()).run(progress)
 
 
-def snapshot(folder: Folder, index: Index) -> Snapshot:
-    """Take a folder as it was last indexed, and have `index` search just that from now on."""
-    taken = Snapshot({}, {}, {}, {})
+def sync_and_pin(folder: Folder, index: Index, progress: Progress, ocr: Ocr) -> tuple[Indexed, Snapshot]:
+    """The same, and keep to the outcome from now on, before another process can change it."""
     with index.locked(folder.collection):
-        for row in _stored_rows(folder, index):
-            if row.doc:
-                taken.locations.setdefault(row.doc, folder.location(row.path))
-            if row.doc and row.ocr not in (None, NO_ABILITIES):
-                taken.scanned.setdefault(row.doc, str(row.ocr))
-            if row.doc and row.stamp:
-                taken.stamps[folder.root / row.path] = row.stamp
-            if row.problem and row.problem not in (OWN_REPORT, ONLY_A_PICTURE):
-                taken.skipped[folder.location(row.path)] = row.problem
-        index.pin(folder.collection, list(taken.locations))
-    return taken
-
-
-@dataclass(frozen=True)
-class _FileRow:
-    """A row of `files`: which document a file holds, or why it could not be read."""
-
-    path: str
-    stamp: str  # "edition/size:mtime:ctime". A file is not opened again while its stamp stays the same.
-    doc: str = ""
-    problem: str | None = None  # with a `doc`, why only a part was read
-    ocr: str | None = None  # if it has scans, the abilities of the Tesseract that read them
-    lacking: str = ""  # a language for which that had no data
+        return _Sync(folder, index, ocr).run(progress), Snapshot.take(folder, index)
 
 
 class _Sync:
@@ -91,8 +57,9 @@ class _Sync:
         self._folder, self._index, self._db, self._collection = folder, index, index.db, folder.collection
         self._unread: dict[str, str] = {}  # by document, why a part of it is missing
         self._ocr, self._scanned = ocr, PageStore(index.db, collection=folder.collection)
-        self._is_alone = not index.is_pinned_elsewhere(self._collection)
-        self._known = {row.path: row for row in _stored_rows(folder, index)}
+        self._table = FileRows(index.db, folder.collection)
+        self._known = {row.path: row for row in self._table.all()}
+        self._held: set[str] = set()  # the documents of the files that have been examined
         self._present = index.docs(self._collection)
         self._outdated = self._present - {row.doc for row in self._known.values() if self._has_current_edition(row)}
         # By document, a row that says how it was read. A file with the same content takes that over.
@@ -103,7 +70,7 @@ class _Sync:
         self._ahead, self._bytes_read = ReadAhead(list(self._paths), self._content_if_new), 0
         # The batch that is not committed yet
         self._documents: list[Document] = []
-        self._rows: list[_FileRow] = []
+        self._rows: list[FileRow] = []
         self._passages = 0
 
     def run(self, progress: Progress) -> Indexed:
@@ -119,11 +86,12 @@ class _Sync:
         for done, (path, (file, problem)) in enumerate(files.items(), 1):
             if problem == UNSUPPORTED and is_own_bibliography(file):
                 problem = OWN_REPORT
-            row = _FileRow(path, "", problem=problem) if problem else self._examine(path, file)
+            row = FileRow(path, "", problem=problem) if problem else self._examine(path, file)
             if may_pass(row.problem):
                 row = replace(row, stamp="")
             if row.problem:
                 self._outcome.skipped[self._folder.location(path)] = row.problem
+            self._held.add(row.doc)
             if row == self._known.get(path):
                 continue
             self._rows.append(row)
@@ -134,8 +102,12 @@ class _Sync:
             self._commit()
             progress.advance("Indexing", len(files), len(files))
 
-    def _has_current_edition(self, row: _FileRow) -> bool:
-        is_current = row.stamp.startswith(f"{_edition(self._folder.root / row.path)}/")
+    @cached_property
+    def _is_alone(self) -> bool:
+        return not self._index.is_pinned_elsewhere(self._collection)
+
+    def _has_current_edition(self, row: FileRow) -> bool:
+        is_current = row.stamp.startswith(f"{edition_of(self._folder.root / row.path)}/")
         return is_current and self._ocr.would_read_alike(row.ocr, row.lacking)
 
     def _list_files(self) -> dict[str, tuple[Path, str | None]]:
@@ -150,11 +122,11 @@ class _Sync:
                 files[path] = file, problem
         return files
 
-    def _examine(self, path: str, file: Path) -> _FileRow:
+    def _examine(self, path: str, file: Path) -> FileRow:
         """Return a file's stored row if its stamp is the same. Otherwise read the file, and return a new row."""
         stamp, reading = "", Reading(self._scanned)
         try:
-            stamp, known = _stamp(file), self._known.get(path)
+            stamp, known = stamp_of(file), self._known.get(path)
             if known and known.stamp == stamp and self._ocr.would_read_alike(known.ocr, known.lacking):
                 if known.doc:
                     self._outcome.unchanged += 1
@@ -162,19 +134,19 @@ class _Sync:
             check(file.name, file.stat().st_size)
             with self._ocr.reading(reading):
                 doc = self._read(file)
-            row = _FileRow(path, stamp, doc, self._unread.get(doc) or None, reading.abilities, reading.lacking)
+            row = FileRow(path, stamp, doc, self._unread.get(doc) or None, reading.abilities, reading.lacking)
             row = replace(self._readings.setdefault(doc, row), path=path)
             return replace(row, stamp="" if doc in self._outdated else stamp)  # an outdated one is read again later
         except UnreadableError as error:
-            return _FileRow(path, stamp, "", str(error), reading.abilities, reading.lacking)
+            return FileRow(path, stamp, "", str(error), reading.abilities, reading.lacking)
         except OSError as error:
-            return _FileRow(path, "", problem=cannot_open(error))  # with no stamp, it is tried again next time
+            return FileRow(path, "", problem=cannot_open(error))  # with no stamp, it is tried again next time
 
     def _content_if_new(self, file: Path) -> bytes | None:
         """The content of a coming file, if it is likely to need parsing. Whatever is wrong is named in its turn."""
         known = self._known.get(self._paths[file])
         with suppress(OSError, UnreadableError):
-            if (known and known.stamp == _stamp(file)) or file.stat().st_size > LARGEST:
+            if (known and known.stamp == stamp_of(file)) or file.stat().st_size > LARGEST:
                 return None
             data = self._folder.read(file)
             doc = content_id(data)
@@ -227,45 +199,16 @@ class _Sync:
             if replaced := self._db.column(sql, self._collection, [document.doc for document in self._documents]):
                 self._index.remove(self._collection, replaced)
             self._index.add(self._collection, self._documents)
-            self._db.execute(
-                """INSERT INTO files (collection, path, stamp, doc, problem, ocr, lacking)
-                   SELECT %s, * FROM unnest(%s::text[], %s::text[], %s::text[], %s::text[], %s::text[], %s::text[])
-                   ON CONFLICT (owner, collection, path)
-                   DO UPDATE SET stamp = excluded.stamp, doc = excluded.doc, problem = excluded.problem,
-                                 ocr = excluded.ocr, lacking = excluded.lacking""",
-                self._collection,
-                [row.path for row in self._rows],
-                [row.stamp for row in self._rows],
-                [row.doc for row in self._rows],
-                [row.problem for row in self._rows],
-                [row.ocr for row in self._rows],
-                [row.lacking for row in self._rows],
-            )
+            self._table.put(self._rows)
         self._documents, self._rows, self._passages = [], [], 0
 
     def _remove(self, paths: list[str]) -> None:
         """Delete the rows of files that are gone, and the documents that no file holds any more."""
-        with self._db.transaction():
-            sql = "DELETE FROM files WHERE collection = %s AND path = ANY(%s)"
-            self._db.execute(sql, self._collection, paths)
-            self._outcome.removed = sum(bool(self._known[path].doc) for path in paths)
-            wanted = self._db.column("SELECT doc FROM files WHERE collection = %s", self._collection)
-            self._scanned.keep_only(wanted)
-            orphans = self._present.difference(wanted)
+        self._outcome.removed = sum(bool(self._known[path].doc) for path in paths)
+        orphans = self._present - self._held
+        with self._db.transaction() if paths or orphans else nullcontext():
+            if paths:
+                self._table.delete(paths)
+            self._scanned.keep_only(list(self._held))
             if orphans and self._is_alone:
                 self._index.remove(self._collection, list(orphans))
-
-
-def _edition(file: Path) -> int | None:
-    file_format = format_of(file.name)
-    return file_format.edition if file_format else None
-
-
-def _stamp(file: Path) -> str:
-    status = file.stat()
-    return f"{_edition(file)}/{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-
-
-def _stored_rows(folder: Folder, index: Index) -> list[_FileRow]:
-    sql = 'SELECT path, stamp, doc, problem, ocr, lacking FROM files WHERE collection = %s ORDER BY path COLLATE "C"'
-    return [_FileRow(**row) for row in index.db.rows(sql, folder.collection)]

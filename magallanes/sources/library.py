@@ -17,6 +17,7 @@ from magallanes.sources.folder import Folder
 from magallanes.sources.ocr.reading import Ocr
 from magallanes.sources.readers import UnreadableError
 from magallanes.sources.selection import Selection
+from magallanes.sources.snapshot import Snapshot
 from magallanes.sources.source import Source
 from magallanes.text import counted, digest
 
@@ -72,7 +73,7 @@ class Library:
         self._settings, self._assignment, self._own = settings, assignment, own or {}
         self.ocr = ocr or Ocr(settings, Progress())
         self._named: dict[str, Copy] = {}  # by doc_id: the URLs that are sources themselves
-        self._snapshots: dict[Folder, indexing.Snapshot] = {}
+        self._snapshots: dict[Folder, Snapshot] = {}
 
     @property
     def collections(self) -> list[str]:
@@ -93,9 +94,7 @@ class Library:
             if not folder.root.exists():
                 progress.notice(f"{folder.label} is not here, so its stored index is used.")
                 continue
-            with self.index.locked(folder.collection):
-                outcome = indexing.sync(folder, self.index, progress, self.ocr)
-                self._snapshots[folder] = indexing.snapshot(folder, self.index)
+            outcome, self._snapshots[folder] = indexing.sync_and_pin(folder, self.index, progress, self.ocr)
             if outcome.indexed:
                 progress.notice(f"Indexed {counted(outcome.indexed, 'document')} from {folder.label}.")
             for notice in unread.notices(outcome.skipped):
@@ -107,11 +106,12 @@ class Library:
                 message += "".join(f" {place}: {cause}." for place, cause in causes[:_CAUSES])
             raise InputError(message, code="bad_source")
 
-    def snapshots(self) -> list[indexing.Snapshot]:
+    def snapshots(self) -> list[Snapshot]:
         """Each folder as it was synced, or else as it is first seen."""
         for folder in self.folders:
             if folder not in self._snapshots:
-                self._snapshots[folder] = indexing.snapshot(folder, self.index)
+                with self.index.locked(folder.collection):
+                    self._snapshots[folder] = Snapshot.take(folder, self.index)
         return [self._snapshots[folder] for folder in self.folders]
 
     def skipped_files(self) -> dict[str, str]:
