@@ -7,7 +7,6 @@ from magallanes.calls.call import Call
 from magallanes.graph import prompts
 from magallanes.graph.context import Context
 from magallanes.graph.memory import PLAN, memories_for
-from magallanes.models.extractive.plan import propose_plan
 from magallanes.models.tasks import PlanTask, SampledDocument, Survey
 from magallanes.plan import MOST_SECTIONS, Plan, ProposedPlan, SectionPlan, linked, plan_from, sized
 from magallanes.search.apparatus import NAMES
@@ -59,6 +58,8 @@ def sections_for_new_documents(context: Context, doc_ids: list[str]) -> list[Sec
     """The sections that a broad brief gains from new documents, without a call. A list of questions gains none."""
     if not doc_ids:
         return []
+    from magallanes.models.extractive.plan import propose_plan  # slow to import, and most resumes do without
+
     library, plan = context.library, context.notebook.plan()
     new_titles = {document.title for document in library.index.documents(library.collections, doc_ids)}
     planned = {text for section in plan.sections for text in (section.title, section.goal)}

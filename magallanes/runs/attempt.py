@@ -50,22 +50,24 @@ class Attempt:
         if cancellation.carry_out(self.log, self.workspace):
             return
         with cancellation.watching(self.log, self.stop):
-            if not approval.still_waits(self.log):
-                context = self.context()
-                if not self.hand_back(context):
-                    with self.ledger.paid.through(start_relay(self.workspace, self.run.spec)):
-                        self._begin(context)
-                        self._work(context)
+            if not (approval.still_waits(self.log) or self.hand_back()):
+                with self.ledger.paid.through(start_relay(self.workspace, self.run.spec)):
+                    context = self.context()  # while the relay starts
+                    self._begin(context)
+                    self._work(context)
         cancellation.carry_out(self.log, self.workspace)
 
     def context(self) -> Context:
         notebook = Notebook(self.store, notes_namespace(self.run.assignment))
         return build_context(self.workspace, self.run, self.options, self.sources, self.ledger, notebook)
 
-    def hand_back(self, context: Context) -> bool:
+    def hand_back(self) -> bool:
         """Write a finished run's report again, unless it is out of date. Returns whether it did."""
         report = publishing.latest(self.db, self.run.thread_id) if self.run.status == "done" else None
-        if not (report and self._is_up_to_date(context)):
+        if report is None:
+            return False
+        context = self.context()
+        if not self._is_up_to_date(context):
             return False
         is_scheduled, out = self.options.is_scheduled, self.run.spec.out
         finished = "This run is finished, so its report needs no new calls."

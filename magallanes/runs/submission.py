@@ -104,7 +104,7 @@ def _has_work_left(workspace: Workspace, db: Database, run: Run) -> bool:
     attempt = Attempt(workspace, db, run, ProcessOptions(is_remote=True), workspace.shutdown.new_signal())
     if cancellation.carry_out(attempt.log, workspace):
         raise InputError(f"Run {run.thread_id} was cancelled.", code="run_cancelled")
-    return run.status != "waiting" and not attempt.hand_back(attempt.context())
+    return run.status != "waiting" and not attempt.hand_back()
 
 
 def _queue_afresh(db: Database, thread_id: str, kill: Kill | None = None) -> None:

@@ -71,8 +71,7 @@ def start_relay(workspace: Workspace, spec: Spec) -> Relay | None:
     has_paid_model = spec.model != EXTRACTIVE and not all(name.startswith(OWN_MODEL) for name in spec.models)
     if not (settings.relay and (has_paid_model or any(map(is_paid, spec.services)))):
         return None
-    home = None if settings.database_url else settings.home.absolute()
-    url = workspace.postgres.url()
+    url, home = workspace.postgres.url(), workspace.postgres.home
     return Relay(RelaySetup(url, owner.tenant, owner.user, settings.secrets, settings.lease, home, dict(os.environ)))
 
 
