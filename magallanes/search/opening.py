@@ -13,8 +13,12 @@ _FIRST = 40  # blocks
 _BYLINES = 4  # the first blocks, in which "By Ana Ruiz" names the author
 _LONGEST_BLOCK = 1500  # characters, of a list of authors
 
+# A PDF's first page is read by these words too, with the help of its type.
+PARTICLES = "de|del|di|da|dos|van|von|der|den|la|le|bin|al"  # within a name
+ABSTRACT_WORDS = "abstract|resumen|resumo|résumé|zusammenfassung"
+
 _WORD = r"(?:\p{Lu}[\p{L}'’-]*\p{Ll}|\p{Lu}\.(?:-?\p{Lu}\.)*|\p{Lu}\b)"
-_NAME = regex.compile(rf"{_WORD}(?: (?:{_WORD}|de|del|da|dos|van|von|der|den|la|le|bin|al)){{0,3}} {_WORD}")
+_NAME = regex.compile(rf"{_WORD}(?: (?:{_WORD}|{PARTICLES})){{0,3}} {_WORD}")
 _EMAIL = re.compile(r"(?:\{[^{}]{1,200}\}|[\w.+-]{1,64})@[\w-]+(?:\.[\w-]+)+")
 _BETWEEN_NAMES = regex.compile(r"(?:[,;&·•|*∗†‡§¶⋆♠♣♦♢\p{N}]|\b(?:and|y|und|et)\b)+")
 _LOOSE_ACCENT = re.compile(r" ?[˘¨´ˇ˜¸ˆ]")  # that a PDF has set apart from its letter
@@ -23,7 +27,7 @@ INSTITUTION = re.compile(
     r"(?i)\b(?:universi|institut|depart[am]|laborator|college|school|facult[ya]|academy|hospital|research"
     r"|(?:cent(?:er|re)|inc|ltd|labs?|(?-i:AI)|corporation)\b|equal contribution|corresponding author)"
 )
-_ABSTRACT = re.compile(r"(?i:abstract|resumen|resumo|résumé|zusammenfassung)(?:$|[.:—–]| [A-Z—–-])")
+_ABSTRACT = re.compile(rf"(?i:{ABSTRACT_WORDS})(?:$|[.:—–]| [A-Z—–-])")
 _LOWER_CASE_WORD = regex.compile(r"\b\p{Ll}{3,}\b")
 
 _DOI = re.compile(r"\b10\.\d{4,9}/[^\s\"<>]*[^\s\"<>.,;)\]]")
@@ -36,7 +40,7 @@ _MONTH = (
 _DATES = [
     re.compile(r"(?P<year>\d{4})(?:[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?)?(?:$|[T ,])"),
     re.compile(rf"(?i)(?:(?P<day>\d\d?)(?:st|nd|rd|th)? (?:de )?)?{_MONTH},? (?:de )?(?P<year>\d{{4}})\b"),
-    re.compile(rf"(?i){_MONTH} (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{{4}})\b"),
+    re.compile(rf"(?i){_MONTH} (?P<day>\d\d?)(?:st|nd|rd|th)?(?: ?, ?| )(?P<year>\d{{4}})\b"),
 ]
 _DATED = re.compile(
     r"(?i)(?:^(?:dated?|fecha|created|posted|(?:last )?updated|arxiv:\S+ \[\S+\])|\b(?:published|publicado))"

@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 
 import regex
 
-from magallanes.search.opening import INSTITUTION, OWN_DOI
+from magallanes.search.opening import ABSTRACT_WORDS, INSTITUTION, OWN_DOI, PARTICLES, date_of
 from magallanes.search.passages import Details
 from magallanes.sources.formats.layout.lines import CAPTION, Line
 from magallanes.sources.formats.layout.mending import Mender
@@ -27,8 +27,9 @@ _DATED = [  # the surest first
         r"^DATE$",
     )
 ]
-_ABSTRACT = re.compile(r"(?i)a ?b ?s ?t ?r ?a ?c ?t|resumen|résumé|zusammenfassung|(?:1|I)\.? introduction")
-_NAME = regex.compile(r"\p{Lu}[\p{L}.'’-]*(?: (?:\p{Lu}[\p{L}.'’-]*|van|von|de[lnr]?|da|di|la)){1,3}")
+_ABSTRACT = re.compile(rf"(?i){ABSTRACT_WORDS}|a ?b ?s ?t ?r ?a ?c ?t|(?:1|I)\.? introduction")
+_WORD = r"\p{Lu}[\p{L}.'’-]*"  # in capitals too, as a byline often is
+_NAME = regex.compile(rf"{_WORD}(?: (?:{_WORD}|{PARTICLES})){{1,3}}")
 _FORM = re.compile(r"(?im)^form (\d\d?-[A-Z](?:/A)?)$")
 _PERIOD = re.compile(rf"(?i:(?:year|period) ended|date of report.{{0,45}}?):?\s+({_DATE})")
 _COMPANY = re.compile(r"(?i).{2,70}\b(?:company|corporation|inc\.?|corp\.?|plc|ltd\.?|limited|l\.?p\.?|llc)")
@@ -52,8 +53,8 @@ def front(lines: list[Line], blocks: list[Block], size: float, stated: Front, me
     byline = _before_abstract(paragraphs[paragraphs.index(headline) + 1 :]) if headline else []
     authors = _authors(byline)
     doi = OWN_DOI.search(text)
-    details = details_of(authors or stated.details.authors, _date(text))
-    details = replace(details, doi=doi[1] if doi else stated.details.doi)
+    details = details_of(authors or stated.details.authors)
+    details = replace(details, date=_date(text), doi=doi[1] if doi else stated.details.doi)
     return Front(title, details, headline, [block for block in byline if authors and _is_byline(block)])
 
 
@@ -140,7 +141,7 @@ def _names(line: Line) -> list[str]:
             right = word.right
     parts = [part.strip() for part in regex.split(r"\band\b|[^\p{L}\p{M}\p{Sk} .'’-]", text)]
     parts = [regex.sub(r" ?\p{Sk}", "", part) for part in parts if len(part) > 2]
-    names = [part for part in parts if _NAME.fullmatch(part) and not re.fullmatch(_DATE, f"{part} 2000")]
+    names = [part for part in parts if _NAME.fullmatch(part)]
     return names if len(names) > 0.7 * len(parts) and not INSTITUTION.search(line.text) else []
 
 
@@ -149,7 +150,7 @@ def _date(page: str) -> str:
     for pattern in _DATED:
         for found in pattern.finditer(page[:3000] if pattern is _DATED[-1] else page):
             is_of_sentence = pattern is _DATED[-1] and not _stands_alone(page, found)
-            if not is_of_sentence and (date := details_of([], found[1]).date):
+            if not is_of_sentence and (date := date_of(found[1])):
                 return date
     return ""
 
