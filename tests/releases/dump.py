@@ -18,6 +18,7 @@ import magallanes
 from labs.stand_ins.brain import extractive_brain
 from labs.stand_ins.model_server import ModelServer
 from tests.releases.voyage import (
+    GUIDANCE,
     KILLED,
     ONE_QUESTION,
     RESUMABLE,
@@ -46,6 +47,7 @@ def main():
         leave_stopped_runs()
         leave_a_killed_language_model_run()
         leave_jobs()
+        leave_guidance_and_a_schedule()
         sql = forge_a_memory(as_sql(url))
     dump.write_bytes(gzip.compress(sql.encode(), mtime=0))
     print(dump)
@@ -86,13 +88,13 @@ def leave_stopped_runs():
     )
     command(
         *("run", "Where was Magellan killed? Who commanded the Victoria?", "--source", "notes"),
-        *("--thread-id", "paused", "--concurrency", "1", "--max-tokens", "8000"),
+        *("--thread-id", "paused", "--concurrency", "1", "--max-tokens", "14000"),
         exit_code=RESUMABLE,
     )
 
 
 def leave_a_killed_language_model_run():
-    """One section is written. The other has searched and read, and dies before its draft is saved."""
+    """One section is written. The other has searched and read, and dies with its draft in the inbox."""
     with ModelServer(extractive_brain) as server, patch.dict(os.environ, server.env):
         spawn(
             *("run", TWO_QUESTIONS, "--source", "notes", "--thread-id", "language-model", "--concurrency", "1"),
@@ -109,6 +111,11 @@ def leave_jobs():
     )
     spawn("worker", "--until-empty", exit_code=KILLED)
     command("submit", "When was Magellan killed?", "--source", "notes", "--thread-id", "queued")
+
+
+def leave_guidance_and_a_schedule():
+    command("steer", "queued", GUIDANCE)
+    command("refresh", "corroborating", "--every", "7d")
 
 
 def as_sql(url):

@@ -11,7 +11,7 @@ import psycopg
 import pytest
 
 import magallanes
-from tests.releases.voyage import ONE_QUESTION, RELEASES, RESUMABLE, Logbook, command
+from tests.releases.voyage import GUIDANCE, ONE_QUESTION, RELEASES, RESUMABLE, Logbook, command
 
 FIRST_DUMP = RELEASES / "0.1.0.sql.gz"  # it holds only three runs and their memory
 DUMPS = sorted(RELEASES.glob("*.sql.gz"))
@@ -124,7 +124,7 @@ def test_a_worker_finishes_the_queued_job_and_that_of_a_dead_worker(full_dump, c
     worker = cli("worker", "--until-empty", "--json")  # in a process, whose time is limited, lest it wait for ever
     assert worker.returncode == 0, worker.stderr
     rested = {run["thread_id"]: run["status"] for run in map(json.loads, worker.stdout.splitlines())}
-    assert rested == {"queued": "done", "abandoned": "done"}
+    assert rested.items() >= {"queued": "done", "abandoned": "done"}.items()
 
     assert DEATH in exported("queued")
     assert all(answer in exported("abandoned") for answer in (DEATH, RETURN))
@@ -135,10 +135,19 @@ def test_a_language_model_is_asked_again_only_for_the_turn_in_progress(full_dump
     calls = watch(server)
     command("resume", "language-model", "--out", "report.md")
 
-    [research] = [call for call in calls if call["name"] in ("submit_plan", "buscar", "leer", "escribir_seccion")]
-    assert research["name"] == "escribir_seccion"
-    assert RETURN in research["arguments"]
+    research = [call for call in calls if call["name"] in ("submit_plan", "buscar", "leer", "escribir_seccion")]
+    assert len(research) <= 1, "none if the inbox has the reply to the same prompt"
+    assert all(call["name"] == "escribir_seccion" and RETURN in call["arguments"] for call in research)
     assert all(answer in Path("report.md").read_text() for answer in (DEATH, RETURN))
+
+
+@pytest.mark.parametrize(
+    "dump", [dump for dump in DUMPS if not dump.name.startswith("0.1.")], ids=lambda dump: dump.name
+)
+def test_guidance_and_a_schedule_are_kept(dump, database_url):
+    load(dump, database_url)
+    assert command("status", "corroborating")["schedule"]
+    assert [event["data"]["text"] for event in command("log", "queued") if event["kind"] == "steer"] == [GUIDANCE]
 
 
 def test_the_same_assignment_finds_its_run(full_dump):

@@ -13,8 +13,8 @@ import magallanes
 from labs.stand_ins.model_server import Fault
 from tests.releases.voyage import KILLED, ONE_QUESTION, TWO_QUESTIONS, command, invoke, spawn, write_documents
 
-# What lies below these is no promise: prompts, a model's own words, and keys that are hashes or paths.
-OPAQUE = (".input.messages", ".input.tools", ".output.calls[].args", ".data.answers", ".problems")
+# What lies below these is no promise: prompts, a model's own words, and keys that are hashes, ids or paths.
+OPAQUE = (".input.messages", ".input.tools", ".output.calls[].args", ".data.answers", ".problems", ".unfinished")
 TOOLS = ("buscar", "leer", "escribir_seccion")
 # Events of any call, or of a tool whose name is not public, so with no fixed keys in their input and output.
 MIXED_SORTS = ("call, tool", "result, tool", "result, reused")
@@ -77,6 +77,7 @@ class Tour:
 
 
 def search(tour):
+    tour.run("doctor", "--source", "notes")
     tour.run("index", "--source", "notes")
     tour.run("search", ONE_QUESTION, "--source", "notes")
 
@@ -100,6 +101,7 @@ def research(tour):
     tour.run("status: of one run", "voyage")
     tour.run("status: of all runs")
     tour.run("rework", "voyage")
+    tour.run("show", "voyage")
     tour.run("verify", "voyage.md")
     tour.run("export", "voyage", "--out", "voyage.json")
     tour.note("export: the report as .json", json.loads(Path("voyage.json").read_text()))
@@ -122,6 +124,7 @@ def change_a_source(tour):
 def decide(tour):
     tour.run("run: that waits", ONE_QUESTION, "--source", "notes", "--thread-id", "plan", "--approve", "plan")
     tour.run("reject", "plan", "--feedback", "Add a section: When was Magellan killed?")
+    tour.run("steer", "plan", "Add a section: Where was Magellan killed?")
     tour.run("approve", "plan")
 
 

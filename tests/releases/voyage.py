@@ -32,6 +32,7 @@ DOCUMENTS = {
 }
 ONE_QUESTION = "Who commanded the Victoria?"
 TWO_QUESTIONS = "When was Magellan killed? Who commanded the Victoria?"
+GUIDANCE = "Add a section: Who commanded the Victoria?"
 
 _SETTINGS = ("MAGALLANES_", "OPENAI_", "LANGFUSE_", "LANGSMITH_", "LANGCHAIN_", "TAVILY_", "BRAVE_")
 
