@@ -155,7 +155,7 @@ class _Watch(ExitStack):
 
     def __init__(self, deadline: float) -> None:
         super().__init__()
-        self._deadline = deadline
+        self._deadline = self._due = deadline
         self.has_connected = self.has_sent = self.has_cut = False
 
     def see(self, event: str, info: dict[str, Any]) -> None:
@@ -165,20 +165,17 @@ class _Watch(ExitStack):
             with suppress(OSError):
                 for option in _KEEP_ALIVE:
                     self._socket.setsockopt(*option)
-            self._timer = self._cut_within(_CONNECTING)
+            self._due = min(self._deadline, time.monotonic() + _CONNECTING)
+            is_over = threading.Event()
+            self.callback(is_over.set)
+            threading.Thread(target=self._cut_when_due, args=[is_over], daemon=True).start()
         elif event.endswith("send_request_headers.started") and info["request"].method != b"CONNECT":
-            self.has_sent = True
-            self._timer.cancel()
-            self._timer = self._cut_within(threading.TIMEOUT_MAX)
+            self.has_sent, self._due = True, self._deadline
 
-    def _cut_within(self, seconds: float) -> threading.Timer:
-        timer = threading.Timer(min(self._deadline - time.monotonic(), seconds), self._cut)
-        timer.daemon = True
-        timer.start()
-        self.callback(timer.cancel)
-        return timer
-
-    def _cut(self) -> None:
+    def _cut_when_due(self, is_over: threading.Event) -> None:
+        while (left := self._due - time.monotonic()) > 0:
+            if is_over.wait(min(left, threading.TIMEOUT_MAX)):
+                return
         self.has_cut = True
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)

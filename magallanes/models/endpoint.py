@@ -1,13 +1,12 @@
 """Where the model's service is, and what every request to it carries."""
 
-import json
 import re
 
 import httpx
 
 from magallanes.errors import AccessError
 from magallanes.settings import Settings
-from magallanes.text import Json, digest
+from magallanes.text import Json, digest, json_bytes
 
 DEFAULT_URL = "https://api.openai.com/v1"
 
@@ -40,7 +39,7 @@ class Endpoint:
         if self._url.scheme not in ("http", "https") or not self.host:
             raise AccessError("OPENAI_BASE_URL is not a URL. Write it as https://HOST/v1.")
         url = self._url.copy_with(path=f"{self._url.path.rstrip('/')}/{path}")
-        content = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        content = None if body is None else json_bytes(body)
         request = httpx.Request(method, url, headers=self._headers(), content=content)
         return next(httpx.BasicAuth(url.username, url.password).auth_flow(request)) if url.userinfo else request
 

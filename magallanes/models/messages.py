@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 from magallanes.calls.call import Usage
 from magallanes.fields import Omittable, ProviderFields
 from magallanes.models.usage import ReportedUsage
-from magallanes.text import Json, clean_json, storable, to_json, tokens
+from magallanes.text import Json, clean_json, json_bytes, storable, to_json, tokens
 
 CALL_A_TOOL = "Your reply held no tool call. Answer with a call to one of the tools."
 
@@ -95,7 +95,7 @@ class Turn(BaseModel):
             call_id = call.id or f"c{self.number:06d}{position:02d}"  # some services want 9 characters
             function = {"name": call.name, "arguments": to_json(call.args)}
             asked.append({"id": call_id, "type": "function", "function": function})
-            answers.append({"role": "tool", "tool_call_id": call_id, "content": to_json(call.result)})
+            answers.append({"role": "tool", "tool_call_id": call_id, "content": json_bytes(call.result).decode()})
         return [{"role": "assistant", "content": self.content, "tool_calls": asked}, *answers]
 
 

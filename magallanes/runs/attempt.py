@@ -70,8 +70,7 @@ class Attempt:
         if not self._is_up_to_date(context):
             return False
         is_scheduled, out = self.options.is_scheduled, self.run.spec.out
-        finished = "This run is finished, so its report needs no new calls."
-        self.progress.notice("Nothing changed in its sources." if is_scheduled else finished)
+        self.progress.notice("Nothing changed in its sources, so this finished run needs no new calls.")
         if self.run.spec.urls or self.run.spec.services:
             self.progress.notice("The web is as the run last read it.", "web_not_reread", thread_id=self.run.thread_id)
         # A file that cannot be read may have come or gone, which changes no claim.

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from magallanes.storage.database import Database
-from magallanes.text import Json, digest, to_json
+from magallanes.text import Json, digest, json_bytes, to_json
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -129,5 +129,5 @@ def _resolve(value: Any, texts: dict[str, str]) -> Any:
         return texts[value[_TEXT]]
     if reference := value.get(_VALUE) or value.get(_ENCODED):
         whole = _resolve(json.loads(texts[reference]), texts)
-        return whole if _VALUE in value else to_json(whole)
+        return whole if _VALUE in value else json_bytes(whole).decode()
     return {key: _resolve(item, texts) for key, item in value.items()}
