@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from magallanes.errors import InputError, MagallanesError, ToolError
 from magallanes.models.messages import ToolSchema
 from magallanes.sources.results import Hits
-from magallanes.text import Json, clip, clip_message, fit
+from magallanes.text import Json, clip, clip_message, fit, omitting
 from magallanes.tools.base import Outcome, Tool, Toolbox, ToolContext, explain_arguments
 from magallanes.tools.notes import SectionNotes
 from magallanes.tools.read import Read
@@ -68,6 +68,10 @@ class CustomSearch(CustomTool, Search):
         if given.args.get("query", {}).get("type") != "string":
             raise InputError("A tool named buscar must take `query: str`.")
         super().__init__(given)
+
+    def parse(self, given: Json) -> Any:
+        """The extractive model says how many passages it wants, whether or not the tool takes that."""
+        return given if "limit" in self._given.args else omitting(given, "limit")
 
     def run(self, args: Any, context: ToolContext) -> Json:
         try:

@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from langchain_core.tools import tool
+from pydantic import BaseModel
 
 import magallanes
 from labs.stand_ins.brain import extractive_brain, tool_call
@@ -58,3 +60,19 @@ def test_what_is_not_a_tool_is_refused(notes):
     for tools in ("calculator", [3], [lambda: 1], [leer], [buscar], None):
         with pytest.raises(InputError):
             magallanes.research(BRIEF, [notes], tools=tools)
+
+
+def test_a_callers_buscar_is_not_sent_an_argument_that_it_lacks(database_url, notes):
+    class Query(BaseModel, extra="forbid"):
+        query: str
+
+    asked = []
+
+    @tool(args_schema=Query)
+    def buscar(query: str) -> dict:
+        """Search the archive."""
+        asked.append(query)
+        return {"hits": []}
+
+    magallanes.research(BRIEF, [notes], tools=[buscar])
+    assert BRIEF in asked
