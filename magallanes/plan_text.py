@@ -32,7 +32,8 @@ def plan_from_markdown(markdown: str) -> ProposedPlan:
     if rest.strip():
         raise InputError(f"Under the title, each line starts with `- {_ASSUMES}:` or `- {_DELIVERS}:`. Mend the plan.")
     numbers = {title: number for number, title in enumerate(titles[1:], 1)}
-    if not len(titles) - 1 == len(numbers) <= MOST_SECTIONS:
+    repeats_a_title = len(numbers) < len(titles[1:])
+    if repeats_a_title or len(numbers) > MOST_SECTIONS:
         raise InputError(f"A plan has up to {MOST_SECTIONS} sections, each with its own title. Mend the plan.")
     sections = [_section(title, body, numbers) for title, body in zip(titles[1:], bodies[1:], strict=True)]
     return ProposedPlan(title=titles[0], assumptions=assumptions, criteria=criteria, sections=sections)

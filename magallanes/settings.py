@@ -170,7 +170,9 @@ class Settings(BaseSettings):
 def variable(field: str) -> str:
     """The environment variable behind a setting."""
     known = Settings.model_fields.get(field)
-    return str(known.validation_alias or f"MAGALLANES_{field}" if known else field).upper()
+    if not known:  # pydantic names a setting that has an alias by that
+        return field.upper()
+    return str(known.validation_alias or f"MAGALLANES_{field}").upper()
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -17,9 +17,12 @@ from magallanes.text import Json, omitting
 def encode(prompt: Prompt, dialect: Dialect, cap: int, effort: str | None) -> Json:
     items = prompt.opening + [item for turn in prompt.turns for item in _encode_turn(turn, dialect)]
     tools = [{"type": "function", **asdict(tool), "strict": False} for tool in prompt.tools]  # or none is optional
-    body = {"input": items, "tools": tools, "max_output_tokens": cap}
+    body: Json = {"input": items, "tools": tools, "max_output_tokens": cap}
     body |= dialect.allowed({"tool_choice": "required", "background": True})
-    return body | {"store": "background" in body} | ({"reasoning": {"effort": effort}} if effort else {})
+    body["store"] = "background" in body
+    if effort:
+        body["reasoning"] = {"effort": effort}
+    return body
 
 
 def _encode_turn(turn: Turn, dialect: Dialect) -> list[Json]:

@@ -40,13 +40,14 @@ def models_named(
     """`own` holds a Python caller's models, by name."""
     extractive = _Extractive(ranker)
     at_hand = {EXTRACTIVE: extractive, **own}
-    efforts = {name: settings.reasoning_effort}  # the fast model may not reason at all
-    names = dict.fromkeys([name] if name == EXTRACTIVE else [name, fast_name or name])
-    models = [at_hand.get(name) or _at_the_service(name, settings, efforts.get(name)) for name in names]
-    listed = {name: prompt_bound(name, settings) for name in names}
-    bounds = {name: bound or UNKNOWN_MODEL for name, bound in listed.items()}
-    unknown = [name for name, bound in listed.items() if bound is None]
-    return Models(models[0], models[-1], extractive, {EXTRACTIVE: bounds[name]} | bounds, unknown)
+    chosen = fast = at_hand.get(name) or _at_the_service(name, settings, settings.reasoning_effort)
+    if name != EXTRACTIVE and fast_name and fast_name != name:
+        fast = at_hand.get(fast_name) or _at_the_service(fast_name, settings, effort=None)  # it may not reason at all
+    listed = {model.name: prompt_bound(model.name, settings) for model in (chosen, fast)}
+    bounds = {model: bound or UNKNOWN_MODEL for model, bound in listed.items()}
+    bounds.setdefault(EXTRACTIVE, bounds[name])  # it may take over the chosen model's section
+    unknown = [model for model, bound in listed.items() if bound is None]
+    return Models(chosen, fast, extractive, bounds, unknown)
 
 
 def _at_the_service(name: str, settings: Settings, effort: str | None) -> Model:

@@ -34,10 +34,7 @@ class NamedRun:
         """Create the run's row, unless it is there to be continued. The caller owns the run."""
         run = Runs(db).find(self.thread_id)
         if run and run.assignment != self.assignment:
-            other = "brief" if run.spec.brief != self.spec.brief else "model or other sources"
-            if (run.spec.depth, run.spec.words) != (self.spec.depth, self.spec.words):
-                other = "depth or length"
-            message = f"Thread {self.thread_id} was started with a different {other}."
+            message = f"Thread {self.thread_id} was started with a different {_what_differs(run.spec, self.spec)}."
             raise InputError(message, code="thread_taken", thread_id=self.thread_id)
         if fresh and run and _is_unfinished_fresh_start(db, run):
             message = "This fresh start has not finished, so it continues."
@@ -87,6 +84,12 @@ class NamedRun:
             self._progress.notice("The workers no longer keep its report current.")
         kept = " Its report stays until the new one is finished." if versions else ""
         self._progress.notice(f"Starting over: {counted(earlier.turns, 'turn')} discarded.{kept}")
+
+
+def _what_differs(stored: Spec, asked: Spec) -> str:
+    if (stored.depth, stored.words) != (asked.depth, asked.words):
+        return "depth or length"
+    return "brief" if stored.brief != asked.brief else "model or other sources"
 
 
 def _is_unfinished_fresh_start(db: Database, run: Run) -> bool:

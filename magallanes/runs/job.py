@@ -142,9 +142,10 @@ class RunJob:
             schedule.advance(db, run, problem="")  # the run's own reason says it
         elif outcome.failure and self._arguments.is_refresh:
             schedule.advance(db, run, f"The last refresh failed. {db.mask(clean(outcome.failure))}")
+        elif missing := ", ".join(missing_folders(run.spec)):
+            schedule.advance(db, run, f"The worker did not find {missing}, and used the stored index.")
         else:
-            missing = ", ".join(missing_folders(run.spec))
-            schedule.advance(db, run, missing and f"The worker did not find {missing}, and used the stored index.")
+            schedule.advance(db, run, problem="")
 
     def _is_current(self, db: Database) -> bool:
         """Whether nobody has concluded or replaced this job."""

@@ -26,14 +26,12 @@ class Pruned:
 def prune(db: Database, older_than: timedelta, progress: Progress, dry_run: bool = False) -> Pruned:
     """Remove each old assignment in its own transaction. One that a process is using stays."""
     pruned, runs = Pruned(), Runs(db)
-    for assignment in runs.assignments_over_for(older_than):
+    for assignment in owner_data.assignments_over_for(db, older_than):
         with suppress(BusyError), runs.claim(assignment, patience=0) as claimed, db.transaction(roll_back=dry_run):
-            if runs.assignments_over_for(older_than, among=assignment):  # it may have moved on before we held it
-                pruned.runs += [run.thread_id for run in claimed]
-                for run in filter(_has_no_report_file, claimed):
-                    progress.notice(f"The report of {run.thread_id} has no file here, so its only copy goes with it.")
-                for run in (run for run in claimed if run.schedule):
-                    progress.notice(f"The workers keep the report of {run.thread_id} current, which ends with the run.")
+            if owner_data.assignments_over_for(db, older_than, among=assignment):  # it may have moved on meanwhile
+                for run in claimed:
+                    pruned.runs.append(run.thread_id)
+                    _tell_what_goes_with(run, progress)
                 pruned.bytes += delete_assignment(db, assignment)
     with db.transaction(roll_back=dry_run):
         memory = Memory(db, Index(db))
@@ -44,5 +42,8 @@ def prune(db: Database, older_than: timedelta, progress: Progress, dry_run: bool
     return pruned
 
 
-def _has_no_report_file(run: Run) -> bool:
-    return run.status == "done" and not (run.report and Path(run.report).is_file())
+def _tell_what_goes_with(run: Run, progress: Progress) -> None:
+    if run.status == "done" and not (run.report and Path(run.report).is_file()):
+        progress.notice(f"The report of {run.thread_id} has no file here, so its only copy goes with it.")
+    if run.schedule:
+        progress.notice(f"The workers keep the report of {run.thread_id} current, which ends with the run.")

@@ -37,6 +37,8 @@ def is_locked(path: Path) -> bool:
     try:
         with locked_for_child(path) as fd:
             fcntl.flock(fd, fcntl.LOCK_UN)
-    except (BlockingIOError, FileNotFoundError) as error:
-        return isinstance(error, BlockingIOError)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
     return False

@@ -1,6 +1,7 @@
 """Counts, searches and deletes what one owner has, across tables. The catalogue lists them, so none is missed."""
 
 from collections import Counter
+from datetime import timedelta
 
 from magallanes.storage.database import Database
 from magallanes.storage.runs import Run
@@ -51,6 +52,13 @@ def amount_of_work(db: Database, run: Run) -> int:
 def assignments_holding(db: Database, texts: list[str], memory_ids: list[str], among: str | None = None) -> set[str]:
     """The assignments whose saved work holds one of these texts, or that were served one of these memories."""
     return set(db.column(_HOLDING, as_stored(texts), among, [to_json(memory_id) for memory_id in memory_ids]))
+
+
+def assignments_over_for(db: Database, age: timedelta, among: str | None = None) -> list[str]:
+    """The assignments whose runs have all been done or cancelled for this long."""
+    sql = """SELECT assignment FROM runs WHERE assignment = coalesce(%s, assignment) GROUP BY assignment
+             HAVING bool_and(status IN ('done', 'cancelled')) AND now() - max(updated) >= %s ORDER BY assignment"""
+    return db.column(sql, among, age)
 
 
 def as_stored(texts: list[str]) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -171,12 +171,6 @@ class Runs:
                        AND classid::int = %s AND objid = 'all_runs'::regclass)"""
         return bool(self.db.value(sql, WORKERS_LOCK))
 
-    def assignments_over_for(self, age: timedelta, among: str | None = None) -> list[str]:
-        """The assignments whose runs have all been done or cancelled for this long."""
-        sql = """SELECT assignment FROM runs WHERE assignment = coalesce(%s, assignment) GROUP BY assignment
-                 HAVING bool_and(status IN ('done', 'cancelled')) AND now() - max(updated) >= %s ORDER BY assignment"""
-        return self.db.column(sql, among, age)
-
     def observed(self, runs: list[Run]) -> list[Run]:
         """The runs as they really are: one that is `running` while nobody holds its lock has died."""
         live = self.db.holders([run_lock(run.thread_id) for run in runs])
@@ -296,7 +290,8 @@ class Runs:
     def _select(self, condition: str, *params: object) -> list[Run]:
         rows = self.db.rows(f"{_SELECT} WHERE {condition}", *params)
         for row in rows:
-            row["spec"], row["schedule"] = Spec(**row["spec"]), row["schedule"] and Schedule(**row["schedule"])
+            row["spec"] = Spec(**row["spec"])
+            row["schedule"] = Schedule(**row["schedule"]) if row["schedule"] else None
         return [Run(**row) for row in rows]
 
     def _update(self, thread_id: str, changes: str, *params: object) -> None:

@@ -25,7 +25,8 @@ def outline(passages: list[ReadPassage], size: int) -> str | None:
     needed = accumulate(tokens(entries[path]) for path in ranked)
     listed = {path for path, total in zip(ranked, needed, strict=True) if total <= size}
     caveat = f" (the {len(listed)} largest of {len(entries)} sections)" if len(listed) < len(entries) else ""
-    return "; ".join(entry for path, entry in entries.items() if path in listed) + caveat or None
+    text = "; ".join(entry for path, entry in entries.items() if path in listed) + caveat
+    return text or None
 
 
 def _paths(heading: str | None) -> list[str]:

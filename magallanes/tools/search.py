@@ -26,7 +26,8 @@ class SearchArguments(BaseModel, title="buscar"):
     """Search the sources. Returns the best documents with citable passages. A snippet cannot be cited."""
 
     query: str = Field(description="One specific question or a few keywords, with names spelled out.")
-    limit: SkipJsonSchema[int] = _PASSAGES  # passages; not offered, since only the extractive model reads for free
+    # Left out of the schema: the extractive model reads for free and sets it, but another would pay for each passage.
+    limit: SkipJsonSchema[int] = _PASSAGES
 
 
 class Search(Tool[SearchArguments]):
@@ -46,10 +47,7 @@ class Search(Tool[SearchArguments]):
         if not args.query.strip():
             raise ToolError("The query is empty.")
         query = args.query[:LONGEST_QUERY]
-        limit = min(max(args.limit, 1), _MOST_PASSAGES)
-        found = context.library.search_in_depth(
-            query, max(min(HITS, limit), limit // 2), limit, _FAIR if limit <= _PASSAGES else 0
-        )
+        found = _search(query, args.limit, context.library)
         down = list(context.library.unanswered(query))
         caveat = ({_DOWN: down} if down else {}) | _idle_words(query, context.library)
         if found:
@@ -104,6 +102,13 @@ def note_search(outcome: Outcome, notes: SectionNotes) -> None:
         notes.leads[hit.doc_id] = Lead(doc_id=hit.doc_id, title=hit.title, relevance=hit.relevance, rank=rank)
 
 
+def _search(query: str, limit: int, library: Library) -> list[Found]:
+    """Find about `limit` passages. Asking for more than usual also brings more documents, and weaker passages."""
+    passages = min(max(limit, 1), _MOST_PASSAGES)
+    documents = max(min(HITS, passages), passages // 2)
+    return library.search_in_depth(query, documents, passages, fair=_FAIR if passages <= _PASSAGES else 0)
+
+
 def _idle_words(query: str, library: Library) -> Json:
     """The words that could not narrow a search, so that the next one can do without them."""
     spread = library.spread(query)
@@ -128,10 +133,9 @@ def _as_hits(found: list[Found], size: int) -> list[Hit]:
         if passage and (needed := tokens(passage.model_dump())) <= room:
             whole.append(passage)
             room -= needed
-    for match in best.values():
-        if passages := [passage for passage in whole if passage.doc_id == match.doc_id]:
-            plain = as_hit(match).model_dump()
-            hits[match.doc_id] = PassageHit(**plain, file=file_name(match.location), passages=passages)
+    for doc_id, match in best.items():
+        if passages := [passage for passage in whole if passage.doc_id == doc_id]:
+            hits[doc_id] = PassageHit(**hits[doc_id].model_dump(), file=file_name(match.location), passages=passages)
     return list(hits.values())
 
 
