@@ -67,7 +67,8 @@ class Semantics:
         """Load on another thread the models that every search needs. It fetches and decides nothing."""
         if self._local and not self._is_warm:
             self._is_warm = True
-            threading.Thread(target=encoders.load_if_installed).start()
+            # A daemon would abort the process if that ended while a model was loading.
+            threading.Thread(target=encoders.load_if_installed, daemon=False).start()
 
     def embed_whole(self, collections: list[str], docs: list[str] | None) -> list[str]:
         """Embed the collections that are searched by all their vectors, or these `docs` of them, and return them."""

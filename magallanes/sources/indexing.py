@@ -1,11 +1,12 @@
 """Keeps the index in step with a folder, without changing what another process is reading."""
 
 import os
-from contextlib import closing, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from magallanes.calls.stop import Stopped
 from magallanes.progress import Progress
 from magallanes.search.index import Index
 from magallanes.search.passages import Document
@@ -74,8 +75,13 @@ class _Sync:
         self._passages = 0
 
     def run(self, progress: Progress) -> Indexed:
-        with closing(self._ahead):
+        try:
             self._index_files(progress)
+        except Stopped:
+            self._commit()  # so that the next attempt goes on from here
+            raise
+        finally:
+            self._ahead.close()
         if self._bytes_read > _LONG_READ:
             stop_idle_readers()
         self._remove([path for path in self._known if path not in self._files])
@@ -185,6 +191,7 @@ class _Sync:
         return None if reads_as_before else document
 
     def _parse(self, file: Path, data: bytes) -> Document:
+        self._ocr.stop.check()
         self._bytes_read += len(data)
         if self._bytes_read > _LONG_READ:
             self._index.ranker.warm_up()

@@ -1,6 +1,5 @@
 """Parses a folder's coming files on the other cores, while the earlier ones are being indexed."""
 
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from queue import SimpleQueue
 
+from magallanes.calls.stop import in_background
 from magallanes.search.passages import Document
 from magallanes.sources.formats import MB
 from magallanes.sources.formats.process import AT_ONCE
@@ -61,7 +61,7 @@ class ReadAhead:
         self._queue.put(job)
         if self._threads < AT_ONCE:
             self._threads += 1
-            threading.Thread(target=self._work, daemon=True).start()  # an executor's would hold up a stopped command
+            in_background(self._work)
 
     def _take(self, file: Path) -> _Job:
         job = self._jobs.pop(file)

@@ -11,6 +11,7 @@ from unittest.mock import Mock
 import pytest
 
 import magallanes
+from magallanes.calls.stop import StopCause, Stopped
 from magallanes.progress import Progress
 from magallanes.search.index import Index
 from magallanes.search.passages import Passage
@@ -22,6 +23,7 @@ from magallanes.sources.formats import Parsed
 from magallanes.sources.formats.process import stop_idle_readers
 from magallanes.sources.indexing import Indexed
 from magallanes.sources.library import Library
+from magallanes.sources.ocr.reading import Ocr
 from magallanes.sources.own_reports import OWN_REPORT, is_own_report
 from magallanes.sources.selection import Selection
 from magallanes.storage.database import Database
@@ -149,6 +151,18 @@ with Database(sys.argv[1], "default", "default") as db:
 
 def test_indexing_continues_after_a_kill(database_url, sync):
     assert subprocess.run([sys.executable, "-c", KILLED, database_url]).returncode == -signal.SIGKILL
+    assert sync() == Indexed(indexed=1, unchanged=1)
+
+
+def test_a_stop_ends_indexing_at_the_next_file_and_keeps_what_was_read(db, sync):
+    ocr = Ocr.off()
+
+    class Impatient(Progress):
+        def advance(self, label, done, total):
+            ocr.stop.request(StopCause("interrupted", "stopped", "Ctrl-C"))
+
+    with pytest.raises(Stopped):
+        indexing.sync(Folder.named("notes", Path.cwd()), Index(db), Impatient(), ocr)
     assert sync() == Indexed(indexed=1, unchanged=1)
 
 
