@@ -50,7 +50,7 @@ _OF_THE_FILING = [
         Question("What was Adobe's total revenue in fiscal 2022?", "17,606", ", p. "),
     ],
     [
-        Question("Which company did Adobe agree to acquire in September 2022?", "Figma", ", p. "),
+        Question("Who is Adobe's chief executive officer?", "Narayen", ", p. "),
         Question("On which stock market is Adobe's common stock traded?", "Nasdaq", ", p. 35 "),
         Question("In which year was Adobe founded?", "1982", ", p. 3 "),
     ],

@@ -49,7 +49,7 @@ class _Encoder:
     def load(self) -> None:
         with self._lock:
             if self._model is None:
-                self._load()
+                _off_this_thread(self._load)
 
     def _encode(self, *parts: str) -> Any:
         """The tokens of one text, or of a pair of texts."""
@@ -155,7 +155,7 @@ class Entailer(_Classifier):
         super().__init__("cross-encoder/nli-MiniLM2-L6-H768", "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d", tokens=384)
 
     def infer(self, premise: str, claim: str) -> Inference:
-        contradicts, entails, neither = map(math.exp, self._logits(premise, claim))
+        contradicts, entails, neither = map(math.exp, _off_this_thread(lambda: self._logits(premise, claim)))
         total = contradicts + entails + neither
         return Inference(entails / total, contradicts / total)
 
@@ -204,8 +204,12 @@ def _token_vectors(states: Floats) -> Floats:
     return tokens / np.sqrt((tokens * tokens).sum(axis=1, keepdims=True))  # type: ignore[no-any-return]
 
 
+def _off_this_thread(work: Callable[[], T]) -> T:
+    """Python waits for a pool's threads. It would abort if it ended with a stopped run's thread inside a model."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work).result()
+
+
 def _in_parallel(work: Callable[[S], T], inputs: Sequence[S]) -> list[T]:
-    if len(inputs) < 2:
-        return list(map(work, inputs))
     with ThreadPoolExecutor(_CORES) as pool:
         return list(pool.map(work, inputs))

@@ -3,6 +3,7 @@
 import threading
 from functools import cached_property
 
+from magallanes.calls.stop import in_background
 from magallanes.progress import Progress
 from magallanes.search import encoders
 from magallanes.search.embedder import Embedder
@@ -67,8 +68,7 @@ class Semantics:
         """Load on another thread the models that every search needs. It fetches and decides nothing."""
         if self._local and not self._is_warm:
             self._is_warm = True
-            # A daemon would abort the process if that ended while a model was loading.
-            threading.Thread(target=encoders.load_if_installed, daemon=False).start()
+            in_background(encoders.load_if_installed)
 
     def embed_whole(self, collections: list[str], docs: list[str] | None) -> list[str]:
         """Embed the collections that are searched by all their vectors, or these `docs` of them, and return them."""
