@@ -91,10 +91,16 @@ class Resending(ModelCalls):
     ledger: HistoryLedger
 
     def ask(
-        self, name: str, build: PromptBuilder, model: Model, section: SectionPlan | None = None, is_turn: bool = True
+        self,
+        name: str,
+        build: PromptBuilder,
+        model: Model,
+        section: SectionPlan | None = None,
+        is_turn: bool = True,
+        turn_id: str | None = None,
     ) -> Reply:
         if name != "think":
-            return super().ask(name, build, model, section, is_turn)
+            return super().ask(name, build, model, section, is_turn, turn_id)
         own = build(self.prompt_tokens)
         history = [made.model_dump() for made in self.ledger.made if made.section != (section and section.id)]
         prompt = replace(own, task={"earlier_sections": history} | own.task)

@@ -24,6 +24,7 @@ class Call:
     is_turn: bool = False
     write: Callable[[], None] | None = None  # to the database: it commits with the call's result, or not at all
     is_lasting: Callable[[Json], bool] | None = None  # whether a result may answer the same call later
+    turn_id: str | None = None  # a turn is answered once, even if a resume would word its prompt differently
 
     @cached_property
     def key(self) -> str:

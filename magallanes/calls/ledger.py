@@ -29,6 +29,7 @@ class Ledger:
         self.paid = PaidRequests(log, meter, stop)
         self.outage: ServiceError | None = None  # a failure that every call to its service would meet
         self._recorded = self.results.keys()  # only the holder of the assignment's lock adds any
+        self._earlier_turns = self.results.keys_by_turn()
         self._in_flight: dict[str, threading.Lock] = {}
         self._answered: Counter[str] = Counter()  # by name
         self._unanswered: Counter[str] = Counter()  # calls in a row that ran out of tries while none like them ended
@@ -45,7 +46,8 @@ class Ledger:
             return recorded
 
     def recall(self, call: Call) -> Json | None:
-        return self.results.get(call.key) if call.key in self._recorded else None
+        key = self._earlier_turns.get(call.turn_id or "", call.key)
+        return self.results.get(key) if key in self._recorded else None
 
     def log_refusal(self, call: Call, reason: str) -> None:
         """Log a call that cannot be made at all, so that the trace shows it."""
@@ -70,7 +72,7 @@ class Ledger:
                 self.log.append(ended)
             else:
                 self._recorded.add(call.key)
-                self.log.append_result(call.key, ended)
+                self.log.append_result(call.key, ended, call.turn_id)
         self._reach("before-checkpoint", call)
         return output
 
@@ -119,7 +121,8 @@ class Ledger:
         for waits in range(1, self.retries + 1):
             with suppress(TimeoutError):
                 return self.stop.result_of(answer, timeout)
-            self.log.append(CallOverdue(call=start, seconds=waits * timeout))
+            if not answer.done():  # or the error was the model's own
+                self.log.append(CallOverdue(call=start, seconds=waits * timeout))
         try:
             return self.stop.result_of(answer, timeout + _SLACK["model"])
         except TimeoutError:

@@ -31,7 +31,7 @@ def at_the_start(context: Context, section_id: str) -> SectionNotes:
                 borrowed.append(reading.model_copy(update={"passages": passages, "outline": None, "more": None}))
     references = context.artifacts.put_all([reading.model_dump() for reading in borrowed])
     readings = list(dict.fromkeys(notes.readings + references))
-    return notes.model_copy(update={"has_begun": True, "readings": readings, "guidance": context.guidance()})
+    return notes.model_copy(update={"readings": readings, "guidance": context.guidance()})
 
 
 def tool_context_of(context: Context, section_id: str) -> ToolContext:

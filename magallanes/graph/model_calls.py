@@ -45,14 +45,20 @@ class ModelCalls:
         return self.chosen.name == self.extractive.name
 
     def ask(
-        self, name: str, build: PromptBuilder, model: Model, section: SectionPlan | None = None, is_turn: bool = True
+        self,
+        name: str,
+        build: PromptBuilder,
+        model: Model,
+        section: SectionPlan | None = None,
+        is_turn: bool = True,
+        turn_id: str | None = None,
     ) -> Reply:
         """Get a reply to the prompt that `build` makes.
 
         The ledger knows the call by its full prompt, also if a shorter one had to be sent, so that a resume finds it.
         """
         prompt = within(self.models.bounds[model.name], build)
-        call = Call("model", name, prompt.logged, model.name, section, model.name, is_turn)
+        call = Call("model", name, prompt.logged, model.name, section, model.name, is_turn, turn_id=turn_id)
         reply = Reply(**self.ledger.call(call, lambda: self._send(prompt, build, model).stored()))
         if reply.failure:
             self._progress.notice(f"{model.name} lost a turn. {reply.failure}")

@@ -7,6 +7,7 @@ The loop has no checkpoints of its own. After a kill the notes give the turn, an
 """
 
 import re
+import secrets
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypedDict
 
@@ -23,8 +24,8 @@ from magallanes.graph.compaction import compacted
 from magallanes.graph.context import Context
 from magallanes.graph.outages import raise_if_cut_off
 from magallanes.models.messages import ToolCall, ToolSchema, Turn
-from magallanes.text import Json, to_json, tokens
-from magallanes.tools.base import Outcome, ToolContext
+from magallanes.text import Json, digest, to_json, tokens
+from magallanes.tools.base import Outcome, Toolbox, ToolContext
 from magallanes.tools.notes import TRIES, SectionNotes
 
 MOST_STEPS = 100_000  # for LangGraph; turn limits end a run long before
@@ -59,9 +60,12 @@ def leer_notas(state: SectionState, runtime: Runtime[Context]) -> Command[Litera
     """Leave a section that the notes show as written, and give a new one what it starts from."""
     context = runtime.context
     notes = context.notebook.section(state["section"])
-    if not (notes.has_begun or notes.turns):
-        context.notebook.write_section(state["section"], at_the_start(context, state["section"]))
-    return Command(goto="__end__" if notes.written else "think")
+    if notes.written:
+        return Command(goto="__end__")
+    if not notes.beginning:
+        notes = notes if notes.turns else at_the_start(context, state["section"])
+        context.notebook.write_section(state["section"], notes.model_copy(update={"beginning": secrets.token_hex(6)}))
+    return Command(goto="think")
 
 
 def think(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["act", "escribir_notas"]]:
@@ -73,15 +77,16 @@ def think(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["ac
     if len(transcript.turns) > 1 and transcript.is_too_long:
         context.notebook.write_section(state["section"], compacted(transcript, context, tool_context))
         transcript = transcript_of(context, tool_context_of(context, state["section"]))
-    model = writer_of(context, tool_context.notes)
+    notes = tool_context.notes
+    model = writer_of(context, notes)
 
-    reply = context.models.ask("think", transcript.prompt, model, tool_context.section)
+    reply = context.models.ask("think", transcript.prompt, model, tool_context.section, turn_id=notes.next_turn_id)
 
     calls = [_refused_unless_offered(call, transcript.tools) for call in reply.calls[: _MOST_CALLS + 1]]
     for call in calls[_MOST_CALLS:]:
         call.error = _TOO_MANY
     turn = Turn(
-        number=tool_context.notes.turns + 1,
+        number=notes.turns + 1,
         model=model.name,
         content=reply.content if calls else reply.content or "(nothing)",
         calls=calls,
@@ -93,11 +98,15 @@ def think(state: SectionState, runtime: Runtime[Context]) -> Command[Literal["ac
 
 def act(state: CallToMake, runtime: Runtime[Context]) -> SectionState:
     """Make one tool call. A tool's error becomes its result, for the model to learn from."""
-    context = runtime.context
+    context, section_id, call = runtime.context, state["section"], state["call"]
+    call_key = digest(call.name, call.args, call.error)
+    if noted := context.notebook.section(section_id).errors.get(call_key):
+        return {"answers": [Answered(context.artifacts.get_one(noted), failed=True)]}
     try:
-        answer = Answered(_use_tool(state["call"], context, state["section"]), failed=False)
+        answer = Answered(_use_tool(call, context, section_id), failed=False)
     except ToolError as error:
         answer = Answered({"error": context.db.mask(str(error)), **error.details}, failed=True)
+        _note_error(context, section_id, call_key, answer.result)
     return {"answers": [answer]}
 
 
@@ -106,8 +115,10 @@ def escribir_notas(state: SectionState, runtime: Runtime[Context]) -> Command[Li
     context = runtime.context
     tool_context = tool_context_of(context, state["section"])
     section, turn = tool_context.section, state["turn"]
+    tools = context.tools()  # this may be a caller's function, which must not hold up a transaction
+    room = transcript_of(context, tool_context).room_for_a_turn if len(turn.calls) > 1 else 0
     with context.db.transaction():
-        notes = _with_turn(turn, state["answers"], context, tool_context)
+        notes = _with_turn(turn, state["answers"], tools, room, tool_context)
         if turn.model != context.models.extractive.name and _is_out_of_tries(notes, context):
             notes = _given_up(notes, context, f"{turn.model} failed to write “{section.title}”")
         context.notebook.write_section(section.id, notes)
@@ -136,10 +147,19 @@ def _use_tool(call: ToolCall, context: Context, section_id: str) -> Json:
     return tool.use(call.args, tool_context)
 
 
-def _with_turn(turn: Turn, answers: list[Answered], context: Context, tool_context: ToolContext) -> SectionNotes:
+def _note_error(context: Context, section_id: str, call_key: str, error: Json) -> None:
+    """Keep a resume from making the call again, since a tool that failed may have had its effect."""
+    with context.db.transaction():  # a turn's calls run side by side
+        notes = context.notebook.section(section_id)
+        errors = notes.errors | {call_key: context.artifacts.put(error)}
+        context.notebook.write_section(section_id, notes.model_copy(update={"errors": errors}))
+
+
+def _with_turn(
+    turn: Turn, answers: list[Answered], tools: Toolbox, room: int, tool_context: ToolContext
+) -> SectionNotes:
     """The section's notes after this turn. Each tool records the calls whose results the model gets to see."""
-    notes, tools = tool_context.notes.model_copy(deep=True), context.tools()
-    room = transcript_of(context, tool_context).room_for_a_turn if len(answers) > 1 else 0
+    notes = tool_context.notes.model_copy(deep=True, update={"errors": {}})
     for call, answer in zip(turn.calls, answers, strict=True):
         tool, outcome = tools.get(call.name), Outcome(call.args, answer.result)
         call.result = tool.shown(answer.result) if tool else answer.result
@@ -155,7 +175,7 @@ def _with_turn(turn: Turn, answers: list[Answered], context: Context, tool_conte
         call.result = (call.result or {}) | {"turns_left": max(tool_context.turns_left - 1, 0)}
     notes.turns = turn.number
     notes.failures = notes.failures + 1 if all(answer.failed for answer in answers) else 0
-    notes.transcript = [] if notes.written else [*notes.transcript, context.artifacts.put(turn.model_dump())]
+    notes.transcript = [] if notes.written else [*notes.transcript, tool_context.artifacts.put(turn.model_dump())]
     return notes
 
 
@@ -170,7 +190,7 @@ def _given_up(notes: SectionNotes, context: Context, what_failed: str) -> Sectio
         context.progress.notice(f"{what_failed} again, so its earlier text stays.")
         return notes.model_copy(update={"written": notes.earlier, "transcript": [], "draft": None})
     context.progress.notice(f"{what_failed}, so the extractive model does it.")
-    return SectionNotes(turns=notes.turns, handed_over=notes.turns)
+    return SectionNotes(beginning=notes.beginning, turns=notes.turns, handed_over=notes.turns)
 
 
 _builder = StateGraph(SectionState, context_schema=Context)

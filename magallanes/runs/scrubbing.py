@@ -30,7 +30,7 @@ def scrub(db: Database, assignment: str, records: list[Record]) -> bool:
     for run in runs:
         if not _scrub_log(EventLog(db, run.thread_id, assignment), records, notebook):
             return False
-        Runs(db).drop_checkpoints(run)  # a turn under way may hold a result
+        Runs(db).drop_checkpoints(run)  # a section may be reopened
         owner_data.delete_sent_spans(db, run)
         StoredResponses(db).give_up(run.thread_id)
     namespaces = [notes_namespace(assignment), *(conversation_namespace(run.thread_id) for run in runs)]

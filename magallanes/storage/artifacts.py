@@ -15,6 +15,8 @@ Record = TypeVar("Record", bound=BaseModel)
 _INLINE = 120  # characters; a reference to anything shorter would save nothing
 _KEPT = 2000  # texts in memory
 _TEXT, _VALUE, _ENCODED = _KINDS = "$artifact", "$value", "$json"  # a text; a packed value; that value as a JSON string
+_ESCAPED = {kind: f"\\{kind}" for kind in _KINDS}  # so that a model's arguments cannot pose as a reference
+_UNESCAPED = {escaped: kind for kind, escaped in _ESCAPED.items()}
 
 INSERT = """
     INSERT INTO artifacts (assignment, hash, body)
@@ -35,7 +37,7 @@ class Artifacts:
     def put_all(self, values: list[Any]) -> list[str]:
         texts: dict[str, str] = {}
         references = [_whole(value, texts) for value in values]
-        if texts:
+        if texts.keys() - self._committed:
             with self.inserting(texts) as parameters:
                 self.db.execute_unflushed(INSERT, *parameters)  # whatever stores a reference flushes it
         self._keep(texts)
@@ -88,8 +90,8 @@ def pack(value: Any, texts: dict[str, str]) -> Any:
         key = digest(value)
         texts[key] = value
         return {_TEXT: key}
-    if isinstance(value, dict):  # a model's arguments must not pose as a reference
-        return {key: pack(item, texts) for key, item in value.items() if key not in _KINDS}
+    if isinstance(value, dict):
+        return {_ESCAPED.get(key, key): pack(item, texts) for key, item in value.items()}
     if isinstance(value, list):
         return [pack(item, texts) for item in value]
     return value
@@ -130,4 +132,4 @@ def _resolve(value: Any, texts: dict[str, str]) -> Any:
     if reference := value.get(_VALUE) or value.get(_ENCODED):
         whole = _resolve(json.loads(texts[reference]), texts)
         return whole if _VALUE in value else json_bytes(whole).decode()
-    return {key: _resolve(item, texts) for key, item in value.items()}
+    return {_UNESCAPED.get(key, key): _resolve(item, texts) for key, item in value.items()}

@@ -25,7 +25,8 @@ _APPEND = f"""
 _APPEND_RESULT = f"""
     WITH texts AS ({artifacts.INSERT}),
     entry AS (
-        INSERT INTO ledger (assignment, key, tokens, result) VALUES (%s, %s, %s, %s::json) ON CONFLICT DO NOTHING
+        INSERT INTO ledger (assignment, key, turn, tokens, result) VALUES (%s, %s, %s, %s, %s::json)
+        ON CONFLICT DO NOTHING
     ),
     collected AS (DELETE FROM inbox WHERE assignment = %s AND call = %s),
     run AS (
@@ -68,11 +69,11 @@ class EventLog:
         self._progress.event(event.model_validate(masked))
         return int(entry_id or 0)
 
-    def append_result(self, key: str, ended: CallEnded) -> None:
+    def append_result(self, key: str, ended: CallEnded, turn_id: str | None = None) -> None:
         """Log the end of a call, and move its reply from the inbox to the ledger. Its output is masked already."""
         texts: dict[str, str] = {}
         packed = pack(ended.data(), texts)
-        ledger_row = (self.assignment, key, ended.tokens, to_json(packed["output"]))
+        ledger_row = (self.assignment, key, turn_id, ended.tokens, to_json(packed["output"]))
         usage = (int(ended.turn), ended.tokens, ended.cost, ended.cached_tokens, ended.cache_saving, self.thread_id)
         with self.artifacts.inserting(texts) as new_texts:
             self.db.execute(_APPEND_RESULT, *new_texts, *ledger_row, self.assignment, key, *usage, to_json(packed))

@@ -53,7 +53,7 @@ class Store(PostgresStore):
 
     @contextmanager
     def _cursor(self, *, pipeline: bool = False) -> Iterator[Cursor[DictRow]]:
-        """Do without a pipeline, which costs a second round trip. Each of our batches is one statement."""
+        """Do without a pipeline, which costs a second round trip. Our longer batches are in transactions."""
         with self.lock, super()._cursor(pipeline=False) as cursor:
             yield cursor
 

@@ -29,6 +29,10 @@ class Results:
     def keys(self) -> set[str]:
         return set(self.db.column("SELECT key FROM ledger WHERE assignment = %s", self.assignment))
 
+    def keys_by_turn(self) -> dict[str, str]:
+        rows = self.db.rows("SELECT turn, key FROM ledger WHERE assignment = %s AND turn IS NOT NULL", self.assignment)
+        return {row["turn"]: row["key"] for row in rows}
+
     def saved(self) -> Saved:
         sql = "SELECT count(*) AS calls, coalesce(sum(tokens), 0) AS tokens FROM ledger WHERE assignment = %s"
         return Saved(**self.db.rows(sql, self.assignment)[0])

@@ -26,7 +26,7 @@ class DocumentRead(PastReading):
 
 
 class SectionNotes(BaseModel):
-    has_begun: bool = False  # what it starts from is fixed, so a resume builds the same first prompt
+    beginning: str = ""  # random, and set once what it starts from is fixed. A reopened section gets another.
     turns: int = 0
     searches: list[PastSearch] = []
     leads: dict[str, Lead] = {}  # by doc_id
@@ -41,6 +41,7 @@ class SectionNotes(BaseModel):
     kept: list[str] = []  # the ids of those findings, the most needed first
     transcript: list[str] = []  # artifacts, each a `Turn`
 
+    errors: dict[str, str] = {}  # artifacts, by call: those of the turn under way, since the ledger keeps none
     draft: str | None = None  # artifact: the latest `CheckedDraft`
     rejections: int = 0  # drafts sent back
     failures: int = 0  # turns in a row in which no call worked
@@ -57,6 +58,10 @@ class SectionNotes(BaseModel):
             if notes.turns_used > len(notes.transcript):
                 notes.recap, notes.kept = notes.recalled(), [finding["id"] for finding in stored["findings"]]
         return notes
+
+    @property
+    def next_turn_id(self) -> str:
+        return f"{self.beginning} {self.turns + 1}"
 
     @property
     def turns_used(self) -> int:
