@@ -1,4 +1,4 @@
-"""Take the README's picture of the page: a report on the demo's corpus, with one citation open. Needs `chromium`."""
+"""Take the manual's picture of the page: a report on the demo's corpus, with one citation open. Needs `chromium`."""
 
 import argparse
 import shutil
