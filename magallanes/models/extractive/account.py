@@ -34,6 +34,11 @@ _SAME_PLACE = 1.0  # what a passage of a topic loses for each that is taken from
 _FIGURE = 1.2  # what a passage gains for each of up to three figures or names in code
 _AMOUNT = regex.compile(r"\d ?%|[$€£] ?\d")
 _HEDGE = regex.compile(r"\b(?:may|could|might|podrían?)\b")
+_SIGNPOST = regex.compile(  # a sentence that only says where something is told
+    r"(?i)^(?:for|para) (?:\w+ ){0,2}(?:discussion|description|details|information|detalles|información)\b"
+    r".* (?:see|refer to|véase|consulte)\b"
+    r"|^(?:\w+ ){0,2}(?:discussion|details|information)\b.* (?:can be found|is (?:included|set forth)) (?:in|under)\b"
+)
 _OPENING = regex.compile(
     r"(?i)\b(?:abstract|summary|overview|introduc\w+|general|about|resumen|descripción|contexto|motivation|rationale|description)\b"
 )
@@ -175,7 +180,9 @@ def _while_whole(quotes: list[Quote], material: Material, most_words: int) -> It
     used = 0
     for quote in quotes:
         following = _announced(quote, material) if quote.role == "lead-in" else []
-        is_whole = bool(following) if quote.role == "lead-in" else not quote.is_fragment
+        is_whole = (
+            bool(following) if quote.role == "lead-in" else not (quote.is_fragment or _SIGNPOST.search(quote.text))
+        )
         is_too_long = used and used + length([quote]) > _STRETCH
         used += length([quote, *following])
         if not is_whole or is_too_long or used > most_words:

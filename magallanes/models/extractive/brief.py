@@ -112,6 +112,14 @@ def capital(text: str) -> str:
     return text[: first.end()].upper() + text[first.end() :] if first else text
 
 
+def with_genre(subject: str, brief: str) -> str:
+    """A bare name with what the brief wants on it, as in "investor briefing on Acme"."""
+    is_name = subject and all(word[0].isupper() for word in subject.split())
+    genre = rf"(?:\b(?:an?|una?|the|el) |^)\K(?:\w+ )?(?:{_GENRE})(?: \w+)?? (?:on|about|of|sobre|acerca de|de) "
+    named = regex.search(genre + regex.escape(subject), brief, regex.I) if is_name else None
+    return named[0] if named else subject
+
+
 def _request_length(sentence: str) -> int:
     """The characters of an opening such as "Please write me a short report on"."""
     opening = _REQUEST.match(sentence)

@@ -5,7 +5,8 @@ from itertools import groupby
 
 import regex
 
-from magallanes.models.extractive.quotes import Quote
+from magallanes.checking.units import scales_in
+from magallanes.models.extractive.quotes import MONEY, Quote
 from magallanes.models.extractive.work import Shown
 from magallanes.report.copies import SOURCE_AFTER, column_name
 from magallanes.report.drafts import literal
@@ -13,15 +14,20 @@ from magallanes.report.markdown import escape_prose, fenced, quoted_line
 from magallanes.search.apparatus import NAMES
 from magallanes.search.language import detect
 from magallanes.search.passages import sentences
-from magallanes.search.rows import Row
+from magallanes.search.rows import STEP, Row
 from magallanes.search.sentences import LIST_MARKER
 from magallanes.search.terms import terms
 
 _MOST_COLUMNS = 5  # beyond this, those that the query names are enough
+_LONGEST_HEADING = 20  # words
+_BRACKETED = regex.compile(r" \([^()]*\)")
 
 
-def quoted(quotes: list[Quote], query: str, with_sources: bool = True) -> str:
-    """The quotes by document and heading, the best of those first, and under each heading in their source's order."""
+def quoted(quotes: list[Quote], query: str, with_sources: bool = True, under: str = "") -> str:
+    """The quotes by document and heading, the best of those first, and under each heading in their source's order.
+
+    The first subheading does not repeat the title that it stands `under`.
+    """
     documents = list(dict.fromkeys(quote.passage.doc_id for quote in quotes))
     places = sorted(dict.fromkeys(quote.passage.place for quote in quotes), key=lambda place: documents.index(place[0]))
     parts: list[str] = []
@@ -31,7 +37,9 @@ def quoted(quotes: list[Quote], query: str, with_sources: bool = True) -> str:
         passage = here[0].passage
         needs_source = with_sources or len(documents) > 1 or here[0].role == "row"
         if needs_source and (doc_id, passage.last_heading) != (last_document, last_heading):
-            parts.append(_source(passage, with_title=doc_id != last_document))
+            name = _heading(passage)
+            name = "" if not parts and name.casefold() == under.casefold() else name
+            parts.append(_source(name, _units(here), passage.title if doc_id != last_document or not name else ""))
         parts += _blocks(here, query)
         last_document, last_heading = doc_id, passage.last_heading
     return "\n\n".join(filter(None, parts))
@@ -52,12 +60,31 @@ def cell(thought: list[Quote]) -> str:
     return "<br>".join(map(_cited, thought)).replace("\n", "<br>").replace("|", "\\|")
 
 
-def _source(passage: Shown, with_title: bool) -> str:
-    """The subheading that names where a passage stands."""
-    heading = passage.last_heading.partition("; ")[0].removesuffix(":")
-    names = [heading, passage.title] if with_title or not heading else [heading]
-    name = SOURCE_AFTER.join(dict.fromkeys(filter(None, names)))
-    return f"### {escape_prose(literal(name))}" if name else ""
+def _source(heading: str, units: str, title: str) -> str:
+    """The subheading that names where some quotes stand."""
+    names = list(dict.fromkeys(filter(None, [heading, title])))
+    if names and units not in names[0]:
+        names[0] += units
+    return f"### {escape_prose(literal(SOURCE_AFTER.join(names)))}" if names else ""
+
+
+def _heading(passage: Shown) -> str:
+    """The nearest heading that is short enough for one, if need be without its brackets. A table needs its caption."""
+    for step in reversed(passage.heading.split(STEP)):
+        heading = step.partition("; ")[0].removesuffix(":")
+        for version in (heading, _BRACKETED.split(heading)[0]):
+            if passage.kind == "table" or len(version.split()) <= _LONGEST_HEADING:
+                return version
+    return ""
+
+
+def _units(quotes: list[Quote]) -> str:
+    """What the nearest heading says of amounts, as " (in millions)", if a row or a sum of money does not say it."""
+    amounts = [quote.text for quote in quotes if quote.role == "row" or MONEY.search(quote.text)]
+    if all(map(scales_in, amounts)):
+        return ""
+    notes: list[str] = _BRACKETED.findall(quotes[0].passage.heading)
+    return next(filter(scales_in, reversed(notes)), "")
 
 
 def _blocks(quotes: list[Quote], query: str) -> Iterator[str]:

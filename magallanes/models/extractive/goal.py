@@ -53,6 +53,13 @@ _HAS_CHANGED = regex.compile(
 _SPAN = regex.compile(r"(?i),? (?:from|between|since|desde|entre)\b[^?]*\d{4}[^?]*|\?")
 _NUMBER_OF = regex.compile(r"(?i)\b(?:the number of|el número de)\b")
 _UNITS = regex.compile(r"(?i) \((?:in|en) [^()]*\)")  # how to give a figure
+# A company's reports say "financial results" of audits and of risks, and give the results under other names.
+_FINANCIALS = r"(?:financial (?:results|performance|highlights)|financials)"
+_FIGURES_MEANT = {
+    rf"(?:most )?(?:recent|latest) (?:{_FINANCIALS}|earnings)": "revenue, net sales and net income for the quarter",
+    _FINANCIALS: "revenue, net sales and net income",
+    r"resultados financieros|desempeño financiero": "ingresos y utilidad neta",
+}
 _AND = regex.compile(r",? (?:and|or|y|e|o|et|und|vs\.?|versus) |, ")
 _COMPARISONS = [
     regex.compile(pattern, regex.I)
@@ -95,13 +102,20 @@ class Goal:
         return self.text.partition(STEP)[2] or self.text
 
     @property
+    def _sought(self) -> str:
+        """The focus, and after an aspect such as "financial results" the figures that it means."""
+        meant = (figures for phrase, figures in _FIGURES_MEANT.items() if regex.search(phrase, self.focus, regex.I))
+        figures = next(meant, "") if self.subject and not self.is_question else ""
+        return f"{self.focus}: {figures}" if figures else self.focus
+
+    @property
     def query(self) -> str:
-        return _spelt_out(f"{self.focus} {self.subject}".strip())
+        return _spelt_out(f"{self._sought} {self.subject}".strip())
 
     @property
     def without_form(self) -> str:
         """The focus without "a timeline of" or "list the", which say how to answer and not what."""
-        focus = _UNITS.sub("", _spelt_out(self.focus))
+        focus = _UNITS.sub("", _spelt_out(self._sought))
         if self.wants_timeline:
             focus = _HAS_CHANGED.sub(r"\1", focus)
             focus = _NUMBER_OF.sub("", _SPAN.sub("", focus))

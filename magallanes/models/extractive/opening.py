@@ -5,7 +5,8 @@ from heapq import nlargest
 
 import regex
 
-from magallanes.models.extractive.quotes import SPECIFIC, leans_back
+from magallanes.checking.units import scales_in
+from magallanes.models.extractive.quotes import MONEY, SPECIFIC, leans_back
 from magallanes.models.extractive.wording import FACETS
 from magallanes.models.tasks import DraftedSection, SummaryTask
 from magallanes.report.drafts import Sentence, parse
@@ -16,6 +17,8 @@ from magallanes.search.ranking import Ranker, coverage
 _MOST_LINES = 3
 _FEWEST_WORDS, _MOST_WORDS = 8, 60  # of a line
 _DEFINITE = regex.compile(r"(?:The|El|La|Los|Las) \p{Ll}")
+_NEEDS_ITS_PLACE = regex.compile(r"(?i)^\w+ (?:also|también)\b|[(;] ?(?:see|refer to|véase|ver|consulte)\b")
+_YEAR_BEFORE = regex.compile(r"Last year|A year (?:ago|earlier)|El año (?:pasado|anterior)")  # said for comparison
 _LEADING = 3  # paragraphs of a section that may give its line
 _FIGURE = 0.15  # what a line gains for having one
 
@@ -60,10 +63,18 @@ def _spare(parts: list[list[Sentence]], at: int, title: str) -> list[Sentence]:
     longest = len(paragraph) if has_company else len(paragraph) - 1  # a heading must keep something under it
     for end in range(1, longest + 1):
         text = " ".join(sentence.text for sentence in paragraph[:end])
-        is_whole = text[0].isupper() and text.endswith(".") and not leans_back(text)
+        is_whole = text[0].isupper() and text.endswith(".") and not (leans_back(text) or _NEEDS_ITS_PLACE.search(text))
+        if MONEY.search(text) and not scales_in(text) and _has_units_above(parts, at):
+            break
         if is_whole and _FEWEST_WORDS <= len(text.split()) <= _MOST_WORDS and _can_open(paragraph[end:], title):
             return paragraph[:end]
     return []
+
+
+def _has_units_above(parts: list[list[Sentence]], at: int) -> bool:
+    """Whether a paragraph's subheading says that its sums are in millions, or the like."""
+    headings = [sentence.text for part in parts[:at] if part[0].starts == "heading" for sentence in part]
+    return any(map(scales_in, headings[-1:]))
 
 
 def _can_open(rest: list[Sentence], title: str) -> bool:
@@ -71,7 +82,7 @@ def _can_open(rest: list[Sentence], title: str) -> bool:
     if not rest:
         return True
     text = rest[0].text
-    if leans_back(text):
+    if leans_back(text) or _YEAR_BEFORE.match(text):
         return False
     first_words = " ".join(text.split()[:5])
     return not _DEFINITE.match(text) or coverage(title, [first_words])[0] > 0

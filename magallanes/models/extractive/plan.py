@@ -4,7 +4,7 @@ import textwrap
 
 import regex
 
-from magallanes.models.extractive.brief import NAME, Request, capital, understood
+from magallanes.models.extractive.brief import NAME, Request, capital, understood, with_genre
 from magallanes.models.extractive.goal import QUESTION, Goal
 from magallanes.models.extractive.wording import Wording, wording
 from magallanes.models.tasks import PlanTask
@@ -38,7 +38,7 @@ def propose_plan(task: PlanTask) -> ProposedPlan:
     """Plan by the brief's aspects and questions, by document, or by the facets of a topic. Else plan one section."""
     language, request = detect(task.brief), understood(task.brief)
     stock = wording(language)
-    title = _title(request.subject or ("" if request.aspects else task.brief))
+    title = _title(with_genre(request.subject, task.brief) or ("" if request.aspects else task.brief))
     if request.aspects or request.questions:
         sections = _aspects(request)
         sections += [ProposedSection(title=question.title, goal=question.goal) for question in request.questions]

@@ -14,6 +14,7 @@ from magallanes.search.passages import sentences
 Role = Literal["sentence", "lead-in", "item", "row", "code"]
 
 SPECIFIC = regex.compile(r"\d[\d,.]*\d|\d ?%|`[^`]+`")  # a figure, or a name in code
+MONEY = regex.compile(r"\p{Sc} ?\d")
 
 _LINKS = """however therefore thus so but also instead otherwise alternatively additionally furthermore moreover then
     rather consequently similarly likewise finally hence and or that both here there
@@ -36,6 +37,7 @@ _REFERS_ELSEWHERE = regex.compile(
 )
 _FIELD = regex.compile(r"[\w -]{2,24}:(?: |$)")
 _SHORTEST_STATEMENT = 3  # words
+_LIKE_A_TABLE = 3  # rows; two are an answer and its rival
 _SHORT_LIST = 70  # words of a list, a table or code that is quoted whole with its lead-in
 
 
@@ -107,6 +109,17 @@ def whole_list(quote: Quote, work: Work) -> list[Quote]:
         return []
     entries = list(_entries(_first_of_list(quote.passage, work), work))
     return [*_lead_in(entries[0], work), *entries]
+
+
+def with_small_tables(quotes: list[Quote], work: Work) -> list[Quote]:
+    """The quotes, and the few rows that a table lacks. Several rows read as all of them, and would not add up."""
+    completed = list(quotes)
+    for row in (quote for quote in quotes if quote.role == "row"):
+        table = whole_list(row, work)
+        lacking = [other for other in table if other not in completed]
+        if len(table) - len(lacking) >= _LIKE_A_TABLE and length(lacking) <= _SHORT_LIST:
+            completed += lacking
+    return completed
 
 
 def announced_by(lead_in: Quote, work: Work) -> list[Quote]:

@@ -1,4 +1,4 @@
-"""The extractive model's reading of feedback: each sentence adds a section, or drops or changes those it names."""
+"""The extractive model's reading of feedback: each sentence adds a section, or drops, cuts or changes some."""
 
 import regex
 
@@ -13,6 +13,10 @@ from magallanes.text import one_line
 _PLEASE = r"^(?:(?:please|also|and|por favor|también|y),? )*"
 _DROPS = "drop|remove|delete|skip|omit|leave out|quita|elimina|borra|omite"
 _ADDS = "add|include|cover|añade|agrega|incluye"
+_SHORT = r"(?:(?:very|much|a bit|más) )?(?:short(?:er)?|brief(?:er)?|concise|cort[oa]s?|breves?)"
+_SHORTENS = rf"shorten|acorta|abrevia|(?:keep|make|mantén|haz|deja)(?=[^.]{{0,80}} {_SHORT}(?:[.,;!]|$| and | y ))"
+_SHORTEN = regex.compile(rf"{_PLEASE}(?:{_SHORTENS}|trim|condense)\b", regex.I)
+_ALL_OF_IT = regex.compile(rf"(?i)\W*(?:it|everything|todo|(?:the|el) (?:\w+ )?(?:report|informe))? ?(?:{_SHORT})?\W*")
 _DROP = regex.compile(rf"{_PLEASE}(?:{_DROPS})\b(?!.* (?:from|del) (?:the )?sec)", regex.I)
 _ADD = regex.compile(
     rf"{_PLEASE}(?:{_ADDS})\b:?"
@@ -20,7 +24,7 @@ _ADD = regex.compile(
     r"| (?:one|una)(?= (?:on|about|sobre) ))?(?: (?:on|about|sobre)\b)?\s*",
     regex.I,
 )
-_NEXT_WISH = regex.compile(rf"[,;]? (?:and|but|then|y|pero) (?=(?:{_DROPS}|{_ADDS})\b)|; ", regex.I)
+_NEXT_WISH = regex.compile(rf"[,;]? (?:and|but|then|y|pero) (?=(?:{_DROPS}|{_ADDS}|{_SHORTENS})\b)|; ", regex.I)
 _NUMBERS = regex.compile(
     r"\b(?:sections?|questions?|secci(?:ón|ones)|preguntas?) (\d{1,3})(?:(?:,| and| y) (\d{1,3}))*\b:?", regex.I
 )
@@ -29,12 +33,14 @@ _FILLER = regex.compile(
     r"|rehaz|amplía|(?:di )?más(?: sobre)?|(?:la )?sección)\b",
     regex.I,
 )
+_FEWEST_WORDS, _UNWRITTEN_WORDS = 40, 160  # of a section that is cut, and of one whose length is not known yet
 
 
 def revise(task: RevisionTask) -> Revision:
     """The changes that feedback asks for. Dropping is ignored if it would leave no section."""
     language = detect(task.brief)
     goals: dict[int, str] = {}
+    lengths: dict[int, int] = {}
     drop: set[int] = set()
     titles: list[str] = []
     for sentence in _wishes(task.feedback or "", language):
@@ -46,6 +52,10 @@ def revise(task: RevisionTask) -> Revision:
             named = _sections_about(wish, task.sections, language)
         if _DROP.match(sentence):
             drop |= {section.number for section in named}
+        elif _SHORTEN.match(sentence):
+            is_for_all = not numbers and _ALL_OF_IT.fullmatch(_SHORTEN.sub("", wish))
+            for section in task.sections if is_for_all else named:
+                lengths[section.number] = max((section.words or _UNWRITTEN_WORDS) // 2, _FEWEST_WORDS)
         elif wish and not numbers and (_ADD.match(sentence) or sentence.endswith("?")):
             titles.append(section_title(wish[:1].upper() + wish[1:]))
         elif wish:
@@ -55,7 +65,10 @@ def revise(task: RevisionTask) -> Revision:
     staying = {section.title for section in task.sections if section.number not in drop}
     add = [AddedSection(title=title) for title in dict.fromkeys(titles) if title not in staying]
     leaves_a_section = add or len(drop) < len(task.sections)
-    change = [ChangedSection(number=number, goal=goal) for number, goal in goals.items()]
+    change = [
+        ChangedSection(number=number, goal=goals.get(number, ""), words=lengths.get(number, 0))
+        for number in goals | lengths
+    ]
     return Revision(change=change, drop=sorted(drop) if leaves_a_section else [], add=add)
 
 

@@ -5,7 +5,7 @@ from magallanes.models.extractive.account import account
 from magallanes.models.extractive.comparison import compare
 from magallanes.models.extractive.evidence import evidence
 from magallanes.models.extractive.material import Material
-from magallanes.models.extractive.quotes import first_sentences, length, quotes_of
+from magallanes.models.extractive.quotes import first_sentences, length, quotes_of, with_small_tables
 from magallanes.models.extractive.research import named_document
 from magallanes.models.extractive.timeline import timeline
 from magallanes.models.extractive.work import Shown
@@ -62,7 +62,8 @@ def _answer(material: Material) -> str:
     listed = _list(material) if odds > _NEAR_MISS else ""  # no one entry answers, so each scores low
     if listed:
         return listed
-    return draft.quoted(choice.answer(material), goal.query, with_sources=False) if is_answered else ""
+    quotes = with_small_tables(choice.answer(material), material.work) if is_answered else []
+    return draft.quoted(quotes, goal.query, with_sources=False)
 
 
 def _account(material: Material) -> str:
@@ -91,7 +92,8 @@ def _excerpts(material: Material, is_loose: bool) -> str:
     passages = material.passages
     if is_loose and not material.goal.needs_working_out:
         passages = _of_one_place(passages)
-    return draft.quoted(account(material, passages, material.words), material.goal.query)
+    quotes = with_small_tables(account(material, passages, material.words), material.work)
+    return draft.quoted(quotes, material.goal.query, under=material.task.your_section.title)
 
 
 def _of_one_place(passages: dict[Shown, float]) -> dict[Shown, float]:
@@ -108,7 +110,7 @@ def _list(material: Material) -> str:
         return ""
     entries = entries if length(entries) <= material.words else first_sentences(entries)
     fitting = choice.within([entries], material.words)
-    text = draft.quoted(fitting, material.goal.query)
+    text = draft.quoted(fitting, material.goal.query, under=material.task.your_section.title)
     return text if fitting == entries else _with_gap(text, material.wording.cut.format(material.goal.focus))
 
 
