@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import NamedTuple
 
 import psycopg
@@ -18,6 +19,7 @@ from labs.harness import Sandbox
 from magallanes.errors import MagallanesError
 
 SHORT, LONG = 35, 350
+_ROUNDS = 5  # for Magallanes and the peer whose time it is held against
 _WINDOW = 4 * SECTION_TURNS  # whole sections, so that Magallanes pays for opening and writing them
 _TABLES = """
     SELECT relname, pg_total_relation_size(pg_class.oid), pg_class.oid::regclass::text,
@@ -82,6 +84,7 @@ def measure(server: str, agents: Sequence[str]) -> list[Row]:
     short = {agent: cost(server, agent, SHORT) for agent in agents}
     long = {agent: cost(server, agent, LONG) for agent in agents}
     leanest = [DEEP] if DEEP in agents else TEXTBOOK
+    rounds = [long, *({agent: cost(server, agent, LONG) for agent in (OURS, *leanest)} for _ in range(_ROUNDS - 1))]
     peers = [agent for agent in agents if agent != OURS]
 
     def row(measure: str, values: dict[str, float], decimals: int, rivals: Sequence[str], bound: float | None) -> Row:
@@ -90,10 +93,16 @@ def measure(server: str, agents: Sequence[str]) -> list[Row]:
     def of(costs: dict[str, Cost], figure: Callable[[Cost], float]) -> dict[str, float]:
         return {agent: figure(spent) for agent, spent in costs.items()}
 
+    def own_time(turn: int) -> dict[str, float]:
+        """The median of the rounds, which alternate so that a change in the machine's speed reaches both sides."""
+        return {
+            agent: median(costs[agent].milliseconds(turn) for costs in rounds if agent in costs) for agent in agents
+        }
+
     commits = of(long, lambda spent: spent.commits / spent.calls)
     return [
-        row(f"Own ms per turn, at {SHORT}", of(long, lambda spent: spent.milliseconds(SHORT)), 1, leanest, 0.6),
-        row(f"Own ms per turn, at {LONG}", of(long, lambda spent: spent.milliseconds(LONG)), 1, leanest, 0.6),
+        row(f"Own ms per turn, at {SHORT}", own_time(SHORT), 1, leanest, 0.6),
+        row(f"Own ms per turn, at {LONG}", own_time(LONG), 1, leanest, 0.6),
         row(f"Database MB, {SHORT} turns", of(short, lambda spent: spent.megabytes), 2, leanest, 1),
         row("  of that, in rows", of(short, lambda spent: spent.row_bytes / 1e6), 2, leanest, None),
         row(f"Database MB, {LONG} turns", of(long, lambda spent: spent.megabytes), 1, TEXTBOOK, 1 / 50),

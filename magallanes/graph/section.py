@@ -24,7 +24,7 @@ from magallanes.graph.compaction import compacted
 from magallanes.graph.context import Context
 from magallanes.graph.outages import raise_if_cut_off
 from magallanes.models.messages import ToolCall, ToolSchema, Turn
-from magallanes.text import Json, digest, to_json, tokens
+from magallanes.text import Json, digest, json_bytes, tokens
 from magallanes.tools.base import Outcome, Toolbox, ToolContext
 from magallanes.tools.notes import TRIES, SectionNotes
 
@@ -163,7 +163,7 @@ def _with_turn(
     for call, answer in zip(turn.calls, answers, strict=True):
         tool, outcome = tools.get(call.name), Outcome(call.args, answer.result)
         call.result = tool.shown(answer.result) if tool else answer.result
-        size = tokens(to_json([to_json(call.result)]))  # escaped, as it is sent
+        size = tokens([json_bytes(call.result).decode()])  # escaped, as it is sent
         if tool and answer.failed:
             tool.record_failure(outcome, notes)
         elif call is not turn.calls[0] and size > max(room, tokens(_NO_ROOM)):

@@ -4,7 +4,7 @@ import re
 
 from magallanes.calls.call import Usage
 from magallanes.models.messages import Prompt
-from magallanes.text import Json, digest
+from magallanes.text import Json, json_bytes
 
 # Tokenizers split a text about like this before they split it further, so each piece is at least one token.
 _PIECE = re.compile(r"[^\w\s]?[^\W\d]+|\d{1,3}|[^\w\s]+")
@@ -17,7 +17,7 @@ _WINDOWS = [2048, 4096, 8192, 16_384, 32_768]
 class CutPrompts:
     def __init__(self, is_own_server: bool) -> None:
         self._is_own_server = is_own_server  # where a false alarm costs no money
-        self._last: dict[str, tuple[int, int]] = {}  # by a transcript's opening: its messages, and their count
+        self._last: dict[int, tuple[int, int]] = {}  # by a transcript's opening: its messages, and their count
         self._largest = 0  # count of a whole prompt: the window is no smaller
 
     def was_cut(self, prompt: Prompt, usage: Usage) -> bool:
@@ -29,7 +29,7 @@ class CutPrompts:
             return False
         if self._is_own_server and usage.input in windows:  # one message that is too long is cut to the token
             return True
-        messages, opening = prompt.logged["messages"], digest(prompt.opening, prompt.logged["tools"])
+        messages, opening = prompt.logged["messages"], hash(json_bytes([prompt.opening, prompt.logged["tools"]]))
         texts = [_text_of(messages), " ".join(tool.description for tool in prompt.tools)]
         is_ample = usage.input >= sum(map(_fewest_by_length, texts))  # so the slow count of pieces cannot matter
         least = 0 if is_ample else sum(map(_fewest_tokens, texts))

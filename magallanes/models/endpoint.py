@@ -1,6 +1,7 @@
 """Where the model's service is, and what every request to it carries."""
 
 import re
+from functools import lru_cache
 
 import httpx
 
@@ -38,7 +39,7 @@ class Endpoint:
             raise AccessError("A language model needs OPENAI_API_KEY or OPENAI_BASE_URL. Set one.")
         if self._url.scheme not in ("http", "https") or not self.host:
             raise AccessError("OPENAI_BASE_URL is not a URL. Write it as https://HOST/v1.")
-        url = self._url.copy_with(path=f"{self._url.path.rstrip('/')}/{path}")
+        url = _joined(self._url, path)
         content = None if body is None else json_bytes(body)
         request = httpx.Request(method, url, headers=self._headers(), content=content)
         return next(httpx.BasicAuth(url.username, url.password).auth_flow(request)) if url.userinfo else request
@@ -56,3 +57,8 @@ class Endpoint:
         }
         headers |= {name.lower(): value for name, value in settings.extra_headers.items()}
         return {name.encode(): value.encode() for name, value in headers.items() if value}
+
+
+@lru_cache
+def _joined(base: httpx.URL, path: str) -> httpx.URL:
+    return base.copy_with(path=f"{base.path.rstrip('/')}/{path}")

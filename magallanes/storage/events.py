@@ -18,7 +18,8 @@ E = TypeVar("E", bound=Event, covariant=True)
 _APPEND = f"""
     WITH texts AS ({artifacts.INSERT})
     INSERT INTO events (thread_id, attempt, kind, data)
-    SELECT thread_id, attempt, %s, %s::json FROM runs WHERE thread_id = %s RETURNING id
+    SELECT thread_id, attempt, %s, %s::json FROM runs WHERE thread_id = %s
+    RETURNING id, CASE WHEN %s THEN set_config('synchronous_commit', 'off', true) END
 """
 
 # One statement, so that it commits even if the process dies the moment it has been sent.
@@ -65,7 +66,9 @@ class EventLog:
         texts: dict[str, str] = {}
         packed = self._packed(event, masked, texts)
         with self.artifacts.inserting(texts) as new_texts:
-            entry_id = self.db.value(_APPEND, *new_texts, event.kind, packed, self.thread_id)
+            # The start of a paid request reaches the disk with its inbox row, before it is sent.
+            is_unflushed = _holds_a_prompt(event) and not self.db.is_in_transaction
+            entry_id = self.db.value(_APPEND, *new_texts, event.kind, packed, self.thread_id, is_unflushed)
         self._progress.event(event.model_validate(masked))
         return int(entry_id or 0)
 
