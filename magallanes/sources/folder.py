@@ -35,6 +35,8 @@ class Folder:
         if not (name.strip() and exists):
             raise InputError(f"The source {name!r} does not exist.", code="bad_source")
         folder = cls(clean(os.path.normpath(name)), root, within)
+        if root.is_dir() and not os.access(root, os.R_OK | os.X_OK):
+            raise InputError(f"The source {name!r} cannot be opened: you may not read that folder.", code="bad_source")
         if not any(folder.files()):
             raise InputError(f"The source {name!r} holds no documents. Give a folder with any of: {KINDS}.")
         return folder

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import magallanes
+from magallanes.models.extractive.brief import understood
 from magallanes.models.extractive.draft import quoted
 from magallanes.models.extractive.goal import Goal
 from magallanes.models.extractive.opening import opening
@@ -51,11 +52,20 @@ def test_a_briefing_has_figures_with_their_units_and_no_signposts(database_url, 
     assert staff.startswith("Staff\n\n### Acme\n")
 
 
-@pytest.mark.parametrize(("size", "chosen", "expected"), [(4, 3, 4), (4, 2, 2), (40, 3, 3)])
-def test_several_rows_of_a_small_table_bring_the_rest(size, chosen, expected):
-    rows = [shown(f"Port {number}; Ships: {number}", "Ports", number, "table") for number in range(1, size + 1)]
+@pytest.mark.parametrize(
+    ("size", "chosen", "last", "expected"),
+    [(4, 3, "Total", 4), (4, 2, "Total", 2), (40, 3, "Total", 3), (4, 3, "Cebu", 3)],
+)
+def test_several_rows_of_a_small_table_bring_the_rest_if_one_is_its_total(size, chosen, last, expected):
+    labels = [*(f"Port {number}" for number in range(1, size)), last]
+    rows = [shown(f"{label}; Ships: {number}", "Ports", number, "table") for number, label in enumerate(labels, 1)]
     work = Work(0, [], set(), set(), [], {row.id: row for row in rows}, rows, rows, [], [])
     assert len(with_small_tables([quotes_of(row)[0] for row in rows[-chosen:]], work)) == expected
+
+
+def test_a_request_after_a_question_gets_a_section_unless_it_is_about_the_form():
+    request = understood("Who founded Acme? Summarize Acme's risks. Explain in Spanish.")
+    assert [part.title for part in request.questions] == ["Who founded Acme?", "Acme's risks"]
 
 
 def test_a_heading_as_long_as_a_sentence_gives_way_to_the_one_above():

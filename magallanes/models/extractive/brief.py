@@ -66,6 +66,7 @@ _CHOICES = regex.compile(
     r"(?:(?:, (?!or |and |o |y )(?P<side>[\w.-]+))+,? (?:or|and|o|y) (?P<side>[\w.-]+)|(?:, (?P<side>[\w.-]+)){2,}"
     r"| (?:or|o) (?P<side>[\w.-]+))(?=[?:;,]| [-–—] |$)"
 )
+_FURTHER_REQUEST = regex.compile(r"(?:Summari[sz]e|Describe|Explain|Outline|Resume|Explica) (?!in |it |en |for |para )")
 _FEW_WORDS = 2
 
 
@@ -208,7 +209,7 @@ def _first_name(texts: Iterable[str]) -> str:
 
 
 def _questions(prose: list[str]) -> list[Part]:
-    """Each question. One that leans on an earlier name gets that name in its goal, to be searched for."""
+    """Each question, and each request that follows one. A question that leans on an earlier name gets it in its goal."""
     parts: list[Part] = []
     subject = ""
     for sentence in prose:
@@ -219,6 +220,8 @@ def _questions(prose: list[str]) -> list[Part]:
             leans = subject and not is_specific and (position > 0 or _PRONOUN.search(part))
             parts.append(Part(part, _naming(part, subject) if leans else part))
             subject = NAME.findall(part)[-1] if name else subject
+        if parts and not QUESTION.search(question) and _FURTHER_REQUEST.match(sentence) and NAME.search(sentence):
+            parts.append(Part(capital(_subject(sentence)), _subject(sentence)))
         if not parts:
             subject = _first_name([sentence]) or subject
     return parts

@@ -36,6 +36,7 @@ _REFERS_ELSEWHERE = regex.compile(
     r"|\bthe following(?! (?:day|week|month|year|season|morning))\b[^:]*$"
 )
 _FIELD = regex.compile(r"[\w -]{2,24}:(?: |$)")
+_TOTAL = regex.compile(r"(?i)\btotal(?:es|s)?\b")
 _SHORTEST_STATEMENT = 3  # words
 _LIKE_A_TABLE = 3  # rows; two are an answer and its rival
 _SHORT_LIST = 70  # words of a list, a table or code that is quoted whole with its lead-in
@@ -112,9 +113,9 @@ def whole_list(quote: Quote, work: Work) -> list[Quote]:
 
 
 def with_small_tables(quotes: list[Quote], work: Work) -> list[Quote]:
-    """The quotes, and the few rows that a table lacks. Several rows read as all of them, and would not add up."""
+    """The quotes, and the few rows that a table lacks if its total is among several. They would not add up."""
     completed = list(quotes)
-    for row in (quote for quote in quotes if quote.role == "row"):
+    for row in (quote for quote in quotes if quote.role == "row" and _TOTAL.search(quote.text)):
         table = whole_list(row, work)
         lacking = [other for other in table if other not in completed]
         if len(table) - len(lacking) >= _LIKE_A_TABLE and length(lacking) <= _SHORT_LIST:
