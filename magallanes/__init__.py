@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from magallanes.report.answer import Answer
     from magallanes.sources.source import Page, Source
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Answer",
     "BusyError",
