@@ -209,7 +209,7 @@ def _first_name(texts: Iterable[str]) -> str:
 
 
 def _questions(prose: list[str]) -> list[Part]:
-    """Each question, and each request that follows one. A question that leans on an earlier name gets it in its goal."""
+    """Each question, and each request that follows one. One that leans on an earlier name has it in its goal."""
     parts: list[Part] = []
     subject = ""
     for sentence in prose:
