@@ -26,7 +26,14 @@ from labs.harness import environment
 
 _PATIENCE = 120  # seconds, after which a command counts as hung
 _NUMBER = struct.Struct("i")
-_PRELOADED = ("cli", "service", "runs", "graph", "tools", "models", "storage")
+_PRELOADED = ("cli", "service", "runs", "graph", "tools", "models", "search", "storage")
+_LOADED_ON_FIRST_USE = (
+    "markdown_it",
+    "httpcore",
+    "genai_prices.data",
+    "langchain_core.tracers.context",
+    "numpy.ma",
+)
 
 
 @dataclass(frozen=True)
@@ -132,6 +139,8 @@ def _serve() -> None:
     for package in _PRELOADED:
         for module in pkgutil.walk_packages([f"{magallanes.__path__[0]}/{package}"], f"magallanes.{package}."):
             import_module(module.name)
+    for name in _LOADED_ON_FIRST_USE:
+        import_module(name)
     gc.freeze()
     requests = socket.socket(fileno=os.dup(0))
     channels: dict[int, socket.socket] = {}  # by process

@@ -34,10 +34,6 @@ from magallanes.plan_text import plan_as_markdown
 from magallanes.report import markdown
 from magallanes.report.model import Report
 
-# Raise this when a node or a channel is added, removed or renamed. A run that was saved under another version
-# drops its checkpoints and continues from its notes.
-GRAPH_VERSION = 7
-
 
 def refresh(state: State, runtime: Runtime[Context]) -> None:
     """Read the sources, and reopen the sections that their changes, or a revoked memory, touch."""

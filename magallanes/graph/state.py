@@ -5,6 +5,10 @@ from typing import Annotated, TypedDict
 
 from magallanes.errors import Code
 
+# Raise this when a node or a channel is added, removed or renamed. A run that was saved under another version
+# drops its checkpoints and continues from its notes.
+GRAPH_VERSION = 7
+
 
 class SectionFailure(TypedDict):
     """Why a section could not be written in one attempt. The next attempt tries it again."""

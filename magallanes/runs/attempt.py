@@ -16,7 +16,7 @@ from magallanes.graph.assembly import report_so_far
 from magallanes.graph.context import Context
 from magallanes.graph.notes import Notebook, notes_namespace
 from magallanes.graph.refresh import has_seen_these_sources, is_refresh_requested, lacks_what_may_be_back
-from magallanes.graph.research import GRAPH_VERSION, advance
+from magallanes.graph.state import GRAPH_VERSION
 from magallanes.graph.unread import all_unread, tell_of_unread
 from magallanes.models.bounds import UNKNOWN_MODEL
 from magallanes.runs import approval, cancellation, publishing, report_file
@@ -154,6 +154,8 @@ class Attempt:
 
     def _research(self, context: Context) -> None:
         """Go through the graph, and once more if guidance came too late for it."""
+        from magallanes.graph.research import advance  # LangGraph's engine loads while the relay starts
+
         if self.run.attempt == 0:  # a fresh start leaves its predecessor's responses unwanted
             self.stop.wait_for(lambda: delete_unwanted_responses(self.db, self.workspace))
             if self.log.events(FreshStart):
