@@ -58,11 +58,11 @@ class SourceChanges:
         return self._library.web.hashes() if self._library.selection.services else {}
 
     def _relied_on(self, notes: SectionNotes) -> list[Reading]:
-        """What a written section opened or cited. An unwritten one may yet cite whatever it was shown."""
+        """What a section opened or cited. One that cites nothing may yet do so, or quote a near miss, from any."""
         readings = self._artifacts.load(Reading, notes.readings)
-        if not notes.written:
+        cited = Section(**self._artifacts.get_one(notes.written)).cited if notes.written else []
+        if not cited:
             return readings
-        cited = Section(**self._artifacts.get_one(notes.written)).cited
         used = {document.doc_id for document in notes.documents_read} | {citation.doc_id for citation in cited}
         return [reading for reading in readings if reading.doc_id in used]
 

@@ -88,6 +88,14 @@ def test_a_correction_in_other_words_reopens_the_section_that_it_bears_on(notes,
     assert "Compared with the sources: 1 of 2 sections to research again." in caplog.messages
 
 
+def test_a_near_miss_goes_with_its_source(notes, refresh):
+    for name in ("aqueduct", "windmill"):
+        (notes / f"{name}.md").write_text(f"# The {name}\n\nThe {name} was built in 1801. It is painted every spring.")
+    assert "The windmill was built" in research("When was the gondola built?")
+    (notes / "windmill.md").unlink()
+    assert "windmill" not in refresh()
+
+
 def test_a_broad_brief_gains_a_section(notes, refresh):
     research("Summarize these documents")
     (notes / "mill.md").write_text("# Harn mill\n\nThe Harn mill ground barley for the whole valley until 1950.")
